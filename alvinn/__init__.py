@@ -1,0 +1,41 @@
+"""Teach a car to drive by showing it. docs/api.md describes these names."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alvinn import net as net
+    from alvinn.data.recording import Recording as Recording
+    from alvinn.lab.evaluate import evaluate as evaluate
+    from alvinn.learn.offline import train as train
+    from alvinn.learn.settings import Settings as Settings
+    from alvinn.pilot.arbiter import Arbiter as Arbiter
+    from alvinn.pilot.model_file import load_pilot as load_pilot
+    from alvinn.pilot.pilot import Decision as Decision
+    from alvinn.pilot.pilot import Pilot as Pilot
+    from sim.errors import InputError as InputError
+
+# Each name is imported when first used, so that `alvinn --help` need not wait for NumPy.
+_HOMES = {
+    "Arbiter": "alvinn.pilot.arbiter",
+    "Decision": "alvinn.pilot.pilot",
+    "InputError": "sim.errors",
+    "Pilot": "alvinn.pilot.pilot",
+    "Recording": "alvinn.data.recording",
+    "Settings": "alvinn.learn.settings",
+    "evaluate": "alvinn.lab.evaluate",
+    "load_pilot": "alvinn.pilot.model_file",
+    "train": "alvinn.learn.offline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "net":
+        return import_module("alvinn.net")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'alvinn' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "net"]

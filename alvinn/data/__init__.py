@@ -1,0 +1,1 @@
+"""Recordings: in memory, on disk, and brought in from other tools."""

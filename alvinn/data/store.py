@@ -1,0 +1,212 @@
+"""The `.drive` file: one SQLite database, laid out in docs/formats.md."""
+
+import json
+import sqlite3
+import struct
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alvinn.data.files import check_input, check_output, replacing
+from alvinn.data.source import Source
+from sim.arrays import Array
+from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
+from sim.errors import InputError, check_range
+
+VERSION = 1
+APPLICATION_ID = int.from_bytes(b"ALVN")
+MAX_FRAMES = 500_000  # nine hours at 15 Hz
+BY_USER = "by user"  # the cause of an erasure that was asked for
+
+# A recording's columns, in the order of a row. The file calls the first one `picture`.
+COLUMNS = ("frames", "steering", "speed", "throttle", "time", "driver", "road", "segment", "erased")
+_DTYPES = (float, float, float, float, object, object, int, object)
+_FIELDS = "picture, steering, speed, throttle, time, driver, road, segment"
+_SCHEMA = [
+    "CREATE TABLE header (json TEXT NOT NULL, crc INTEGER NOT NULL)",
+    "CREATE TABLE frames (id INTEGER PRIMARY KEY, picture BLOB NOT NULL, steering REAL NOT NULL, speed REAL, "
+    "throttle REAL, time REAL NOT NULL, driver TEXT NOT NULL, road TEXT NOT NULL, segment INTEGER NOT NULL, "
+    "erased TEXT NOT NULL, crc INTEGER NOT NULL)",
+]
+Row = Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Header:
+    """What holds for a whole recording."""
+
+    rate_hz: float = RATE_HZ
+    source: Source = field(default_factory=Source)
+    camera: Camera | None = None  # the geometry, if it is known
+    name: str = ""  # what a network trained on it is called when the road type is unknown
+    seed: int | None = None  # of a simulated drive, like the two below
+    conditions: str = ""
+    roads: dict[str, str] = field(default_factory=dict)  # each road type's TOML, by name
+
+    def __post_init__(self) -> None:
+        check_range("the frame rate", self.rate_hz, 0.1, 1000)
+        if not all(isinstance(t, str) for t in (self.name, self.conditions, *self.roads.values())):
+            raise InputError("a recording's name, conditions and roads must be text")
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), default=lambda number: number.item())
+
+    @classmethod
+    def from_json(cls, text: str) -> "Header":
+        values = json.loads(text)
+        camera = values["camera"] and Camera(**values["camera"])
+        return cls(**values | {"source": Source(**values["source"]), "camera": camera})
+
+
+def _checksum(picture: bytes, *values: Any) -> int:
+    """SQLite does not notice a changed byte inside a value, so each row carries a CRC-32."""
+    steering, speed, throttle, time, driver, road, segment, erased = values
+    # Adding 0.0 turns −0.0 into 0.0, as SQLite does.
+    numbers = [np.inf if v is None or v != v else v + 0.0 for v in (steering, speed, throttle, time)]
+    packed = struct.pack("<4dq", *numbers, segment) + "\n".join((driver, road, erased)).encode()
+    return zlib.crc32(packed, zlib.crc32(picture))
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into one line about `path`."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_BUSY:
+            raise InputError(
+                f"{path} is in use by another program; try again when it has finished"
+            ) from error
+        if code == sqlite3.SQLITE_NOTADB:
+            raise InputError(f"{path} is not an alvinn recording; name a .drive file") from error
+        if code in (
+            sqlite3.SQLITE_FULL,
+            sqlite3.SQLITE_IOERR,
+            sqlite3.SQLITE_READONLY,
+            sqlite3.SQLITE_CANTOPEN,
+        ):
+            raise InputError(f"cannot use {path}: {error}; check free space and permissions") from error
+        raise InputError(f"{path} is damaged or cut short ({error}); use another copy") from error
+
+
+def connect(path: Path, wait_s: float = 5.0) -> sqlite3.Connection:
+    # Readers ask for write access too: only that lets SQLite undo a half-written commit after a crash.
+    # It opens a protected file read-only by itself.
+    uri = f"{path.absolute().as_uri()}?mode=rw"
+    return sqlite3.connect(uri, wait_s, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def append(database: sqlite3.Connection, rows: Iterable[Row]) -> None:
+    packed = ((frame.tobytes(), *rest) for frame, *rest in rows)
+    database.executemany(
+        f"INSERT INTO frames ({_FIELDS}, erased, crc) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ((*row, _checksum(*row)) for row in packed),
+    )
+
+
+def mark(database: sqlite3.Connection, start: int, stop: int, cause: str) -> int:
+    """Erase frames start..stop−1, or with no cause restore them. Returns how many changed."""
+    rows = database.execute(
+        f"SELECT id, {_FIELDS} FROM frames WHERE id > ? AND id <= ? AND (erased = '') = ?",
+        (int(start), int(stop), bool(cause)),
+    )
+    changes = [(cause, _checksum(*row, cause), number) for number, *row in rows]
+    database.executemany("UPDATE frames SET erased = ?, crc = ? WHERE id = ?", changes)
+    return len(changes)
+
+
+def create(path: Path, header: Header, rows: Iterable[Row], force: bool = False) -> None:
+    check_output(path, force)
+    if path.exists():
+        _release(path)
+    with replacing(path) as temporary, explained(path), closing(connect(temporary)) as database:
+        database.execute("PRAGMA page_size = 16384")  # five frames to a page, with little to spare
+        database.execute("PRAGMA journal_mode = OFF")  # nothing to undo: a failed file is thrown away
+        database.execute("BEGIN")
+        database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {VERSION}")
+        for statement in _SCHEMA:
+            database.execute(statement)
+        text = header.to_json()
+        database.execute("INSERT INTO header VALUES (?, ?)", (text, zlib.crc32(text.encode())))
+        append(database, rows)
+        database.execute("COMMIT")
+        check_output(path, force)  # another program may have taken the name meanwhile
+        # A journal left by a crash of an earlier file of this name would be played back into this one.
+        path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+
+
+def _release(path: Path) -> None:
+    """Refuse to replace a recording that is still being written."""
+    with explained(path), closing(connect(path, wait_s=0)) as database:
+        try:
+            database.execute("BEGIN IMMEDIATE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise
+
+
+def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, Array]]:
+    def value(query: str) -> Any:
+        return database.execute(query).fetchone()[0]
+
+    if value("PRAGMA application_id") != APPLICATION_ID:
+        raise InputError(f"{path} is not an alvinn recording; name a .drive file")
+    if (version := value("PRAGMA user_version")) > VERSION:
+        raise InputError(f"{path} has format version {version}, from a newer alvinn; upgrade to open it")
+    # With exactly these tables there is no view or trigger, so nothing in the file can run.
+    if version != VERSION or [sql for (sql,) in database.execute("SELECT sql FROM sqlite_master")] != _SCHEMA:
+        raise sqlite3.DatabaseError("unexpected tables")
+    if (count := value("SELECT max(id) FROM frames") or 0) > MAX_FRAMES:
+        raise InputError(f"{path} has more than {MAX_FRAMES:,} frames, the most a recording may hold")
+    size = value("PRAGMA page_count") * value("PRAGMA page_size")
+    if path.stat().st_size < size or value("PRAGMA quick_check(1)") != "ok":
+        raise sqlite3.DatabaseError("broken pages")
+
+    text, crc = database.execute("SELECT json, crc FROM header").fetchone()
+    if zlib.crc32(text.encode()) != crc:
+        raise sqlite3.DatabaseError("the header has changed")
+    frames, rows = np.empty((count, *FRAME_SHAPE), np.uint8), []  # type: Array, list[Row]
+    for number, picture, *row, crc in database.execute(f"SELECT id, {_FIELDS}, erased, crc FROM frames"):
+        if number != len(rows) + 1 or _checksum(picture, *row) != crc:
+            raise sqlite3.DatabaseError(f"frame {len(rows)} has changed")
+        frames[len(rows)] = np.frombuffer(picture, np.uint8).reshape(FRAME_SHAPE)
+        rows.append(row)
+    columns = [np.array([row[i] for row in rows], dtype) for i, dtype in enumerate(_DTYPES)]
+    try:
+        return Header.from_json(text), dict(zip(COLUMNS, [frames, *columns], strict=True))
+    except InputError as error:
+        raise sqlite3.DatabaseError(error) from error
+
+
+@contextmanager
+def _opened(path: Path, lock: str) -> Iterator[tuple[sqlite3.Connection, Header, dict[str, Array]]]:
+    check_input(path, "recording")
+    with explained(path), closing(connect(path, wait_s=0 if lock == "IMMEDIATE" else 5)) as database:
+        database.execute(f"BEGIN {lock}")
+        database.execute("PRAGMA busy_timeout = 5000")
+        try:
+            contents = _read(path, database)
+        except InputError:
+            raise
+        except (TypeError, ValueError, LookupError, AttributeError, RecursionError, struct.error) as error:
+            raise sqlite3.DatabaseError("a value of the wrong type") from error
+        yield database, *contents
+        database.execute("COMMIT")
+
+
+def read(path: Path) -> tuple[Header, dict[str, Array]]:
+    with _opened(path, "DEFERRED") as (_, header, columns):
+        return header, columns
+
+
+def set_erased(path: Path, ranges: Iterable[tuple[int, int, str]]) -> int:
+    """Apply `mark` to each (start, stop, cause) in a saved recording: all of them or none."""
+    with _opened(path, "IMMEDIATE") as (database, _, _):
+        return sum(mark(database, *change) for change in ranges)

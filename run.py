@@ -1,0 +1,46 @@
+"""Runs alvinn from a checkout with nothing but Python. `python run.py test` runs the tests."""
+
+import os
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+
+
+def install(extra: str) -> None:
+    """Install once. The stamp is written last, so an interrupted install starts again from nothing."""
+    stamp = VENV / "installed.txt"
+    project = f"{ROOT}\n{(ROOT / 'pyproject.toml').read_text('utf-8')}"
+    installed = stamp.read_text("utf-8") if stamp.exists() else None
+    if installed in (project + extra, project + "[test]"):
+        return
+    print("Installing into .venv; this happens once.", file=sys.stderr)
+    stamp.unlink(missing_ok=True)
+    if installed != project:
+        venv.create(VENV, clear=True, with_pip=True, symlinks=os.name != "nt")
+    if subprocess.call(
+        [PYTHON, "-m", "pip", "install", "-q", "-e", f".{extra}"], cwd=ROOT, stdout=sys.stderr
+    ):
+        sys.exit("The install failed; see above. Run this again to retry.")
+    stamp.write_text(project + extra, "utf-8")
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("alvinn needs Python 3.11 or newer.")
+    testing = sys.argv[1:2] == ["test"]
+    install("[test]" if testing else "")
+    if testing:
+        sys.exit(subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *sys.argv[2:]], cwd=ROOT))
+    os.environ.setdefault("ALVINN_HOME", str(ROOT))
+    os.environ["ALVINN_COMMAND"] = f"python {subprocess.list2cmdline(sys.argv[:1])}"
+    command = [PYTHON, "-P", "-m", "alvinn", *sys.argv[1:]]
+    if os.name != "nt":
+        os.execv(PYTHON, command)  # one process, so that signals reach the product
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the product to handle
+    sys.exit(subprocess.call(command))

@@ -1,0 +1,1 @@
+"""The world: roads, cars, cameras and the driving loop. It knows nothing of learning."""

@@ -1,0 +1,15 @@
+"""The error for anything a user can put right: a bad file, name or number."""
+
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Its message is one line that names the cause. Commands print it and exit with status 2."""
+
+
+def check_range(name: str, value: object, low: float, high: float, *, whole: bool = False) -> None:
+    """Refuse `value` by name unless it is a number from `low` to `high`. NaN is in no range."""
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high):  # type: ignore[operator]
+        kind = "a whole number" if whole else "a number"
+        raise InputError(f"{name} must be {kind} from {low:.10g} to {high:.10g}, not {value!r:.40}")
