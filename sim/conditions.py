@@ -1,0 +1,53 @@
+"""Which conditions hold where along a track. `sim.render` draws them, and `sim.world` feels the gusts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from sim.arrays import Array
+from sim.defaults import CLEAR, CONDITIONS, HARD
+from sim.errors import InputError
+from sim.track import SAMPLE_M
+
+SHADOWS, DUSK, NIGHT, FOG, RAIN, WORN, SCENERY, BUMPS = range(len(CONDITIONS))
+ROUND_M = 680.0  # `hard` deals out every condition once in about this distance
+FADE_M = 20.0
+TILT = np.radians(1.0)  # root mean square of the camera's pitch and of its roll
+GUST_M_S = 0.2  # root mean square of the sideways drift
+# Wavelengths along the road, in metres, of pitch, roll and gusts.
+_WAVES = 2 * np.pi / np.array([[6.1, 9.7, 17.3], [7.3, 12.7, 23.0], [31.0, 53.0, 97.0]])
+
+
+def parse_conditions(conditions: str | Sequence[str]) -> frozenset[str]:
+    """A comma list as a set of names. The empty set is `clear`."""
+    names = [name.strip() for name in (conditions.split(",") if isinstance(conditions, str) else conditions)]
+    known = (CLEAR, *CONDITIONS, HARD)
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"unknown condition '{unknown[0]}': choose from {', '.join(known)}")
+    return frozenset(names) - {CLEAR}
+
+
+def _deal(rng: np.random.Generator) -> Array:
+    """The eight conditions as four pairs. It cannot be dusk and night at once."""
+    while True:
+        pairs = rng.permutation(len(CONDITIONS)).reshape(-1, 2)
+        if not any({DUSK, NIGHT} == set(pair) for pair in pairs):
+            return pairs
+
+
+def strengths(conditions: frozenset[str], samples: int, rng: np.random.Generator) -> Array:
+    """How fully each condition holds, 0..1, at each sample of a track: (samples, conditions)."""
+    table = np.zeros((samples, len(CONDITIONS)), np.float32)
+    if HARD in conditions:
+        pairs = np.concatenate([_deal(rng) for _ in range(round(samples * SAMPLE_M / ROUND_M))])
+        np.put_along_axis(table, pairs[np.arange(samples) * len(pairs) // samples], 1, axis=1)
+        table = uniform_filter1d(table, round(FADE_M / SAMPLE_M), axis=0, mode="wrap").round(4)
+    table[:, [name in conditions for name in CONDITIONS]] = 1
+    return table
+
+
+def jolts(along: Array, phases: Array) -> tuple[Array, Array]:
+    """Under `bumps`: the camera's tilt (pitch + 1j × roll, radians) and the sideways drift (m/s)."""
+    waves = np.sin(along[:, None, None] * _WAVES + phases).sum(axis=2) / np.sqrt(_WAVES.shape[1] / 2)
+    return TILT * (waves[:, 0] + 1j * waves[:, 1]), GUST_M_S * waves[:, 2]

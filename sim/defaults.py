@@ -1,0 +1,11 @@
+"""Names and defaults that the command line shows. Importing them loads nothing heavy."""
+
+ROADS = ("dirt", "path", "two-lane", "highway", "snow")
+CONDITIONS = ("shadows", "dusk", "night", "fog", "rain", "worn", "scenery", "bumps")
+CLEAR = "clear"
+HARD = "hard"
+SPEED = 12.0  # m/s
+SPEED_RANGE = (1.0, 40.0)
+LESSON_S = 120.0
+TEST_KM = 10.0
+MAX_SEED = 2**63 - 1

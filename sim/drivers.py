@@ -1,0 +1,96 @@
+"""Scripted drivers. They alone may see the true road."""
+
+from collections import deque
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.car import FULL_LOCK, STEERING_LAG_S, STEP_S
+from sim.errors import InputError
+from sim.scene import Use
+from sim.wheel import turn_wheel
+from sim.world import World
+
+
+class Command(NamedTuple):
+    """One value for each car, or one for all."""
+
+    steering: Array
+    hand_back: Array | bool = False
+    network: Array | int = -1  # which network steers
+    confidence: Array | float = np.nan
+
+
+class Driver(Protocol):
+    def command(self, world: World) -> Command: ...
+
+
+def _pursue(
+    world: World,
+    foresight_s: float,
+    aim_s: float,
+    bend_gain: Array | float = 1.0,
+    line_m: Array | float = 0.0,
+) -> Array:
+    """Steering that follows the bend `foresight_s` ahead and is back on the chosen line in `aim_s`."""
+    speed = world.cars.speed
+    bend = world.terrain.curvature[world.terrain.sample(world.along + speed * foresight_s)]
+    aim_m = np.maximum(speed * aim_s, 4.0)
+    miss_m = world.offset - line_m + aim_m * world.heading_error
+    return np.asarray(((bend * bend_gain - 2 * miss_m / aim_m**2) / FULL_LOCK).clip(-1, 1))
+
+
+class Expert:
+    """Knows the road and the car's lag exactly."""
+
+    def command(self, world: World) -> Command:
+        return Command(_pursue(world, STEERING_LAG_S + STEP_S / 2, aim_s=0.7))
+
+
+class Straight:
+    """Never steers: the baseline that every test must be able to fail."""
+
+    def command(self, world: World) -> Command:
+        return Command(np.zeros(len(world.scene)))
+
+
+class Novice:
+    """Stands in for a person at a keyboard: late, inexact, and with only left, right or nothing to press."""
+
+    REACTION_S = 0.2
+    LINE_ERROR_M = 0.36  # where it believes the lane's centre is wanders by this much,
+    BEND_ERROR = 0.12  # and its reading of a bend by this share,
+    WANDER_S = 2.0  # both over about this long.
+    SLACK = 0.03  # a smaller steering error is not worth a key press
+
+    def __init__(self, rng: np.random.Generator, cars: int) -> None:
+        self._rng = rng
+        self._misjudged = rng.standard_normal((2, cars))
+        self._seen = deque([np.zeros(cars)], maxlen=round(self.REACTION_S / STEP_S) + 1)
+        self.wheel: Array = np.zeros(cars)
+        self.key: Array = np.zeros(cars)
+
+    def command(self, world: World) -> Command:
+        kept = np.exp(-STEP_S / self.WANDER_S)
+        self._misjudged *= kept
+        self._misjudged += np.sqrt(1 - kept**2) * self._rng.standard_normal(self._misjudged.shape)
+        bend_gain, line_m = 1 + self.BEND_ERROR * self._misjudged[0], self.LINE_ERROR_M * self._misjudged[1]
+        self._seen.append(_pursue(world, 0.45, 1.1, bend_gain, line_m))
+        wanted = self._seen[0]
+        short = wanted - self.wheel
+        # Letting go turns the wheel back, so it presses only to turn further or to cross the centre.
+        presses = (short * wanted > 0) & (np.abs(wanted) > self.SLACK)
+        self.key = np.sign(short) * presses
+        self.wheel = turn_wheel(self.wheel, self.key, world.cars.speed, STEP_S)
+        return Command(self.wheel)
+
+
+def scripted(name: str, world: World) -> Driver:
+    if name == "expert":
+        return Expert()
+    if name == "novice":
+        return Novice(world.scene.generators(Use.DRIVER)[0], len(world.scene))
+    if name == "straight":
+        return Straight()
+    raise InputError(f"unknown driver '{name}': choose from expert, novice, straight")

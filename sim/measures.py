@@ -1,0 +1,133 @@
+"""How driving is measured. docs/evaluation.md defines each figure."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.car import STEP_S
+from sim.loop import Drive
+from sim.scene import Scene
+from sim.track import SAMPLE_M
+
+INTERVENTION_S = 6.0  # what one costs in autonomy (Bojarski et al., 2016)
+CHANGE_M = 30.0  # this near a change of road type, no network is the right one
+LOG_COLUMNS = np.dtype(
+    [
+        *((name, np.float32) for name in ("steering", "speed", "offset", "confidence")),
+        ("sample", np.int32),
+        ("network", np.int16),
+        ("handed_back", bool),
+        ("intervention", bool),
+    ]
+)
+
+
+def log_drive(drive: Drive, ticks: int) -> Array:
+    """Drive on, and return one record of LOG_COLUMNS for each tick and car."""
+    log = np.empty((ticks, len(drive.world.scene)), LOG_COLUMNS)
+    columns = [log[name] for name in LOG_COLUMNS.names or ()]
+    for index in range(ticks):
+        t = drive.tick()
+        values = (t.steering, t.speed, t.offset, t.command.confidence, t.sample, t.command.network)
+        for column, value in zip(columns, (*values, t.handed_back, t.put_back), strict=True):
+            column[index] = value
+    return log
+
+
+@dataclass(frozen=True)
+class Report:
+    """Sums over a drive, and the figures made from them. Reports of separate drives combine exactly."""
+
+    km: float = 0.0
+    policy_km: float = 0.0
+    frames: int = 0
+    policy_frames: int = 0
+    interventions: int = 0
+    handbacks: int = 0
+    switches: int = 0
+    offset_sum_m: float = 0.0
+    max_offset_m: float = 0.0
+    judged_frames: int = 0  # steered by a network, away from any change of type
+    right_frames: int = 0
+
+    @classmethod
+    def of(cls, log: Array, scene: Scene, network_roads: Sequence[str] = ()) -> Self:
+        """`network_roads` names the road type that each network was taught on."""
+        steered = ~log["handed_back"]
+        km = log["speed"].astype(float) * (STEP_S / 1000)
+        offset = np.abs(log["offset"][steered].astype(float))
+        in_control = [
+            network[ok & (network >= 0)] for network, ok in zip(log["network"].T, steered.T, strict=True)
+        ]
+
+        names = np.array([road.name for road in scene.roads])
+        reach = round(CHANGE_M / SAMPLE_M)
+        settled = np.concatenate(
+            [np.roll(names[t.kind], reach) == np.roll(names[t.kind], -reach) for t in scene.terrain.tracks]
+        )
+        judged = log[steered & (log["network"] >= 0) & settled[log["sample"]] & bool(network_roads)]
+        taught_on = np.array([[road == name for name in names] for road in (*network_roads, None)])
+        return cls(
+            km=float(km.sum()),
+            policy_km=float(km[steered].sum()),
+            frames=log.size,
+            policy_frames=int(steered.sum()),
+            interventions=int(log["intervention"].sum()),
+            handbacks=int((np.diff(log["handed_back"].astype(int), axis=0, prepend=0) > 0).sum()),
+            switches=sum(int(np.count_nonzero(np.diff(networks))) for networks in in_control),
+            offset_sum_m=float(offset.sum()),
+            max_offset_m=float(offset.max(initial=0)),
+            judged_frames=len(judged),
+            right_frames=int(taught_on[judged["network"], scene.terrain.kind[judged["sample"]]].sum()),
+        )
+
+    @classmethod
+    def total(cls, reports: Iterable["Report"]) -> Self:
+        parts = [asdict(report) for report in reports]
+        sums = {field.name: sum(part[field.name] for part in parts) for field in fields(cls)}
+        return cls(**sums | {"max_offset_m": max(part["max_offset_m"] for part in parts)})
+
+    @property
+    def seconds(self) -> float:
+        return self.frames * STEP_S
+
+    @property
+    def handback_share(self) -> float:
+        return 1 - self.policy_frames / self.frames
+
+    @property
+    def autonomy(self) -> float:
+        return max(0.0, 1 - INTERVENTION_S * self.interventions / self.seconds - self.handback_share)
+
+    @property
+    def mean_offset_m(self) -> float | None:
+        """None if the policy never steered."""
+        return self.offset_sum_m / self.policy_frames if self.policy_frames else None
+
+    @property
+    def right_network_share(self) -> float | None:
+        """None if no network steered."""
+        return self.right_frames / self.judged_frames if self.judged_frames else None
+
+    @property
+    def interventions_per_100km(self) -> float:
+        return self.interventions * 100 / self.km
+
+    @property
+    def interventions_per_100km_ci(self) -> tuple[float, float]:
+        """Garwood's exact 95% interval, taking interventions to be independent events."""
+        from scipy.special import gammaincinv
+
+        low = float(gammaincinv(self.interventions, 0.025)) if self.interventions else 0.0
+        return low * 100 / self.km, float(gammaincinv(self.interventions + 1, 0.975)) * 100 / self.km
+
+    def as_dict(self) -> dict[str, Any]:
+        names = (
+            *("km", "policy_km", "seconds", "interventions", "autonomy", "mean_offset_m", "max_offset_m"),
+            *("handbacks", "handback_share", "right_network_share", "switches"),
+            *("interventions_per_100km", "interventions_per_100km_ci"),
+        )
+        return {name: getattr(self, name) for name in names}

@@ -1,0 +1,138 @@
+"""Pictures of the road from above and of the sky, from a seed, at any resolution.
+
+The same seed gives the same features at every resolution, so the camera and the window see one world.
+"""
+
+import zlib
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.road import Colour, Material, Road, Stripe
+
+PERIOD_M = 200.0  # a road's texture repeats after this distance
+HALF_WIDTH_M = 16.0
+SHADED_SHARE = 0.2
+WORN_SHARE = 1 / 3
+HAZE = (198, 212, 226)
+SKY_TOP = 0.6  # radians above the horizon that the panorama reaches
+SKY_BOTTOM = -0.04
+
+
+def _blend_weights(samples: int, knots: int) -> Array:
+    """(samples, knots) weights that interpolate smoothly round a ring of knots."""
+    at = (np.arange(samples) + 0.5) * knots / samples
+    below, part = at.astype(int), at % 1
+    part = part * part * (3 - 2 * part)
+    weights = np.zeros((samples, knots), np.float32)
+    weights[np.arange(samples), below] = 1 - part
+    weights[np.arange(samples), (below + 1) % knots] += part
+    return weights
+
+
+def noise(rng: np.random.Generator, shape: tuple[int, int], *octaves: tuple[int, int, float]) -> Array:
+    """Smooth noise that tiles, with a spread near 1. An octave is knots down, knots across and weight."""
+    total = np.zeros(shape, np.float32)
+    scale = 1.35 / np.sqrt(sum(weight**2 for _, _, weight in octaves))
+    for down, across, weight in octaves:
+        knots = rng.standard_normal((down, across), np.float32) * np.float32(weight * scale)
+        total += np.linalg.multi_dot(
+            [_blend_weights(shape[0], down), knots, _blend_weights(shape[1], across).T]
+        )
+    return total
+
+
+def _rgb(colour: Colour) -> Array:
+    return np.array(colour, np.float32)[:, None, None]
+
+
+def _mix(image: Array, colour: Array, cover: Array) -> None:
+    image += (colour - image) * cover
+
+
+def _above(field: Array, share: float, where: Array | slice = slice(None), softness: float = 0.15) -> Array:
+    """A soft mask of the highest `share` of a field, counted over the columns in `where`."""
+    level = np.float32(np.quantile(field[::2, where], 1 - share))
+    return np.asarray(((field - level) / softness + 0.5).clip(0, 1))
+
+
+class _Strip:
+    """One period of road: rows run along it, columns across."""
+
+    def __init__(self, size: int, rng: np.random.Generator) -> None:
+        self.rng, self.shape = rng, (size, size)
+        steps = (np.arange(size, dtype=np.float32) + 0.5) / size
+        self.along, self.across = steps[:, None] * PERIOD_M, (2 * steps - 1) * HALF_WIDTH_M
+        self.texel_m = 2 * HALF_WIDTH_M / size
+
+    def edge(self, at_m: float, ragged_m: float) -> Array:
+        wander = noise(self.rng, (self.shape[0], 1), (14, 1, 0.6), (60, 1, 0.7), (220, 1, 0.5))
+        return at_m + ragged_m * 0.7 * wander
+
+    def between(self, left_m: float, right_m: float, ragged_m: float) -> tuple[slice, Array]:
+        """The columns that a ragged band touches, and how much of each texel it covers."""
+        left, right = self.edge(left_m, ragged_m), self.edge(right_m, ragged_m)
+        soft = self.texel_m + 0.6 * ragged_m
+        start, stop = np.searchsorted(self.across, [left.min() - soft, right.max() + soft])
+        across = self.across[start:stop]
+        cover = ((across - left) / soft + 0.5).clip(0, 1) - ((across - right) / soft + 0.5).clip(0, 1)
+        return slice(start, stop), cover.clip(0, 1)
+
+    def material(self, material: Material, columns: slice, fade: Array | float = 1.0) -> Array:
+        patches = noise(self.rng, self.shape, (22, 8, 1.0), (70, 24, 0.7))[:, columns] * fade
+        grain = noise(self.rng, self.shape, (110, 50, 0.6), (280, 150, 0.8))[:, columns] * fade
+        colour = _rgb(material.colour)
+        mixed = colour + (_rgb(material.patches) - colour) * (0.35 + 0.4 * patches).clip(0, 1)
+        return np.asarray(mixed * (1 + 0.6 * material.roughness * grain))
+
+    def dashes(self, stripe: Stripe) -> Array:
+        repeat = PERIOD_M / max(round(PERIOD_M / (stripe.dash_m + stripe.gap_m)), 1)
+        from_middle = np.abs(self.along % repeat - repeat / 2)
+        return np.asarray(((stripe.dash_m / 2 - from_middle) / (PERIOD_M / self.shape[0]) + 0.5).clip(0, 1))
+
+
+def paint_road(road: Road, seed: tuple[int, ...], size: int, worn: bool) -> Array:
+    """uint8 (size, size, 4): red, green, blue, and how much shade falls there under `shadows`."""
+    rng, wear = np.random.default_rng([*seed, zlib.crc32(road.name.encode(errors="replace"))]).spawn(2)
+    strip = _Strip(size, rng)
+    # The outer columns are plain, because they are stretched over all the ground beyond.
+    fade = ((HALF_WIDTH_M - 0.5 - np.abs(strip.across)) / 4).clip(0, 1)
+    image = strip.material(road.ground, slice(None), fade)
+    surface, on_road = strip.between(road.left_m, road.right_m, road.ragged_m)
+    _mix(image[:, :, surface], strip.material(road.surface, surface), on_road)
+
+    for stripe in road.stripes:
+        half = stripe.width_m / 2
+        columns, cover = strip.between(stripe.at_m - half, stripe.at_m + half, stripe.ragged_m)
+        cover *= stripe.opacity * (strip.dashes(stripe) if stripe.dash_m else 1)
+        if worn and stripe.paint:
+            cover *= 1 - _above(noise(wear, (size, 1), (20, 1, 1.0), (120, 1, 0.6)), WORN_SHARE)
+        _mix(image[:, :, columns], _rgb(stripe.colour), cover)
+    for _ in range(28 * worn):  # repairs, some darker than the road and some lighter
+        along, across = wear.uniform(0, PERIOD_M), wear.uniform(road.left_m, road.right_m)
+        rows = np.abs(strip.along[:, 0] - along) < wear.uniform(0.8, 3.5)
+        inside = (np.abs(strip.across[surface] - across) < wear.uniform(0.35, 1.1)) * on_road[rows]
+        patch = image[:, rows, surface]
+        _mix(patch, _rgb(road.surface.colour) * wear.choice([0.65, 0.75, 1.25]), inside * 0.85)
+        image[:, rows, surface] = patch
+
+    trees = _above(noise(rng, strip.shape, (34, 7, 1.0), (130, 30, 0.4)), SHADED_SHARE * 0.7, surface)
+    bands = _above(noise(rng, strip.shape, (70, 2, 1.0)), SHADED_SHARE * 0.36, surface)
+    shade = np.maximum(trees, bands) * fade * 255
+    return np.stack([(layer + 0.5).clip(0, 255).astype(np.uint8) for layer in (*image, shade)], axis=2)
+
+
+def paint_sky(seed: tuple[int, ...], rows: int, columns: int) -> Array:
+    """A panorama, uint8 (rows, columns, 4), from SKY_BOTTOM up to SKY_TOP and all the way round."""
+    rng = np.random.default_rng([*seed, 1])
+    row_height = (SKY_TOP - SKY_BOTTOM) / rows
+    rise = SKY_BOTTOM + (np.arange(rows, dtype=np.float32)[:, None] + 0.5) * row_height
+    image = np.zeros((3, rows, columns), np.float32) + _rgb(HAZE)
+    _mix(image, _rgb((74, 134, 212)), (rise / 0.42).clip(0, 1) ** 0.7)
+    clouds = noise(rng, (rows, columns), (9, 18, 1.0), (22, 50, 0.55), (50, 130, 0.25))
+    _mix(image, _rgb((246, 247, 250)), ((clouds - 0.5) / 1.3).clip(0, 0.9) * (rise / 0.1).clip(0, 1))
+    for height, colour in ((0.04, (160, 181, 204)), (0.018, (136, 162, 172))):
+        ridge = height * (1 + 0.4 * noise(rng, (1, columns), (1, 14, 1.0), (1, 45, 0.4), (1, 150, 0.12)))
+        _mix(image, _rgb(colour), ((ridge - rise) / row_height + 0.5).clip(0, 1))
+    _mix(image, _rgb(HAZE), (1 - rise / 0.02).clip(0, 1))
+    return np.stack([*image, image[0]], axis=2).astype(np.uint8)

@@ -1,0 +1,82 @@
+"""Everything about a world that does not move, made from a seed."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.conditions import parse_conditions, strengths
+from sim.defaults import CLEAR, MAX_SEED
+from sim.errors import check_range
+from sim.road import Roads, load_roads
+from sim.terrain import Terrain
+from sim.track import Track, random_track
+
+
+class Stream(IntEnum):
+    """Teaching and testing draw from separate streams, so equal seeds never share a track or a texture."""
+
+    TEACHING = 0
+    TESTING = 1
+    VERDICT = 2  # the short drive at the end of training
+
+
+class Use(IntEnum):
+    """What a generator is for. Each has its own, so that adding fog does not move a bend."""
+
+    TRACK = 0
+    CONDITIONS = 1
+    BUMPS = 2
+    SCENERY = 3
+    SENSOR = 4
+    KICKS = 5
+    DRIVER = 6
+
+
+class Pose(NamedTuple):
+    """Where each car's camera is, and when."""
+
+    position: Array
+    heading: Array
+    along: Array
+    time: float
+
+
+class Scene:
+    """One track for each episode number. The episodes of one scene share their textures."""
+
+    def __init__(
+        self,
+        roads: Roads,
+        seed: int = 0,
+        stream: Stream = Stream.TESTING,
+        episodes: Sequence[int] = (0,),
+        conditions: str | Sequence[str] = CLEAR,
+        track: Track | None = None,
+    ) -> None:
+        check_range("seed", seed, 0, MAX_SEED, whole=True)
+        self.roads = load_roads(roads)
+        self.seed, self.stream, self.episodes = int(seed), stream, episodes
+        self.conditions = parse_conditions(conditions)
+        self.texture_seed = (self.seed, int(stream), int(episodes[0]))
+        radii = [road.min_radius_m for road in self.roads]
+        tracks = []
+        for episode, rng in zip(episodes, self.generators(Use.TRACK), strict=True):
+            # The first episode keeps the order asked for. Later ones shuffle it, to meet every change.
+            order = rng.permutation(len(radii)) if episode else np.arange(len(radii))
+            tracks.append(track or random_track(radii, order.tolist(), rng))
+        self.terrain = Terrain(tracks)
+        counts = zip(self.terrain.count, self.generators(Use.CONDITIONS), strict=True)
+        self.strengths = np.concatenate([strengths(self.conditions, n, rng) for n, rng in counts])
+        self.present = self.strengths.any(axis=0)
+        self.bump_phases = np.array([rng.uniform(0, 2 * np.pi, (3, 3)) for rng in self.generators(Use.BUMPS)])
+
+    def __len__(self) -> int:
+        return len(self.episodes)
+
+    def generators(self, use: Use) -> list[np.random.Generator]:
+        """A fresh generator for each car."""
+        keys = [(int(self.stream), int(episode), int(use)) for episode in self.episodes]
+        return [np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key)) for key in keys]
