@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from alvinn import net as net
     from alvinn.data.recording import Recording as Recording
     from alvinn.lab.evaluate import evaluate as evaluate
+    from alvinn.lab.teach import record as record
     from alvinn.learn.offline import train as train
     from alvinn.learn.settings import Settings as Settings
     from alvinn.pilot.arbiter import Arbiter as Arbiter
@@ -25,6 +26,7 @@ _HOMES = {
     "Settings": "alvinn.learn.settings",
     "evaluate": "alvinn.lab.evaluate",
     "load_pilot": "alvinn.pilot.model_file",
+    "record": "alvinn.lab.teach",
     "train": "alvinn.learn.offline",
 }
 

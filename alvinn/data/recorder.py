@@ -1,17 +1,21 @@
-"""Writes a drive to disk as it happens."""
+"""Takes down a drive as it happens: on disk, or in memory."""
 
 import sqlite3
 import threading
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from alvinn.data import store
 from alvinn.data.files import check_output
-from alvinn.data.store import BY_USER, MAX_FRAMES, Header
+from alvinn.data.recording import Recording
+from alvinn.data.store import BY_USER, MAX_FRAMES, Header, Row
 from sim.arrays import Array
 from sim.errors import InputError
 
@@ -21,33 +25,25 @@ OFF_ROAD_M = 1.5
 LEAD_UP_S = 1.0  # the steering just before the car left the road is what took it there
 
 
-class Recorder:
-    """Appends frames to a new recording. The file appears with the first frame.
+class Recorder(ABC):
+    """Decides where segments end and which frames are erased."""
 
-    A thread of its own commits four times a second, so a slow disk never stalls the window and a crash
-    loses less than a second. Between commits it holds SQLite's write lock: others can read the file but
-    not change or replace it.
-    """
-
-    def __init__(self, path: Path, header: Header, force: bool = False) -> None:
-        check_output(path, force)
-        self.path, self.header, self._force = path, header, force
+    def __init__(self, header: Header) -> None:
+        self.header = header
         self.frames = 0
         self._segment = 0
         self._last: tuple[str, bool] | None = None  # the last frame's driver, and whether it was off road
-        self._changes: deque[Callable[[sqlite3.Connection], object]] = deque()
-        self._closing = threading.Event()
-        self._writer = threading.Thread(target=self._write, daemon=True)
-        self._failure: InputError | None = None
+
+    @abstractmethod
+    def _append(self, row: Row) -> None: ...
+
+    @abstractmethod
+    def _erase(self, start: int, cause: str) -> None: ...
 
     def add(
         self, frame: Array, steering: float, speed: float, driver: str, road: str, offset_m: float
     ) -> None:
         """Record a frame. Its offset from the lane centre decides whether it is erased, and is not kept."""
-        if self._failure:
-            raise self._failure
-        if self.frames == MAX_FRAMES:
-            raise InputError(f"{self.path} is full at {MAX_FRAMES:,} frames; start a new recording")
         off_road = bool(abs(offset_m) > OFF_ROAD_M)
         if self.frames and (driver, off_road) != self._last:
             if off_road:
@@ -55,12 +51,9 @@ class Recorder:
             self._segment += 1
         self._last = (driver, off_road)
         time, erased = self.frames / self.header.rate_hz, OFF_ROAD if off_road else ""
-        row = (frame.copy(), float(steering), float(speed), None, time, driver, road, self._segment, erased)
-        if self.frames:
-            self._changes.append(partial(store.append, rows=[row]))
-        else:
-            store.create(self.path, self.header, [row], self._force)
-            self._writer.start()
+        self._append(
+            (frame.copy(), float(steering), float(speed), None, time, driver, road, self._segment, erased)
+        )
         self.frames += 1
 
     def cut(self) -> None:
@@ -68,9 +61,59 @@ class Recorder:
         self._last = None
 
     def erase_last(self, seconds: float, cause: str = BY_USER) -> None:
-        start = self.frames - round(seconds * self.header.rate_hz)
-        self._changes.append(partial(store.mark, start=start, stop=self.frames, cause=cause))
+        self._erase(max(self.frames - round(seconds * self.header.rate_hz), 0), cause)
         self.cut()
+
+
+class Tape(Recorder):
+    """Records into memory."""
+
+    def __init__(self, header: Header) -> None:
+        super().__init__(header)
+        self._rows: list[list[Any]] = []
+
+    def _append(self, row: Row) -> None:
+        self._rows.append(list(row))
+
+    def _erase(self, start: int, cause: str) -> None:
+        for row in self._rows[start:]:
+            row[-1] = row[-1] or cause
+
+    def recording(self) -> Recording:
+        frames = np.array([row[0] for row in self._rows])
+        return Recording(**store.as_columns(frames, [row[1:] for row in self._rows]), header=self.header)
+
+
+class FileRecorder(Recorder):
+    """Records into a new file, which appears with the first frame.
+
+    A thread of its own commits four times a second, so a slow disk never stalls the window and a crash
+    loses less than a second. Between commits it holds SQLite's write lock: others can read the file but
+    not change or replace it.
+    """
+
+    def __init__(self, path: Path, header: Header, force: bool = False) -> None:
+        super().__init__(header)
+        check_output(path, force)
+        self.path, self._force = path, force
+        self._changes: deque[Callable[[sqlite3.Connection], object]] = deque()
+        self._closing = threading.Event()
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._failure: InputError | None = None
+
+    def _append(self, row: Row) -> None:
+        if self._failure:
+            raise self._failure
+        if self.frames == MAX_FRAMES:
+            raise InputError(f"{self.path} is full at {MAX_FRAMES:,} frames; start a new recording")
+        if self.frames:
+            self._changes.append(partial(store.append, rows=[row]))
+        else:
+            store.create(self.path, self.header, [row], self._force)
+            self._writer.start()
+
+    def _erase(self, start: int, cause: str) -> None:
+        self._changes.append(partial(store.mark, start=start, stop=self.frames, cause=cause))
 
     def _write(self) -> None:
         try:

@@ -63,6 +63,12 @@ class Header:
         return cls(**values | {"source": Source(**values["source"]), "camera": camera})
 
 
+def as_columns(frames: Array, rows: Sequence[Row]) -> dict[str, Array]:
+    """`rows` hold everything but the picture."""
+    columns = [np.array([row[i] for row in rows], dtype) for i, dtype in enumerate(_DTYPES)]
+    return dict(zip(COLUMNS, [frames, *columns], strict=True))
+
+
 def _checksum(picture: bytes, *values: Any) -> int:
     """SQLite does not notice a changed byte inside a value, so each row carries a CRC-32."""
     steering, speed, throttle, time, driver, road, segment, erased = values
@@ -178,9 +184,8 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
             raise sqlite3.DatabaseError(f"frame {len(rows)} has changed")
         frames[len(rows)] = np.frombuffer(picture, np.uint8).reshape(FRAME_SHAPE)
         rows.append(row)
-    columns = [np.array([row[i] for row in rows], dtype) for i, dtype in enumerate(_DTYPES)]
     try:
-        return Header.from_json(text), dict(zip(COLUMNS, [frames, *columns], strict=True))
+        return Header.from_json(text), as_columns(frames, rows)
     except InputError as error:
         raise sqlite3.DatabaseError(error) from error
 

@@ -1,0 +1,1 @@
+"""Measuring: evaluation, scoring, experiments and reports."""

@@ -1,0 +1,131 @@
+"""Closed-loop driving tests on unseen tracks."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from alvinn.lab.policies import ArbiterSeat, Policy, drives_many, seat
+from alvinn.pilot.arbiter import Arbiter, most_confident
+from sim.arrays import Array
+from sim.camera import RATE_HZ
+from sim.conditions import parse_conditions
+from sim.defaults import CLEAR, MAX_SEED, SPEED, SPEED_RANGE, TEST_KM
+from sim.errors import check_range
+from sim.loop import Drive
+from sim.measures import Report, log_drive
+from sim.road import Road, Roads, load_roads
+from sim.scene import Scene, Stream
+from sim.world import World
+
+EPISODE_KM = 2.0
+MAX_KM = 100_000
+MAX_CARS = 32  # stepped together: more would spill out of the processor's cache
+_FEW = 8  # episodes that take less time than starting a second process
+
+
+class Episode(NamedTuple):
+    """One episode, frame by frame."""
+
+    number: int
+    log: Array  # see sim.measures.LOG_COLUMNS
+    road: Array  # the name of the road type under the car
+    network: Array  # the name of the network that steers, or ""
+
+
+@dataclass(frozen=True)
+class Course:
+    """What is driven. Episodes are grouped by the distance alone, so no result depends on the job count."""
+
+    roads: tuple[Road, ...]
+    km: float = TEST_KM
+    seed: int = 0
+    speed: float = SPEED
+    conditions: str | Sequence[str] = CLEAR
+    kicks: bool = False
+    stream: Stream = Stream.TESTING
+    episode_km: float = EPISODE_KM
+
+    def __post_init__(self) -> None:
+        check_range("km", self.km, 0.01, MAX_KM)
+        check_range("seed", self.seed, 0, MAX_SEED, whole=True)
+        check_range("speed", self.speed, *SPEED_RANGE)
+        parse_conditions(self.conditions)
+
+    @property
+    def episodes(self) -> int:
+        return math.ceil(self.km / self.episode_km)
+
+    def groups(self, together: bool) -> list[Array]:
+        count = 1 if self.episodes <= _FEW else 2 * math.ceil(self.episodes / (2 * MAX_CARS))
+        return np.array_split(np.arange(self.episodes), count if together else self.episodes)
+
+    def drive(self, policy: Policy, episodes: Array, traced: bool) -> tuple[Report, list[Episode]]:
+        world = World(
+            Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions), self.speed
+        )
+        driver = seat(policy, world)
+        arbiter = driver.arbiter if isinstance(driver, ArbiterSeat) else None
+        ticks = math.ceil(round(self.km / self.episodes * 1000 / self.speed * RATE_HZ, 6))
+        with threadpool_limits(1):
+            log = log_drive(Drive(world, driver, kicks=self.kicks), ticks)
+        report = Report.of(log, world.scene, [pilot.road for pilot in arbiter.pilots] if arbiter else ())
+        roads = np.array([road.name for road in self.roads], object)
+        networks = np.array([*(arbiter.names if arbiter else ()), ""], object)
+        return report, [
+            Episode(
+                number,
+                car,
+                roads[world.terrain.kind[car["sample"]]],
+                networks[np.where(car["handed_back"], -1, car["network"])],
+            )
+            for number, car in zip(episodes.tolist(), log.T, strict=True)
+            if traced
+        ]
+
+    def run(
+        self,
+        policy: Policy,
+        jobs: int | None = None,
+        trace: Callable[[Episode], None] | None = None,
+        progress: Callable[[float], None] = lambda km: None,
+    ) -> Report:
+        """`trace` is given every episode in order, and `progress` each distance as it is finished."""
+        groups = self.groups(drives_many(policy))
+        if jobs is None:  # someone else's code is not sent to other processes unasked
+            ours = drives_many(policy) and (not isinstance(policy, Arbiter) or policy.rule is most_confident)
+            jobs = -1 if ours else 1
+        elif jobs != -1:
+            check_range("jobs", jobs, 1, 1024, whole=True)
+        parallel = Parallel(jobs if len(groups) > 1 else 1, return_as="generator", batch_size=1)
+
+        def reports() -> Iterator[Report]:
+            for report, episodes in parallel(
+                delayed(self.drive)(policy, g, trace is not None) for g in groups
+            ):
+                for episode in episodes:
+                    trace(episode)  # type: ignore[misc]
+                progress(report.km)
+                yield report
+
+        return Report.total(reports())
+
+
+def evaluate(
+    policy: Policy,
+    roads: Roads,
+    km: float = TEST_KM,
+    *,
+    seed: int = 0,
+    speed: float = SPEED,
+    conditions: str | Sequence[str] = CLEAR,
+    kicks: bool = False,
+    jobs: int | None = None,
+    trace: Callable[[Episode], None] | None = None,
+) -> Report:
+    """Drive `km` of distinct road with a pilot, an arbiter, a scripted driver's name, or anything with `.steer`."""
+    return Course(load_roads(roads), km, seed, speed, conditions, kicks).run(policy, jobs, trace)

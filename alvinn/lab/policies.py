@@ -1,0 +1,77 @@
+"""Seats a policy in the driving loop. The policy is given camera frames and nothing else."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from alvinn.pilot.arbiter import Arbiter
+from alvinn.pilot.pilot import Pilot
+from sim.arrays import Array
+from sim.drivers import Command, Driver, scripted
+from sim.errors import InputError
+from sim.world import World
+
+
+class Steers(Protocol):
+    def steer(self, frame: Array, /) -> Any:
+        """A number, or something with `.steering` and perhaps `.hand_back`."""
+
+
+@dataclass(frozen=True)
+class Factory:
+    """Makes a new policy for each episode."""
+
+    make: Callable[[], "Policy"]
+
+
+Policy = Steers | Factory | str  # a string names a scripted driver
+
+
+class ArbiterSeat:
+    def __init__(self, arbiter: Arbiter) -> None:
+        self.arbiter = arbiter
+
+    def command(self, world: World) -> Command:
+        decisions = self.arbiter.steer_batch(world.frames)
+        return Command(decisions.steering, decisions.hand_back, decisions.network, decisions.confidence)
+
+
+class _OneCarSeat:
+    def __init__(self, policy: Steers) -> None:
+        self.policy = policy
+
+    def command(self, world: World) -> Command:
+        answer = self.policy.steer(world.frames[0].copy())
+        try:
+            steering = np.asarray(getattr(answer, "steering", answer), float).reshape(1)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"a policy's steer() must return a number or a decision, not {answer!r:.60}"
+            ) from error
+        return Command(steering, bool(getattr(answer, "hand_back", False)))
+
+
+def drives_many(policy: Policy) -> bool:
+    """Other policies may remember earlier frames, so they get one car at a time."""
+    return type(policy) in (str, Pilot, Arbiter)
+
+
+def seat(policy: Policy, world: World) -> Driver:
+    """A driver with no memory of any earlier episode."""
+    if isinstance(policy, Factory):
+        return seat(policy.make(), world)
+    if isinstance(policy, str):
+        return scripted(policy, world)
+    if type(policy) is Pilot:
+        return ArbiterSeat(Arbiter([policy]))
+    if type(policy) is Arbiter:
+        arbiter = copy(policy)
+        arbiter.reset()
+        return ArbiterSeat(arbiter)
+    if not hasattr(policy, "steer"):
+        raise InputError(f"a policy needs a steer(frame) method, and a {type(policy).__name__} has none")
+    getattr(policy, "reset", lambda: None)()
+    return _OneCarSeat(policy)

@@ -1,0 +1,64 @@
+"""Recording a simulated drive: the step from the world to a recording."""
+
+from collections.abc import Sequence
+
+from alvinn.data.recorder import Recorder, Tape
+from alvinn.data.recording import Recording
+from alvinn.data.store import MAX_FRAMES, Header
+from sim.camera import RATE_HZ
+from sim.defaults import CLEAR, LESSON_S, SPEED
+from sim.drivers import scripted
+from sim.errors import check_range
+from sim.loop import LOST_M, Drive, Tick
+from sim.road import Roads
+from sim.scene import Scene, Stream
+from sim.world import World
+
+
+def header_of(world: World) -> Header:
+    scene = world.scene
+    return Header(
+        camera=world.camera,
+        seed=scene.seed,
+        conditions=",".join(sorted(scene.conditions)) or CLEAR,
+        roads={road.name: road.toml for road in scene.roads},
+    )
+
+
+def ticks_in(seconds: float) -> int:
+    check_range("seconds", seconds, 0.1, MAX_FRAMES // RATE_HZ)
+    return round(seconds * RATE_HZ)
+
+
+def record_tick(drive: Drive, recorder: Recorder, driver: str) -> Tick:
+    """Drive one step of one car, and record what was seen before it."""
+    world = drive.world
+    frame, road = world.frames[0], world.scene.roads[world.kind[0]].name
+    tick = drive.tick()
+    recorder.add(frame, tick.steering[0], tick.speed[0], driver, road, tick.offset[0])
+    if tick.put_back[0] or tick.kicked:
+        recorder.cut()
+    return tick
+
+
+def teaching_world(
+    roads: Roads, seed: int = 0, speed: float = SPEED, conditions: str | Sequence[str] = CLEAR
+) -> World:
+    return World(Scene(roads, seed, Stream.TEACHING, conditions=conditions), speed)
+
+
+def record(
+    roads: Roads | World,
+    driver: str = "expert",
+    seconds: float = LESSON_S,
+    seed: int = 0,
+    speed: float = SPEED,
+    conditions: str | Sequence[str] = CLEAR,
+) -> Recording:
+    """A scripted drive, in memory: on a teaching track of `roads`, or onward in a world."""
+    ticks = ticks_in(seconds)
+    world = roads if isinstance(roads, World) else teaching_world(roads, seed, speed, conditions)
+    drive, tape = Drive(world, scripted(driver, world), LOST_M), Tape(header_of(world))
+    for _ in range(ticks):
+        record_tick(drive, tape, driver)
+    return tape.recording()

@@ -1,0 +1,52 @@
+"""Pictures that are not the network's road. It is taught to answer them with no hill and no reconstruction.
+
+A network that has only ever seen its own road finds that road in everything.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from alvinn.pilot.retina import PIXELS
+from sim.arrays import Array
+from sim.camera import Camera
+
+_COUNT = 2048
+_BANDS = 5  # the road itself, then up to four lines or ruts
+
+
+@lru_cache(maxsize=2)
+def decoys(camera: Camera) -> Array:
+    """A fixed bank of uint8 planes (n, 3, 960): roads of random widths and colours, noise and blanks."""
+    rng = np.random.default_rng(0)
+    row, column = camera.pixels()
+    ground = camera.to_ground(row, column)
+    ahead = np.minimum(ground.real, 80).astype(np.float32)
+    right = (ground.imag * ahead / ground.real).astype(np.float32)
+    blur_m = np.hypot(ahead / camera.focal[1], right * ahead / 90) + 0.05
+
+    def uniform(low: float, high: float) -> Array:
+        return rng.uniform(low, high, (_COUNT, 1)).astype(np.float32)
+
+    def normal(spread: float) -> Array:
+        return rng.normal(0, spread, (_COUNT, 1)).astype(np.float32)
+
+    def colour() -> Array:
+        tint = rng.normal(0, 1, (_COUNT, 3)) * rng.choice([0.03, 0.25], (_COUNT, 1))
+        return np.asarray((uniform(50, 230) * np.exp(tint))[:, :, None].astype(np.float32))
+
+    across = right - uniform(-1, 1) - normal(0.06) * ahead - normal(0.007) * ahead**2
+    planes = np.repeat(colour(), PIXELS, axis=2)
+    for band in range(_BANDS):
+        middle, half = uniform(-3, 3), np.exp(uniform(-2.8, -0.3)) * (uniform(0, 1) < 0.5)
+        low, high = (middle - half, middle + half) if band else (-uniform(0.8, 7), uniform(0.8, 5))
+        cover = ((across - low) / blur_m + 0.5).clip(0, 1) - ((across - high) / blur_m + 0.5).clip(0, 1)
+        planes += (colour() - planes) * cover[:, None]
+    planes *= 1 + (uniform(0, 0.06) * rng.standard_normal((_COUNT, PIXELS), np.float32))[:, None]
+    planes[:, :, camera.rays(row, column)[1] <= 0] = colour()
+
+    noisy = slice(0, _COUNT // 8)
+    planes[noisy] = colour()[noisy] + uniform(0, 16)[noisy, None] ** 2 * (
+        rng.random(planes[noisy].shape) - 0.5
+    )
+    return planes.clip(0, 255).astype(np.uint8)

@@ -1,0 +1,58 @@
+"""What a frame should teach.
+
+A keyboard's wheel is a poor label: it saws about the right value. With known geometry the label is the point
+that the car went on to reach, found by dead reckoning. Without, it is the wheel smoothed over time.
+"""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from sim.arrays import Array
+from sim.car import FULL_LOCK, follow_wheel
+
+AIM_S = 0.8
+AIM_RANGE_M = (6.0, 22.0)
+SMOOTHING_S = 0.15
+BINS = 15
+
+
+def steer_toward(aim: Array) -> Array:
+    """The steering whose arc passes through `aim`, a point in the car's frame (pure pursuit)."""
+    return np.asarray((2 * aim.imag / np.abs(aim) ** 2 / FULL_LOCK).clip(-1, 1))
+
+
+def aim_points(steering: Array, speed: Array, rate_hz: float) -> Array:
+    """Where the car was a little later, seen from each frame of one stretch. NaN where the stretch ends first."""
+    curvature, mean = steering[0] * FULL_LOCK, np.empty(len(steering))
+    for index, wheel in enumerate(steering):
+        mean[index], curvature = follow_wheel(curvature, wheel, 1 / rate_hz)
+    step = speed / rate_hz
+    turn = mean * step
+    heading = np.cumsum(turn) - turn
+    path = np.concatenate([[0], np.cumsum(step * np.exp(1j * (heading + turn / 2)))])
+    distance = np.concatenate([[0], np.cumsum(step)])
+    ahead = distance[:-1] + (AIM_S * speed).clip(*AIM_RANGE_M)
+    return np.asarray((np.interp(ahead, distance, path, right=np.nan) - path[:-1]) * np.exp(-1j * heading))
+
+
+def label_stretch(steering: Array, speed: Array, rate_hz: float, geometry: bool) -> Array:
+    """Aim points (complex) with geometry, else smoothed steering (real)."""
+    if geometry:
+        return aim_points(steering, speed, rate_hz)
+    return np.asarray(gaussian_filter1d(steering, SMOOTHING_S * rate_hz, mode="nearest"))
+
+
+def as_steering(labels: Array) -> Array:
+    return steer_toward(labels) if np.iscomplexobj(labels) else labels
+
+
+def steering_bins(labels: Array) -> Array:
+    """Which of BINS equal ranges, from full left to full right, each label falls in."""
+    return np.asarray(((as_steering(labels) + 1) / 2 * BINS).astype(int).clip(0, BINS - 1))
+
+
+def balanced_odds(bins: Array, strength: float) -> Array:
+    """How often to draw each frame: at strength 0 all alike, at 1 each range of steering equally often."""
+    counts = np.bincount(bins, minlength=BINS)
+    weights = np.maximum(counts[bins], len(bins) / 50) ** -strength  # a few stray frames are not a bend
+    return np.asarray(weights / weights.sum())

@@ -1,0 +1,100 @@
+"""From recordings to the labelled frames that one network learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from alvinn.data.recording import Recording
+from alvinn.data.store import Header
+from alvinn.learn.labels import label_stretch
+from sim.arrays import Array
+from sim.errors import InputError
+
+MIN_SECONDS = 5.0
+MIN_FRAMES = 30
+HELD_OUT_S = 3.0  # neighbouring frames are near copies, so validation takes blocks of time, not frames
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    frames: Array
+    labels: Array  # see `label_stretch`
+    header: Header  # of the first recording; its camera is None unless the labels are aim points
+    road: str
+    notes: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.road or self.header.name or "network"
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def held_out(self) -> Array:
+        """A mask of every tenth block of time, ending with the last."""
+        block = max(1, min(round(HELD_OUT_S * self.header.rate_hz), len(self) // 10))
+        return np.asarray(np.arange(len(self))[::-1] // block % 10 == 0)
+
+
+def common_header(recordings: Sequence[Recording]) -> Header:
+    """What the recordings share. Cameras that do not match cannot teach one network."""
+    if not recordings:
+        raise InputError("training needs at least one recording")
+    first = recordings[0].header
+    for other in (recording.header for recording in recordings[1:]):
+        if other.source != first.source:
+            reason = f"one has {first.source} and another {other.source}"
+        elif other.camera != first.camera:
+            reason = "their geometry differs, or is known for only some"
+        else:
+            continue
+        raise InputError(f"the recordings' cameras do not match: {reason}; train a network on each")
+    measured = all(np.isfinite(recording.speed[recording.learnable]).all() for recording in recordings)
+    roads = {name: toml for recording in recordings for name, toml in recording.header.roads.items()}
+    return replace(first, camera=first.camera if measured else None, roads=roads)
+
+
+def roads_in(recordings: Sequence[Recording]) -> list[str]:
+    return list(dict.fromkeys(road for recording in recordings for road in recording.roads))
+
+
+def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Lesson:
+    """The learnable frames on `road`, or on every road."""
+    header = common_header(recordings)
+    parts, seconds = [], 0.0
+    for recording in recordings:
+        rate_hz = recording.header.rate_hz
+        labels = np.full(len(recording), np.nan, complex if header.camera else float)
+        for run in recording.stretches():
+            labels[run] = label_stretch(
+                recording.steering[run], recording.speed[run], rate_hz, bool(header.camera)
+            )
+        keep = np.isfinite(labels) & (True if road is None else recording.road == road)
+        parts.append(
+            [column[keep] for column in (recording.frames, labels, recording.speed, recording.throttle)]
+        )
+        seconds += keep.sum() / rate_hz
+    frames, labels, speed, throttle = map(np.concatenate, zip(*parts, strict=True))
+    if seconds < MIN_SECONDS or len(frames) < MIN_FRAMES:
+        raise InputError(
+            f"too short to learn from: {seconds:.1f} s ({len(frames)} frames) of usable driving"
+            f"{f' on {road}' if road else ''}, and at least {MIN_SECONDS:g} s ({MIN_FRAMES} frames) are needed; "
+            "record a minute or two"
+        )
+    roads = roads_in(recordings) if road is None else [road]
+    road = roads[0] if len(roads) == 1 else ""
+    notes = {
+        "frames": len(frames),
+        "seconds": float(seconds),
+        "speed": _typical(speed),
+        "throttle": _typical(throttle),
+        "road_toml": header.roads.get(road),
+    }
+    return Lesson(frames, labels, header, road, notes)
+
+
+def _typical(values: Array) -> float | None:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if known.size else None

@@ -1,0 +1,147 @@
+"""Training on whole recordings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from alvinn.data.recording import Recording
+from alvinn.learn.labels import as_steering, balanced_odds, steering_bins
+from alvinn.learn.lesson import Lesson, make_lesson
+from alvinn.learn.recipe import Recipe, recipe_with_geometry
+from alvinn.learn.settings import Settings
+from alvinn.learn.trainer import BATCH, Batch, Trainer
+from alvinn.net import lbfgs
+from alvinn.pilot.pilot import History, Pilot
+from sim.arrays import Array
+from sim.defaults import MAX_SEED
+from sim.errors import check_range
+
+CHUNK = 224  # frames made into views at a time; an hour's views at once would take gigabytes
+VIEWS_FOR_TWO_MINUTES = 130_000
+BALANCE = 0.25
+CURVE_POINTS = 30
+LBFGS_CHUNKS = 40
+LBFGS_ITERATIONS = 150
+_EVIDENCE_CHUNKS = 12
+_CURVE_FRAMES = 300
+_SAMPLES = 8
+
+Progress = Callable[[float], None]  # called with the share of the work that is done
+
+
+def train(
+    recordings: Sequence[Recording] | Recording,
+    seed: int = 0,
+    settings: Settings | None = None,
+    *,
+    road: str | None = None,
+    progress: Progress = lambda share: None,
+    **changes: Any,
+) -> Pilot:
+    """One network from all the recordings, or from their frames on `road`. `changes` are `Settings` fields."""
+    check_range("seed", seed, 0, MAX_SEED, whole=True)
+    settings = replace(settings or Settings(), **changes)
+    lesson = make_lesson([recordings] if isinstance(recordings, Recording) else recordings, road)
+    # The products are too small to gain from threads, and one thread gives the same weights everywhere.
+    with threadpool_limits(1):
+        return _Run(lesson, settings, np.random.default_rng(seed), progress).finish()
+
+
+def choose_recipe(lesson: Lesson, rng: np.random.Generator) -> Recipe:
+    if lesson.header.camera:
+        return recipe_with_geometry(lesson.frames, lesson.header.camera, rng)
+    return Recipe()
+
+
+def _rmse(errors: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def _spread(rows: Array, most: int) -> Array:
+    return rows[:: -(-len(rows) // most)]
+
+
+class _Run:
+    def __init__(
+        self, lesson: Lesson, settings: Settings, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        self.lesson, self.settings, self.rng, self.progress = lesson, settings, rng, progress
+        self.trainer = Trainer(choose_recipe(lesson, rng), settings, rng)
+        held_out = lesson.held_out()
+        self.training, self.held_out = (
+            np.flatnonzero(~held_out),
+            _spread(np.flatnonzero(held_out), _CURVE_FRAMES),
+        )
+        self._odds = np.cumsum(balanced_odds(steering_bins(lesson.labels[self.training]), BALANCE))
+        self._watched = [
+            (self.trainer.recipe.retina(lesson.frames[rows]), as_steering(lesson.labels[rows]))
+            for rows in (_spread(self.training, _CURVE_FRAMES), self.held_out)
+        ]
+        self.curve: list[list[float]] = []
+
+    def _draw(self) -> tuple[Array, Array]:
+        rows = self.training[np.searchsorted(self._odds, self.rng.random(CHUNK) * self._odds[-1])]
+        return self.lesson.frames[rows], self.lesson.labels[rows]
+
+    def _errors(self) -> list[Array]:
+        """Steering errors on plain frames: some that are trained on, and the held-out ones."""
+        return [self.trainer.steer(self.trainer.network, x) - labels for x, labels in self._watched]
+
+    def _descend(self) -> None:
+        frames = len(self.training)
+        # A longer lesson gets more work, but by the square root: much of it repeats itself.
+        usual = VIEWS_FOR_TWO_MINUTES * max(len(self.lesson) / 1800, 0.1) ** 0.5
+        chunks = -(-round(self.settings.epochs * frames if self.settings.epochs else usual) // CHUNK)
+        costs = []
+        for done in range(chunks):
+            x, y, _ = self.trainer.examples(*self._draw())
+            pace = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
+            for rows in np.array_split(self.rng.permutation(len(x)), round(len(x) / BATCH)):
+                costs.append(self.trainer.step(x[rows], y[rows], frames, pace))
+            if done == 0 or (done + 1) * CURVE_POINTS // chunks > done * CURVE_POINTS // chunks:
+                self.curve.append([(done + 1) * CHUNK, float(np.mean(costs)), *map(_rmse, self._errors())])
+                costs = []
+            self.progress((done + 1) / chunks)
+
+    def _minimise(self) -> None:
+        """L-BFGS needs one fixed set of examples, so it sees far fewer different views."""
+        network, iterations = self.trainer.network, self.settings.epochs or LBFGS_ITERATIONS
+        chunks = [self.trainer.examples(*self._draw()) for _ in range(LBFGS_CHUNKS)]
+        x, y, _ = Batch(*map(np.concatenate, zip(*chunks, strict=True)))
+
+        def objective(vector: Array) -> tuple[float, Array]:
+            network.vector[:] = vector
+            return self.trainer.objective(network, x, y, len(self.training))
+
+        def on_step(cost: float) -> None:
+            self.curve.append([(len(self.curve) + 1) * len(x), cost, *map(_rmse, self._errors())])
+            self.progress(len(self.curve) / iterations)
+
+        network.vector[:] = lbfgs(objective, network.vector.copy(), iterations, on_step)
+
+    def finish(self) -> Pilot:
+        trainer, lesson = self.trainer, self.lesson
+        self._minimise() if self.settings.optimiser == "lbfgs" else self._descend()
+        evidence = None
+        if trainer.has_head:
+            evidence = np.vstack(
+                [trainer.evidence(trainer.network, *self._draw()) for _ in range(_EVIDENCE_CHUNKS)]
+            )
+        (_, taught), (_, labels) = self._watched
+        errors = self._errors()[1]
+        notes = lesson.notes | {
+            "settings": asdict(self.settings),
+            "held_out_rmse": _rmse(errors),
+            "constant_rmse": _rmse(labels - taught.mean()),
+            "mean_steering": float(taught.mean()),
+        }
+        shown = np.concatenate(
+            [np.argsort(-np.abs(errors))[:_SAMPLES], _spread(np.arange(len(errors)), _SAMPLES)]
+        )
+        history = History(
+            notes, np.reshape(self.curve, (-1, 4)), lesson.frames[self.held_out[shown]], labels[shown]
+        )
+        return trainer.pilot(trainer.network, evidence, lesson.name, lesson.road, lesson.header, history)

@@ -1,0 +1,58 @@
+"""Everything that can be chosen about training, with its default."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sim.errors import InputError, check_range
+
+MAX_UNITS = 1024
+MAX_HIDDEN_LAYERS = 8
+LOSSES = ("cross-entropy", "mse")
+OPTIMISERS = ("adam", "momentum", "lbfgs")
+
+
+@dataclass(frozen=True)
+class Settings:
+    hidden: int | Sequence[int] = 40  # units in each hidden layer
+    outputs: int = 30  # steering units; 1 is a single linear output, as in Hull's regression
+    reconstruction: bool = True  # the head that confidence comes from
+    loss: str | None = None  # cross-entropy, or mean squared error for a linear output
+    l2: float = 0.0  # λ, in λ/(2m) Σθ², where m is the number of recorded frames
+    initial_range: float = 0.03
+    optimiser: str = "adam"
+    learning_rate: float | None = None  # each optimiser has its own default
+    epochs: int | None = None  # passes over the frames, or L-BFGS iterations; by default it suits the data
+    views: bool = True
+    clutter: bool = True
+
+    def __post_init__(self) -> None:
+        check_range("the number of hidden layers", len(self.hidden_layers), 1, MAX_HIDDEN_LAYERS)
+        for units in self.hidden_layers:
+            check_range("hidden", units, 1, MAX_UNITS, whole=True)
+        check_range("outputs", self.outputs, 1, 200, whole=True)
+        check_range("l2", self.l2, 0, 1e6)
+        check_range("initial range", self.initial_range, 0, 100)
+        if self.learning_rate is not None:
+            check_range("learning rate", self.learning_rate, 1e-9, 1e6)
+        if self.epochs is not None:
+            check_range("epochs", self.epochs, 1, 10_000, whole=True)
+        for name, value, known in (("loss", self.cost, LOSSES), ("optimiser", self.optimiser, OPTIMISERS)):
+            if value not in known:
+                raise InputError(f"unknown {name} '{value}': choose from {', '.join(known)}")
+        if self.outputs == 1 and self.cost != "mse":
+            raise InputError("a single output is linear, so its loss must be mse")
+
+    @property
+    def hidden_layers(self) -> tuple[int, ...]:
+        return tuple(self.hidden) if isinstance(self.hidden, Sequence) else (self.hidden,)
+
+    @property
+    def cost(self) -> str:
+        return self.loss or ("mse" if self.outputs == 1 else "cross-entropy")
+
+
+# The published layer sizes, with ALVINN's cost and optimiser. The papers' views had no clutter.
+PRESETS = {
+    "1991": Settings(hidden=5, reconstruction=False, loss="mse", optimiser="momentum", clutter=False),
+    "1993": Settings(hidden=4, loss="mse", optimiser="momentum", clutter=False),
+}

@@ -1,0 +1,130 @@
+"""The one trainer: examples from frames, and a step on a batch. It serves offline and live learning."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from alvinn.data.store import Header
+from alvinn.learn.clutter import add_clutter
+from alvinn.learn.decoys import decoys
+from alvinn.learn.labels import as_steering
+from alvinn.learn.recipe import Recipe
+from alvinn.learn.settings import Settings
+from alvinn.net import Adam, Momentum, Network
+from alvinn.pilot.code import SteeringCode
+from alvinn.pilot.confidence import calibrate, clues
+from alvinn.pilot.pilot import MAX_WEIGHT, History, Pilot
+from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, as_planes, shrink
+from sim.arrays import Array
+from sim.camera import Camera
+from sim.errors import InputError
+
+BATCH = 64
+DECOYS_PER_VIEW = 1 / 7
+RECONSTRUCTION_IMPORTANCE = 0.15  # of each of its 240 outputs, beside 1 for each steering unit
+LEARNING_RATES = {"adam": 0.005, "momentum": 0.05}
+DIVERGED = 20.0  # times the first cost
+_HILL_BIAS = -2.0  # most steering units are off most of the time, so they start that way
+
+
+class Batch(NamedTuple):
+    x: Array  # (n, 960) retinas
+    y: Array  # (n, outputs) targets
+    steering: Array  # (n,); NaN for a decoy
+
+
+def start_network(settings: Settings, rng: np.random.Generator) -> Network:
+    sizes = (PIXELS, *settings.hidden_layers, settings.outputs + SMALL_PIXELS * _has_head(settings))
+    output = "linear" if settings.outputs == 1 else "sigmoid"
+    network = Network.random(sizes, rng, settings.initial_range, output, dtype=np.float32)
+    if output == "sigmoid" and settings.initial_range:
+        network.weights[-1][: settings.outputs, 0] += _HILL_BIAS
+    return network
+
+
+def _has_head(settings: Settings) -> bool:
+    return settings.reconstruction and settings.outputs > 1
+
+
+class Trainer:
+    def __init__(
+        self, recipe: Recipe, settings: Settings, rng: np.random.Generator, network: Network | None = None
+    ) -> None:
+        self.recipe, self.settings, self.rng = recipe, settings, rng
+        self.network = network or start_network(settings, rng)
+        self.code = SteeringCode(settings.outputs, "peak" if recipe.camera else "mean")
+        self.has_head = _has_head(settings)
+        self.importance = np.full(self.network.sizes[-1], RECONSTRUCTION_IMPORTANCE, np.float32)
+        self.importance[: self.code.units] = 1
+        self.optimiser = (Momentum if settings.optimiser == "momentum" else Adam)(self.network.vector)
+        self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
+        self._first_cost: float | None = None
+
+    def examples(self, frames: Array, labels: Array, decoy_share: float | None = None) -> Batch:
+        """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
+        settings, retina, units, n = self.settings, self.recipe.retina, self.code.units, len(frames)
+        if settings.views:
+            planes, steering = self.recipe.views(frames, labels, self.rng)
+        else:
+            planes, steering = as_planes(frames), as_steering(labels)
+        strangers = decoys(self.recipe.camera or Camera())
+        if decoy_share is None:
+            decoy_share = DECOYS_PER_VIEW * settings.clutter
+        extra = round(n * decoy_share) * self.has_head
+        y = np.zeros((n + extra, self.network.sizes[-1]), np.float32)
+        y[:n, :units] = self.code.encode(steering)
+        if self.has_head:
+            y[:, units:] = 0.5
+            y[:n, units:] += 0.5 * shrink(retina.see(planes))
+            planes = np.concatenate([planes, strangers[self.rng.integers(len(strangers), size=extra)]])
+        if settings.clutter:
+            add_clutter(planes, strangers, self.rng)
+        return Batch(retina.see(planes), y, np.concatenate([steering, np.full(extra, np.nan)]))
+
+    def objective(self, network: Network, x: Array, y: Array, frames: int) -> tuple[float, Array]:
+        """The cost and its gradient. λ is shared out so that a batch stands for all `frames`."""
+        l2 = self.settings.l2 * len(x) / frames
+        with np.errstate(over="ignore", invalid="ignore"):
+            return network.cost_and_gradient(x, y, l2, self.settings.cost, self.importance)
+
+    def step(self, x: Array, y: Array, frames: int, pace: float = 1.0) -> float:
+        """One step downhill at `pace` times the learning rate. Returns the cost before it."""
+        cost, gradient = self.objective(self.network, x, y, frames)
+        self._first_cost = self._first_cost or max(cost, 1.0)
+        if not cost < DIVERGED * self._first_cost:
+            raise self._diverged(f"the cost went from {self._first_cost:.3g} to {cost:.3g}")
+        self.optimiser.step(gradient, self._rate * pace)
+        return cost
+
+    def _diverged(self, sign: str) -> InputError:
+        return InputError(f"training diverged ({sign}) and nothing was saved; lower the learning rate or λ")
+
+    def steer(self, network: Network, x: Array) -> Array:
+        return self.code.decode(network.predict(x)[:, : self.code.units])
+
+    def evidence(self, network: Network, frames: Array, labels: Array) -> Array:
+        """For calibration: the clues on fresh views and decoys, then a column that is 1 for a view."""
+        batch = self.examples(frames, labels, decoy_share=0.5)
+        hills, rebuilt = np.split(network.predict(batch.x), [self.code.units], axis=1)
+        return np.column_stack([clues(batch.x, hills, rebuilt), np.isfinite(batch.steering)])
+
+    def pilot(
+        self, network: Network, evidence: Array | None, name: str, road: str, header: Header, history: History
+    ) -> Pilot:
+        """A pilot with its own copy of the weights."""
+        if not np.abs(network.vector).max() < MAX_WEIGHT:
+            raise self._diverged("the weights blew up")
+        calibration = None if evidence is None else calibrate(evidence[:, :-1], evidence[:, -1] > 0)
+        network = replace(network, vector=network.vector.copy())
+        return Pilot(
+            network,
+            self.recipe.retina,
+            self.code,
+            calibration,
+            name,
+            road,
+            header.source,
+            header.camera,
+            history,
+        )

@@ -1,0 +1,114 @@
+"""Shifted and turned views (Pomerleau, 1991): what the camera would have seen from beside the car.
+
+A good driver never shows how to get back to the lane. Views are warped from the recorded frame, on the
+assumption of flat ground, and relabelled to steer toward the same aim point.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from scipy.sparse import csr_array
+
+from alvinn.learn.labels import steer_toward
+from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS, as_planes
+from sim.arrays import Array
+from sim.camera import Camera
+
+MAX_SHIFT_M = 1.25
+MAX_TURN = np.radians(6)
+MAX_SLIDE = 2.0  # columns, without geometry
+GROUP = 16  # frames that share a warp, so that it is one sparse product
+_WARPS = 384
+_FILL_WITHIN_M = 25.0
+_DARK = 25.0  # keeps a ratio of two dark pixels near 1
+
+
+def warp(camera: Camera, shift_m: float, turn: float) -> csr_array:
+    """The (960, 960) matrix from a frame to the view `shift_m` to its right and turned `turn` to the right."""
+    row, column = camera.pixels()
+    ground = camera.to_ground(row, column)
+    seen = ground * np.exp(1j * turn) + 1j * shift_m
+    # Ground that was out of view is filled from further along the car's heading, as a road runs that way.
+    corners = camera.to_ground(np.array([ROWS - 1.0, ROWS - 2.0]), np.full(2, COLUMNS - 1.0))
+    edge = corners[1] - corners[0]
+    in_view_from = corners[0].real + (np.abs(seen.imag) - corners[0].imag) * edge.real / max(edge.imag, 1e-6)
+    ahead = np.where(ground.real < _FILL_WITHIN_M, np.maximum(seen.real, in_view_from), seen.real)
+    from_row, from_column = camera.to_pixel(ahead + 1j * seen.imag)
+    from_row = np.where(camera.rays(row, column)[1] > 0, from_row, row)  # the sky only turns
+
+    top, down = np.divmod(from_row.clip(0, ROWS - 1.001), 1)
+    left, right = np.divmod(from_column.clip(0, COLUMNS - 1.001), 1)
+    sources = (top * COLUMNS + left).astype(np.int32)[:, None] + np.array(
+        [0, 1, COLUMNS, COLUMNS + 1], np.int32
+    )
+    weights = np.column_stack(
+        [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right]
+    )
+    starts = np.arange(0, 4 * PIXELS + 1, 4, dtype=np.int32)
+    return csr_array((weights.astype(np.float32).ravel(), sources.ravel(), starts), shape=(PIXELS, PIXELS))
+
+
+def headlit(frames: Array) -> Array:
+    """Frames that are dark at the far sides and bright just ahead."""
+    sides = frames[:, : ROWS * 2 // 5, :: COLUMNS - 1, 1].mean(axis=(1, 2))
+    return np.asarray(
+        sides < 0.4 * frames[:, ROWS * 3 // 5 :, COLUMNS * 3 // 8 : COLUMNS * 5 // 8, 1].mean(axis=(1, 2))
+    )
+
+
+class Views:
+    def __init__(self, camera: Camera) -> None:
+        # Evenly spread, by the golden ratio, and in mirror pairs so that neither side is favoured.
+        steps = np.arange(_WARPS // 2) + 0.5
+        shifts, turns = MAX_SHIFT_M * steps / len(steps), MAX_TURN * (2 * (steps * 0.618034 % 1) - 1)
+        self.shifts, self.turns = np.concatenate([shifts, -shifts]), np.concatenate([turns, -turns])
+        self.warps = [warp(camera, shift, turn) for shift, turn in zip(self.shifts, self.turns, strict=True)]
+
+    def __call__(self, frames: Array, aims: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """One view of each frame, as planes (n, 3, 960), and its steering."""
+        chosen = np.repeat(rng.integers(_WARPS, size=-(-len(frames) // GROUP)), GROUP)[: len(frames)]
+        planes = np.empty((len(frames), 3, PIXELS), np.float32)
+        for start in range(0, len(frames), GROUP):
+            group = frames[start : start + GROUP].reshape(-1, PIXELS, 3)
+            by_pixel = group.transpose(1, 0, 2).astype(np.float32, order="C").reshape(PIXELS, -1)
+            planes[start : start + GROUP] = (self.warps[chosen[start]] @ by_pixel).T.reshape(-1, 3, PIXELS)
+        self._hold_beam_still(planes, frames, chosen)
+        return planes, steer_toward((aims - 1j * self.shifts[chosen]) * np.exp(-1j * self.turns[chosen]))
+
+    def _hold_beam_still(self, planes: Array, frames: Array, chosen: Array) -> None:
+        """Headlights move with the car, but the warp drags their beam along with the ground.
+
+        Left so, a network learns to steer toward the beam, which at night is always dead ahead.
+        """
+        lit = np.flatnonzero(headlit(frames))
+        if not lit.size:
+            return
+        beam = frames[lit, :, :, 1].mean(axis=0, dtype=np.float32)
+        beam = gaussian_filter(beam + beam[:, ::-1], (0.7, 1)).ravel() / 2 + _DARK
+        used, which = np.unique(chosen[lit], return_inverse=True)
+        gain = np.array([beam / (self.warps[index] @ beam) for index in used])[which, None]
+        planes[lit] = ((planes[lit] + _DARK) * gain - _DARK).clip(0, 255)
+
+
+views_for = lru_cache(maxsize=4)(Views)
+
+
+def shifted_images(
+    frames: Array, steering: Array, mirror: bool, gain: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Views for a camera of unknown geometry: the picture slides sideways, and is perhaps mirrored.
+
+    A road that appears further right calls for steering further right, by `gain` at the largest slide.
+    """
+    planes, steering = as_planes(frames), steering.copy()
+    for start in range(0, len(frames), GROUP):
+        group = slice(start, start + GROUP)
+        slide = rng.uniform(-1, 1)
+        from_column = (np.arange(COLUMNS) - slide * MAX_SLIDE).clip(0, COLUMNS - 1)
+        steering[group] += slide * gain
+        if mirror and rng.random() < 0.5:
+            from_column, steering[group] = from_column[::-1], -steering[group]
+        blend = (1 - np.abs(np.arange(COLUMNS)[:, None] - from_column)).clip(0).astype(np.float32)
+        planes[group] = (planes[group].reshape(-1, COLUMNS) @ blend).reshape(-1, 3, PIXELS)
+    return planes, steering.clip(-1, 1)

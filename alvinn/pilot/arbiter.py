@@ -1,0 +1,131 @@
+"""Runs every network on every frame, and gives the wheel to the most confident or hands it back."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alvinn.data.source import Picture, as_rgb
+from alvinn.net.costs import sigmoid
+from alvinn.pilot.confidence import FIT
+from alvinn.pilot.pilot import Decision, Panel, Pilot
+from sim.arrays import Array
+from sim.camera import FRAME_SHAPE, RATE_HZ
+from sim.errors import InputError, check_range
+
+MAX_NETWORKS = 64
+SMOOTHING_S = 0.2
+LEAD = 2.0  # a rival takes over when its odds are this many times those of the network in control
+RESUME = 0.75  # the confidence that ends a hand-back
+FROZEN_S = 0.4
+MIN_COHERENCE = 0.15  # between neighbouring rows; pure noise has 0 ± 0.03, and a road at dusk over 0.4
+HAND_BACK = -1
+
+
+class Votes(NamedTuple):
+    """What a rule chooses from."""
+
+    steering: Array  # (cars, networks)
+    confidence: Array  # (cars, networks): calibrated, and smoothed over time
+    in_control: Array  # (cars,): the rule's last choice; before the first, the most confident
+
+
+Rule = Callable[[Votes], Array]  # for each car, a network's index or HAND_BACK
+
+
+def most_confident(votes: Votes) -> Array:
+    """The default rule. Both the change of network and the hand-back have hysteresis, against chatter."""
+    odds = votes.confidence / (1 - votes.confidence)
+    odds *= np.where(np.arange(odds.shape[1]) == votes.in_control[:, None], LEAD, 1)
+    needed = np.where(votes.in_control == HAND_BACK, RESUME, FIT)
+    return np.where(votes.confidence.max(axis=1) < needed, HAND_BACK, odds.argmax(axis=1))
+
+
+class Decisions(NamedTuple):
+    """Each (cars,)."""
+
+    steering: Array
+    confidence: Array
+    network: Array  # an index into the arbiter's pilots
+    hand_back: Array
+
+
+def _shows_nothing(frames: Array) -> Array:
+    """Blank frames and pure noise, whatever any network makes of them."""
+    green = frames[..., 1].reshape(len(frames), -1).astype(np.float32)
+    green -= green.sum(axis=1, keepdims=True) / green.shape[1]
+    row = FRAME_SHAPE[1]
+    return np.asarray(np.vecdot(green[:, row:], green[:, :-row]) <= MIN_COHERENCE * np.vecdot(green, green))
+
+
+class Arbiter:
+    def __init__(
+        self,
+        pilots: Sequence[Pilot],
+        rate_hz: float = RATE_HZ,
+        rule: Rule = most_confident,
+        hand_backs: bool = True,
+    ) -> None:
+        check_range("rate_hz", rate_hz, 0.1, 1000)
+        self.rate_hz, self.rule, self.hand_backs = rate_hz, rule, hand_backs
+        self.names: list[str] = []
+        self.set_pilots(pilots)
+
+    def set_pilots(self, pilots: Sequence[Pilot]) -> None:
+        """Newer versions of the same networks carry on from the same state."""
+        check_range("the number of networks", len(pilots), 1, MAX_NETWORKS)
+        headless = [pilot.name for pilot in pilots if pilot.calibration is None]
+        if headless and len(pilots) > 1:
+            raise InputError(
+                f"'{headless[0]}' has no reconstruction head, so it has no confidence and drives alone"
+            )
+        self.pilots, self._panel, self._headless = list(pilots), Panel(pilots), bool(headless)
+        names: list[str] = []
+        for number, pilot in enumerate(pilots, 1):
+            names.append(f"{pilot.name} ({number})" if pilot.name in names else pilot.name)
+        if names != self.names:
+            self.names = names
+            self.reset()
+
+    def reset(self) -> None:
+        """Forget the frames so far, as at the start of a drive."""
+        self.votes: Votes | None = None  # on the latest frames
+
+    def steer_batch(self, frames: Array) -> Decisions:
+        """One frame for each car: uint8 (cars, 30, 32, 3). Each car has its own memory."""
+        steering, log_odds, _ = self._panel.read(frames)
+        if self.votes is None or len(frames) != len(self._choice):
+            self._log_odds, self._choice = log_odds, log_odds.argmax(axis=1)
+            self._still = np.zeros(len(frames))
+        else:
+            self._log_odds += (log_odds - self._log_odds) * -math.expm1(-1 / (self.rate_hz * SMOOTHING_S))
+            self._still = (self._still + 1) * (frames == self._last).all(axis=(1, 2, 3))
+        self._last: Array = frames.copy()
+        self.votes = Votes(steering, sigmoid(self._log_odds), self._choice)
+
+        self._choice = np.asarray(self.rule(self.votes))
+        if self.rule is not most_confident:
+            self._check_choice(len(frames))
+        declined = self._choice == HAND_BACK
+        network = np.where(declined, self._log_odds.argmax(axis=1), self._choice)
+        broken = _shows_nothing(frames) | (self._still >= FROZEN_S * self.rate_hz)
+        chosen = (np.arange(len(frames)), network)
+        confidence = self.votes.confidence[chosen] * ~broken
+        return Decisions(steering[chosen], confidence, network, (declined | broken) & self.hand_backs)
+
+    def _check_choice(self, cars: int) -> None:
+        choice = self._choice
+        whole = choice.dtype.kind in "iu" and choice.shape == (cars,)
+        if not (whole and choice.min() >= HAND_BACK and choice.max() < len(self.pilots)):
+            raise InputError(f"a rule must return an array of {cars} network indices, with -1 to hand back")
+
+    def steer(self, image: Picture) -> Decision:
+        """One car's next image: a 30×32 frame, or an image from the camera the networks were taught with."""
+        frame = as_rgb(image)
+        if frame.shape != FRAME_SHAPE:
+            if len({pilot.source for pilot in self.pilots}) > 1:
+                raise InputError("these networks were taught with different cameras; give them 30×32 frames")
+            frame = self.pilots[0].source.shrink(frame)
+        steering, confidence, network, hand_back = (values.item() for values in self.steer_batch(frame[None]))
+        return Decision(steering, None if self._headless else confidence, self.names[network], hand_back)

@@ -1,0 +1,61 @@
+"""Steering as a hill of activation over a row of output units (Pomerleau, 1989), and back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.errors import InputError, check_range
+
+HILL_VARIANCE = 5.0  # in units squared
+HILL_REACH = 5  # units on either side of the peak that count as its hill
+HILL_FOOT = 0.3  # of the peak's height; what is lower does not count
+
+
+@dataclass(frozen=True)
+class SteeringCode:
+    units: int = 30  # one unit is plain regression: its value is the steering
+    decoding: str = "peak"  # or "mean", of all the units, which errs less on noisy labels
+
+    def __post_init__(self) -> None:
+        check_range("outputs", self.units, 1, 1000, whole=True)
+        if self.decoding not in ("peak", "mean"):
+            raise InputError(f"unknown decoding {self.decoding!r}; choose from peak, mean")
+
+    @cached_property
+    def _positions(self) -> Array:
+        return np.arange(self.units, dtype=np.float32)
+
+    def encode(self, steering: Array) -> Array:
+        """(n,) steering as (n, units) targets, with the hill at the exact position."""
+        steering = steering.astype(np.float32)[..., None]
+        if self.units == 1:
+            return steering
+        distance = self._positions - (steering + 1) * ((self.units - 1) / 2)
+        return np.asarray(np.exp(np.maximum(distance**2 / (-2 * HILL_VARIANCE), -30)))
+
+    def decode(self, outputs: Array) -> Array:
+        """(..., units) activations as steering in −1..1."""
+        if self.units == 1:
+            return outputs[..., 0].clip(-1, 1).astype(float)
+        return np.asarray(np.interp(self._centre_of_mass(outputs), *self._table))
+
+    @cached_property
+    def _windows(self) -> Array:
+        return (np.abs(self._positions - self._positions[:, None]) <= HILL_REACH).astype(np.float32)
+
+    def _centre_of_mass(self, outputs: Array) -> Array:
+        if self.decoding == "peak":  # a second hill, as at a fork, must not pull the answer between the two
+            outputs = (
+                np.maximum(outputs - HILL_FOOT * outputs.max(axis=-1, keepdims=True), 0)
+                * self._windows[outputs.argmax(axis=-1)]
+            )
+        mass = outputs + 1e-12
+        return np.asarray(mass @ self._positions / mass.sum(axis=-1))
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        """Near full lock the hill is cut off and its centre of mass lies inward. This table undoes that."""
+        steering = np.linspace(-1, 1, 201)
+        return self._centre_of_mass(self.encode(steering)).astype(float), steering

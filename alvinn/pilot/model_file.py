@@ -1,0 +1,110 @@
+"""The `.npz` model file: plain arrays and JSON, laid out in docs/formats.md. Nothing in it is executed."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from alvinn.data.files import PathLike, check_input, replacing
+from alvinn.data.source import Source
+from alvinn.net import Network
+from alvinn.pilot.code import SteeringCode
+from alvinn.pilot.pilot import MAX_WEIGHT, History, Pilot
+from alvinn.pilot.retina import Retina
+from sim.arrays import Array
+from sim.camera import FRAME_SHAPE, Camera
+from sim.errors import InputError, check_range
+
+VERSION = 1
+FORMAT = "alvinn model"
+MAX_BYTES = 100_000_000  # unpacked; a default model is 0.25 MB
+
+
+def save_pilot(pilot: Pilot, path: PathLike) -> None:
+    meta = {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": pilot.name,
+        "road": pilot.road,
+        "sizes": pilot.network.sizes,
+        "hidden": pilot.network.hidden,
+        "output": pilot.network.output,
+        "code": asdict(pilot.code),
+        "retina": asdict(pilot.retina),
+        "source": asdict(pilot.source),
+        "camera": pilot.camera and asdict(pilot.camera),
+        "calibration": None if pilot.calibration is None else pilot.calibration.tolist(),
+        "notes": pilot.history.notes,
+    }
+    with replacing(Path(path)) as temporary, temporary.open("wb") as file:
+        np.savez(
+            file,
+            meta=json.dumps(meta, default=lambda number: number.item()),
+            weights=pilot.network.vector,
+            curve=pilot.history.curve,
+            frames=pilot.history.frames,
+            labels=pilot.history.labels,
+        )
+
+
+def _unpack(path: Path) -> dict[str, Array]:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise ValueError(f"it unpacks to more than {MAX_BYTES // 10**6} MB, the limit for a model")
+        if archive.testzip():
+            raise ValueError("a checksum is wrong")
+    with np.load(path, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def _history(notes: object, curve: Array, frames: Array, labels: Array) -> History:
+    shapes = (curve.shape[1:], frames.shape, labels.ndim) == ((4,), (len(labels), *FRAME_SHAPE), 1)
+    types = curve.dtype.kind == labels.dtype.kind == "f" and frames.dtype == np.uint8
+    if not (isinstance(notes, dict) and shapes and types and (np.abs(labels) <= 1).all()):
+        raise ValueError("its training history is malformed")
+    return History(notes, curve, frames, labels)
+
+
+def load_pilot(path: PathLike) -> Pilot:
+    path = Path(path)
+    check_input(path, "model")
+    foreign = InputError(f"{path} is not an alvinn model; name an .npz file made by `alvinn train`")
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            raise foreign
+    try:
+        arrays = _unpack(path)
+        meta = json.loads(str(arrays.get("meta", "{}")))
+        if meta.get("format") != FORMAT:
+            raise foreign
+        check_range("its version", meta["version"], 1, np.inf, whole=True)
+        if meta["version"] > VERSION:
+            raise InputError(
+                f"{path} has format version {meta['version']}, from a newer alvinn; upgrade to open it"
+            )
+        for size in meta["sizes"]:
+            check_range("a layer's size", size, 1, MAX_WEIGHT, whole=True)
+        if arrays["weights"].dtype not in (np.float32, np.float64):
+            raise ValueError("its weights are not floating-point numbers")
+        if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
+            raise ValueError("its name is not text")
+        return Pilot(
+            network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"], meta["hidden"]),
+            retina=Retina(**meta["retina"]),
+            code=SteeringCode(**meta["code"]),
+            calibration=None if meta["calibration"] is None else np.array(meta["calibration"], float),
+            name=meta["name"],
+            road=meta["road"],
+            source=Source(**meta["source"]),
+            camera=None if meta["camera"] is None else Camera(**meta["camera"]),
+            history=_history(meta["notes"], arrays["curve"], arrays["frames"], arrays["labels"]),
+        )
+    except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
+        if str(error).startswith(str(path)):
+            raise
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{path} is damaged or cut short ({cause}); use another copy or train again"
+        ) from error
