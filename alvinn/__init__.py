@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from alvinn import net as net
+    from alvinn.data.importers import import_recording as import_recording
     from alvinn.data.recording import Recording as Recording
     from alvinn.lab.evaluate import evaluate as evaluate
     from alvinn.lab.teach import record as record
     from alvinn.learn.offline import train as train
     from alvinn.learn.settings import Settings as Settings
     from alvinn.pilot.arbiter import Arbiter as Arbiter
+    from alvinn.pilot.donkey import DonkeyPart as DonkeyPart
     from alvinn.pilot.model_file import load_pilot as load_pilot
     from alvinn.pilot.pilot import Decision as Decision
     from alvinn.pilot.pilot import Pilot as Pilot
@@ -20,11 +22,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Arbiter": "alvinn.pilot.arbiter",
     "Decision": "alvinn.pilot.pilot",
+    "DonkeyPart": "alvinn.pilot.donkey",
     "InputError": "sim.errors",
     "Pilot": "alvinn.pilot.pilot",
     "Recording": "alvinn.data.recording",
     "Settings": "alvinn.learn.settings",
     "evaluate": "alvinn.lab.evaluate",
+    "import_recording": "alvinn.data.importers",
     "load_pilot": "alvinn.pilot.model_file",
     "record": "alvinn.lab.teach",
     "train": "alvinn.learn.offline",

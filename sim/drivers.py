@@ -86,11 +86,13 @@ class Novice:
         return Command(self.wheel)
 
 
+def check_driver(name: str) -> str:
+    if name not in ("expert", "novice", "straight"):
+        raise InputError(f"unknown driver '{name}': choose from expert, novice, straight")
+    return name
+
+
 def scripted(name: str, world: World) -> Driver:
-    if name == "expert":
-        return Expert()
-    if name == "novice":
+    if check_driver(name) == "novice":
         return Novice(world.scene.generators(Use.DRIVER)[0], len(world.scene))
-    if name == "straight":
-        return Straight()
-    raise InputError(f"unknown driver '{name}': choose from expert, novice, straight")
+    return Expert() if name == "expert" else Straight()

@@ -61,8 +61,10 @@ class World:
         self.ticks += 1
         self._locate(self.along + cars.speed * STEP_S)
 
-    def put_back(self, which: Array) -> None:
-        """Set these cars on the lane centre, following the road."""
+    def put_back(self, which: Array, along: Array | None = None) -> None:
+        """Set these cars on the lane centre, following the road: where they are, or at `along`."""
+        if along is not None:
+            self.along = np.where(which, along, self.along)
         cars, sample = self.cars, self.terrain.sample(self.along)
         cars.position = np.where(which, self.terrain.to_world(self.along + 0j), cars.position)
         cars.heading = np.where(which, self.terrain.heading[sample], cars.heading)

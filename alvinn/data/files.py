@@ -44,6 +44,9 @@ def check_output(path: Path, force: bool = False, inputs: Iterable[Path] = ()) -
         same = path.exists() and source.exists() and path.samefile(source)
         if same or path.resolve().is_relative_to(source.resolve()):
             raise InputError(f"{path} would change the input {source}; choose another output")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"cannot write {path}: {folder} is not a folder that may be written to")
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write")
     if path.exists() and not force:

@@ -1,15 +1,15 @@
 """Closed-loop driving tests on unseen tracks."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from alvinn.lab.policies import ArbiterSeat, Policy, drives_many, seat
+from alvinn.lab.jobs import spread
+from alvinn.lab.policies import ArbiterSeat, Factory, Policy, drives_many, seat
 from alvinn.pilot.arbiter import Arbiter, most_confident
 from sim.arrays import Array
 from sim.camera import RATE_HZ
@@ -31,6 +31,7 @@ _FEW = 8  # episodes that take less time than starting a second process
 class Episode(NamedTuple):
     """One episode, frame by frame."""
 
+    course: "Course"
     number: int
     log: Array  # see sim.measures.LOG_COLUMNS
     road: Array  # the name of the road type under the car
@@ -78,6 +79,7 @@ class Course:
         networks = np.array([*(arbiter.names if arbiter else ()), ""], object)
         return report, [
             Episode(
+                self,
                 number,
                 car,
                 roads[world.terrain.kind[car["sample"]]],
@@ -95,24 +97,17 @@ class Course:
         progress: Callable[[float], None] = lambda km: None,
     ) -> Report:
         """`trace` is given every episode in order, and `progress` each distance as it is finished."""
-        groups = self.groups(drives_many(policy))
-        if jobs is None:  # someone else's code is not sent to other processes unasked
-            ours = drives_many(policy) and (not isinstance(policy, Arbiter) or policy.rule is most_confident)
-            jobs = -1 if ours else 1
-        elif jobs != -1:
-            check_range("jobs", jobs, 1, 1024, whole=True)
-        parallel = Parallel(jobs if len(groups) > 1 else 1, return_as="generator", batch_size=1)
-
-        def reports() -> Iterator[Report]:
-            for report, episodes in parallel(
-                delayed(self.drive)(policy, g, trace is not None) for g in groups
-            ):
-                for episode in episodes:
-                    trace(episode)  # type: ignore[misc]
-                progress(report.km)
-                yield report
-
-        return Report.total(reports())
+        ours = drives_many(policy) and (not isinstance(policy, Arbiter) or policy.rule is most_confident)
+        if jobs is None and not (ours or isinstance(policy, Factory)):
+            jobs = 1  # someone else's object is not copied into other processes unasked
+        tasks = [(policy, group, trace is not None) for group in self.groups(drives_many(policy))]
+        reports = []
+        for report, episodes in spread(self.drive, tasks, jobs):
+            for episode in episodes if trace else ():
+                trace(episode)  # type: ignore[misc]
+            progress(report.km)
+            reports.append(report)
+        return Report.total(reports)
 
 
 def evaluate(

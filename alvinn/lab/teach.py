@@ -1,5 +1,6 @@
 """Recording a simulated drive: the step from the world to a recording."""
 
+import secrets
 from collections.abc import Sequence
 
 from alvinn.data.recorder import Recorder, Tape
@@ -25,19 +26,24 @@ def header_of(world: World) -> Header:
     )
 
 
+def new_seed() -> int:
+    return secrets.randbelow(10**6)
+
+
 def ticks_in(seconds: float) -> int:
     check_range("seconds", seconds, 0.1, MAX_FRAMES // RATE_HZ)
     return round(seconds * RATE_HZ)
 
 
-def record_tick(drive: Drive, recorder: Recorder, driver: str) -> Tick:
+def record_tick(drive: Drive, recorders: Sequence[Recorder], driver: str) -> Tick:
     """Drive one step of one car, and record what was seen before it."""
     world = drive.world
     frame, road = world.frames[0], world.scene.roads[world.kind[0]].name
     tick = drive.tick()
-    recorder.add(frame, tick.steering[0], tick.speed[0], driver, road, tick.offset[0])
-    if tick.put_back[0] or tick.kicked:
-        recorder.cut()
+    for recorder in recorders:
+        recorder.add(frame, tick.steering[0], tick.speed[0], driver, road, tick.offset[0])
+        if tick.put_back[0] or tick.kicked:
+            recorder.cut()
     return tick
 
 
@@ -47,18 +53,21 @@ def teaching_world(
     return World(Scene(roads, seed, Stream.TEACHING, conditions=conditions), speed)
 
 
+def record_scripted(world: World, driver: str, ticks: int, recorder: Recorder) -> None:
+    drive = Drive(world, scripted(driver, world), LOST_M)
+    for _ in range(ticks):
+        record_tick(drive, [recorder], driver)
+
+
 def record(
-    roads: Roads | World,
+    roads: Roads,
     driver: str = "expert",
     seconds: float = LESSON_S,
     seed: int = 0,
     speed: float = SPEED,
     conditions: str | Sequence[str] = CLEAR,
 ) -> Recording:
-    """A scripted drive, in memory: on a teaching track of `roads`, or onward in a world."""
-    ticks = ticks_in(seconds)
-    world = roads if isinstance(roads, World) else teaching_world(roads, seed, speed, conditions)
-    drive, tape = Drive(world, scripted(driver, world), LOST_M), Tape(header_of(world))
-    for _ in range(ticks):
-        record_tick(drive, tape, driver)
+    """A scripted drive on a teaching track, in memory."""
+    world = teaching_world(roads, seed, speed, conditions)
+    record_scripted(world, driver, ticks_in(seconds), tape := Tape(header_of(world)))
     return tape.recording()

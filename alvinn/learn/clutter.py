@@ -7,10 +7,11 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
+from scipy.ndimage import map_coordinates
 
 from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS
 from sim.arrays import Array
+from sim.camera import Camera
 
 _ROW, _COLUMN = (axis.ravel() for axis in np.indices((ROWS, COLUMNS), np.float32))
 _DOWN = _ROW / (ROWS - 1)
@@ -18,17 +19,25 @@ _MASKS = 768
 _NOISE_BANK = 2**18
 
 # The share of views that get each kind of clutter.
-SHARES = {"far": 0.25, "near": 0.12, "patches": 0.5, "veil": 0.25, "beam": 0.3, "spots": 0.5, "dim": 0.3}
+OWN = 0.3
+SHARES = {"far": 0.3, "near": 0.12, "patches": 0.7, "veil": 0.35, "beam": 0.4, "spots": 0.65, "dim": 0.3}
 
 
 def _patches(rng: np.random.Generator) -> Array:
-    def field(rows: int, columns: int) -> Array:
-        knots = Image.fromarray(rng.standard_normal((rows, columns), np.float32))
-        return np.asarray(knots.resize((COLUMNS, ROWS), Image.Resampling.BICUBIC)).ravel()
-
-    height = field(*rng.integers([2, 2], [12, 7]).tolist()) + rng.uniform(0.1, 0.5) * field(18, 10)
-    level = np.sort(height)[int(PIXELS * rng.uniform(0.5, 0.95))]
-    return np.asarray(((height - level) * 6 + 0.5).clip(0, 1))
+    """Blobs: half of them flat on the picture, half lying on the ground in perspective."""
+    if rng.random() < 0.5:
+        at = np.array([_ROW * rng.uniform(0.04, 0.4), _COLUMN * rng.uniform(0.04, 0.2)])
+    else:
+        ground = Camera().to_ground(np.maximum(_ROW, 3), _COLUMN) * np.exp(1j * rng.normal(0, 0.15))
+        at = np.array([ground.real / rng.uniform(2, 9), ground.imag / rng.uniform(1.5, 7)])
+    knots = rng.standard_normal((2, 16, 16))
+    at += rng.uniform(0, 16, (2, 1))
+    coarse, fine = (
+        map_coordinates(knots[i], at * scale, order=1, mode="grid-wrap") for i, scale in enumerate((1, 4))
+    )
+    height = coarse + rng.uniform(0.1, 0.5) * fine
+    level = np.sort(height)[int(PIXELS * rng.uniform(0.4, 0.95))]
+    return np.asarray(((height - level) * 8 + 0.5).clip(0, 1))
 
 
 def _spots(rng: np.random.Generator) -> Array:
@@ -39,9 +48,11 @@ def _spots(rng: np.random.Generator) -> Array:
 
 
 def _beam(rng: np.random.Generator) -> Array:
-    aside = (_COLUMN - (COLUMNS - 1) / 2 - rng.normal(0, 1.5)) / (rng.uniform(8, 20) * (0.3 + _DOWN))
-    reach = ((_ROW - rng.uniform(2, 6)) / rng.uniform(2, 10)).clip(0, 1)
-    return np.asarray(0.05 + 0.95 * np.exp(-np.minimum(aside**4, 20)) * reach)
+    aside = (_COLUMN - (COLUMNS - 1) / 2 - rng.normal(0, 1.5)) / (
+        rng.uniform(7, 14) * (1 + rng.uniform(0.2, 1.2) * (_DOWN - 0.3))
+    )
+    reach = ((_ROW - rng.uniform(2, 6)) / rng.uniform(2, 14)).clip(0, 1) ** 0.7
+    return np.asarray(np.exp(-np.minimum(aside**4, 20)) * reach)
 
 
 @cache
@@ -51,7 +62,7 @@ def _banks() -> tuple[Array, ...]:
     return *masks, sliding_window_view(rng.standard_normal(_NOISE_BANK + 3 * PIXELS, np.float32), 3 * PIXELS)
 
 
-def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator) -> None:
+def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator, amount: float = 1.0) -> None:
     """Change (n, 3, 960) planes in place. `strangers` are planes of other roads."""
     patches, spots, beams, noise = _banks()
 
@@ -59,7 +70,7 @@ def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator) -> No
         return rng.uniform(low, high, shape).astype(np.float32)
 
     def some(kind: str) -> tuple[Array, int]:
-        chosen = np.flatnonzero(rng.random(len(planes)) < SHARES[kind])
+        chosen = np.flatnonzero(rng.random(len(planes)) < amount * SHARES[kind])
         return chosen, len(chosen)
 
     def pick(bank: Array, count: int) -> Array:
@@ -74,9 +85,12 @@ def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator) -> No
 
     # Another road ahead or behind, as at a change of type.
     chosen, n = some("far")
-    paint(chosen, pick(strangers, n), ((uniform(0.1, 0.45, n, 1) - _DOWN) * 15 + 0.5).clip(0, 1))
+    ahead = np.where(
+        uniform(0, 1, n, 1, 1) < OWN, pick(planes, n) * uniform(0.5, 1.5, n, 1, 1), pick(strangers, n)
+    )
+    paint(chosen, ahead, ((uniform(0.1, 0.6, n, 1) - _DOWN) * 15 + 0.5).clip(0, 1))
     chosen, n = some("near")
-    paint(chosen, pick(strangers, n), ((_DOWN - uniform(0.45, 1, n, 1)) * 15 + 0.5).clip(0, 1))
+    paint(chosen, pick(strangers, n), ((_DOWN - uniform(0.35, 1, n, 1)) * 15 + 0.5).clip(0, 1))
 
     chosen, n = some("patches")
     gain = np.where(uniform(0, 1, n, 1, 1) < 0.8, uniform(0.4, 0.75, n, 1, 1), uniform(1.1, 1.5, n, 1, 1))
@@ -86,7 +100,7 @@ def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator) -> No
         chosen, uniform(120, 220, n, 1, 1), uniform(0, 0.4, n, 1) + uniform(0, 0.6, n, 1) * (1 - _DOWN) ** 3
     )
     chosen, n = some("beam")
-    planes[chosen] *= pick(beams, n)[:, None]
+    planes[chosen] *= pick(beams, n)[:, None] + uniform(0.02, 0.1, n, 3, 1)
     chosen, n = some("spots")
     shade = 230 * uniform(0, 1, n, 1, 1) ** 2 * uniform(0.85, 1.15, n, 3, 1)
     paint(chosen, shade, pick(spots, n) * uniform(0.5, 1, n, 1))

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from alvinn.learn.views import beam_of, headlit
 from alvinn.pilot.retina import PIXELS
 from sim.arrays import Array
 from sim.camera import Camera
@@ -50,3 +51,14 @@ def decoys(camera: Camera) -> Array:
         rng.random(planes[noisy].shape) - 0.5
     )
     return planes.clip(0, 255).astype(np.uint8)
+
+
+def draw_decoys(bank: Array, frames: Array, count: int, rng: np.random.Generator) -> Array:
+    """Float planes from the bank, to go with the lesson's `frames`."""
+    planes = bank[rng.integers(len(bank), size=count)].astype(np.float32)
+    # Decoys are headlit as often as the lesson is, or any road at night would pass for the network's own.
+    lit = headlit(frames)
+    if lit.any():
+        beam = beam_of(frames[lit])
+        planes[rng.random(count) < lit.mean()] *= beam / beam.max()
+    return planes

@@ -10,8 +10,8 @@ from scipy.ndimage import gaussian_filter1d
 from sim.arrays import Array
 from sim.car import FULL_LOCK, follow_wheel
 
-AIM_S = 0.8
-AIM_RANGE_M = (6.0, 22.0)
+AIM_S = 0.75
+AIM_RANGE_M = (5.0, 22.0)
 SMOOTHING_S = 0.15
 BINS = 15
 
@@ -56,3 +56,7 @@ def balanced_odds(bins: Array, strength: float) -> Array:
     counts = np.bincount(bins, minlength=BINS)
     weights = np.maximum(counts[bins], len(bins) / 50) ** -strength  # a few stray frames are not a bend
     return np.asarray(weights / weights.sum())
+
+
+def rmse(errors: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(errors))))

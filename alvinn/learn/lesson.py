@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from alvinn.data.recording import Recording
 from alvinn.data.store import Header
 from alvinn.learn.labels import label_stretch
+from alvinn.pilot.history import Notes
 from sim.arrays import Array
 from sim.errors import InputError
 
@@ -23,7 +23,7 @@ class Lesson:
     labels: Array  # see `label_stretch`
     header: Header  # of the first recording; its camera is None unless the labels are aim points
     road: str
-    notes: dict[str, Any]
+    notes: Notes
 
     @property
     def name(self) -> str:
@@ -85,13 +85,7 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Les
         )
     roads = roads_in(recordings) if road is None else [road]
     road = roads[0] if len(roads) == 1 else ""
-    notes = {
-        "frames": len(frames),
-        "seconds": float(seconds),
-        "speed": _typical(speed),
-        "throttle": _typical(throttle),
-        "road_toml": header.roads.get(road),
-    }
+    notes = Notes(float(seconds), _typical(speed), _typical(throttle), road_toml=header.roads.get(road))
     return Lesson(frames, labels, header, road, notes)
 
 

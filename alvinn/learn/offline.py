@@ -1,26 +1,28 @@
 """Training on whole recordings."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alvinn.data.recording import Recording
-from alvinn.learn.labels import as_steering, balanced_odds, steering_bins
+from alvinn.learn.labels import as_steering, balanced_odds, rmse, steering_bins
 from alvinn.learn.lesson import Lesson, make_lesson
 from alvinn.learn.recipe import Recipe, recipe_with_geometry
 from alvinn.learn.settings import Settings
-from alvinn.learn.trainer import BATCH, Batch, Trainer
+from alvinn.learn.trainer import BATCH, Trainer
 from alvinn.net import lbfgs
-from alvinn.pilot.pilot import History, Pilot
+from alvinn.pilot.history import History
+from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
 
 CHUNK = 224  # frames made into views at a time; an hour's views at once would take gigabytes
-VIEWS_FOR_TWO_MINUTES = 130_000
+VIEWS_FOR_TWO_MINUTES = 90_000
+REUSE = 2
 BALANCE = 0.25
 CURVE_POINTS = 30
 LBFGS_CHUNKS = 40
@@ -54,10 +56,6 @@ def choose_recipe(lesson: Lesson, rng: np.random.Generator) -> Recipe:
     if lesson.header.camera:
         return recipe_with_geometry(lesson.frames, lesson.header.camera, rng)
     return Recipe()
-
-
-def _rmse(errors: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(errors))))
 
 
 def _spread(rows: Array, most: int) -> Array:
@@ -97,27 +95,29 @@ class _Run:
         chunks = -(-round(self.settings.epochs * frames if self.settings.epochs else usual) // CHUNK)
         costs = []
         for done in range(chunks):
-            x, y, _ = self.trainer.examples(*self._draw())
+            x, y, *_ = self.trainer.examples(*self._draw())
             pace = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
-            for rows in np.array_split(self.rng.permutation(len(x)), round(len(x) / BATCH)):
+            for rows in np.array_split(
+                self.rng.permutation(len(x) * REUSE) % len(x), round(len(x) * REUSE / BATCH)
+            ):
                 costs.append(self.trainer.step(x[rows], y[rows], frames, pace))
             if done == 0 or (done + 1) * CURVE_POINTS // chunks > done * CURVE_POINTS // chunks:
-                self.curve.append([(done + 1) * CHUNK, float(np.mean(costs)), *map(_rmse, self._errors())])
+                self.curve.append([(done + 1) * CHUNK, float(np.mean(costs)), *map(rmse, self._errors())])
                 costs = []
             self.progress((done + 1) / chunks)
 
     def _minimise(self) -> None:
         """L-BFGS needs one fixed set of examples, so it sees far fewer different views."""
         network, iterations = self.trainer.network, self.settings.epochs or LBFGS_ITERATIONS
-        chunks = [self.trainer.examples(*self._draw()) for _ in range(LBFGS_CHUNKS)]
-        x, y, _ = Batch(*map(np.concatenate, zip(*chunks, strict=True)))
+        chunks = [self.trainer.examples(*self._draw())[:2] for _ in range(LBFGS_CHUNKS)]
+        x, y = map(np.concatenate, zip(*chunks, strict=True))
 
         def objective(vector: Array) -> tuple[float, Array]:
             network.vector[:] = vector
             return self.trainer.objective(network, x, y, len(self.training))
 
         def on_step(cost: float) -> None:
-            self.curve.append([(len(self.curve) + 1) * len(x), cost, *map(_rmse, self._errors())])
+            self.curve.append([(len(self.curve) + 1) * len(x), cost, *map(rmse, self._errors())])
             self.progress(len(self.curve) / iterations)
 
         network.vector[:] = lbfgs(objective, network.vector.copy(), iterations, on_step)
@@ -132,12 +132,10 @@ class _Run:
             )
         (_, taught), (_, labels) = self._watched
         errors = self._errors()[1]
-        notes = lesson.notes | {
-            "settings": asdict(self.settings),
-            "held_out_rmse": _rmse(errors),
-            "constant_rmse": _rmse(labels - taught.mean()),
-            "mean_steering": float(taught.mean()),
-        }
+        mean = float(taught.mean())
+        notes = replace(
+            lesson.notes, mean_steering=mean, held_out_rmse=rmse(errors), constant_rmse=rmse(labels - mean)
+        )
         shown = np.concatenate(
             [np.argsort(-np.abs(errors))[:_SAMPLES], _spread(np.arange(len(errors)), _SAMPLES)]
         )

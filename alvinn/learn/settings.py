@@ -13,7 +13,7 @@ OPTIMISERS = ("adam", "momentum", "lbfgs")
 
 @dataclass(frozen=True)
 class Settings:
-    hidden: int | Sequence[int] = 40  # units in each hidden layer
+    hidden: int | Sequence[int] = 64  # units in each hidden layer
     outputs: int = 30  # steering units; 1 is a single linear output, as in Hull's regression
     reconstruction: bool = True  # the head that confidence comes from
     loss: str | None = None  # cross-entropy, or mean squared error for a linear output

@@ -7,23 +7,25 @@ import numpy as np
 
 from alvinn.data.store import Header
 from alvinn.learn.clutter import add_clutter
-from alvinn.learn.decoys import decoys
+from alvinn.learn.decoys import decoys, draw_decoys
 from alvinn.learn.labels import as_steering
 from alvinn.learn.recipe import Recipe
 from alvinn.learn.settings import Settings
 from alvinn.net import Adam, Momentum, Network
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.confidence import calibrate, clues
-from alvinn.pilot.pilot import MAX_WEIGHT, History, Pilot
+from alvinn.pilot.history import History
+from alvinn.pilot.pilot import MAX_WEIGHT, Pilot
 from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, as_planes, shrink
 from sim.arrays import Array
 from sim.camera import Camera
 from sim.errors import InputError
 
 BATCH = 64
-DECOYS_PER_VIEW = 1 / 7
-RECONSTRUCTION_IMPORTANCE = 0.15  # of each of its 240 outputs, beside 1 for each steering unit
-LEARNING_RATES = {"adam": 0.005, "momentum": 0.05}
+DECOYS_PER_VIEW = 0.25
+RECONSTRUCTION_IMPORTANCE = 0.3  # of each of its 240 outputs, beside 1 for each steering unit
+LEARNING_RATES = {"adam": 0.003, "momentum": 0.05}
+CALIBRATION_CLUTTER = 0.4  # of training's, which is worse than any weather
 DIVERGED = 20.0  # times the first cost
 _HILL_BIAS = -2.0  # most steering units are off most of the time, so they start that way
 
@@ -32,6 +34,7 @@ class Batch(NamedTuple):
     x: Array  # (n, 960) retinas
     y: Array  # (n, outputs) targets
     steering: Array  # (n,); NaN for a decoy
+    planes: Array  # (n, 3, 960): the pictures that the retinas were made from
 
 
 def start_network(settings: Settings, rng: np.random.Generator) -> Network:
@@ -47,6 +50,19 @@ def _has_head(settings: Settings) -> bool:
     return settings.reconstruction and settings.outputs > 1
 
 
+def targets(code: SteeringCode, steering: Array, retinas: Array | None) -> Array:
+    """The steering hills, then for a reconstruction head the shrunken retinas, moved into 0..1."""
+    hills = code.encode(steering)
+    return hills if retinas is None else np.hstack([hills, 0.5 + 0.5 * shrink(retinas)])
+
+
+def importance(code: SteeringCode, network: Network) -> Array:
+    """Each output's share of the cost."""
+    return np.where(np.arange(network.sizes[-1]) < code.units, 1, RECONSTRUCTION_IMPORTANCE).astype(
+        np.float32
+    )
+
+
 class Trainer:
     def __init__(
         self, recipe: Recipe, settings: Settings, rng: np.random.Generator, network: Network | None = None
@@ -55,13 +71,14 @@ class Trainer:
         self.network = network or start_network(settings, rng)
         self.code = SteeringCode(settings.outputs, "peak" if recipe.camera else "mean")
         self.has_head = _has_head(settings)
-        self.importance = np.full(self.network.sizes[-1], RECONSTRUCTION_IMPORTANCE, np.float32)
-        self.importance[: self.code.units] = 1
+        self.importance = importance(self.code, self.network)
         self.optimiser = (Momentum if settings.optimiser == "momentum" else Adam)(self.network.vector)
         self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
         self._first_cost: float | None = None
 
-    def examples(self, frames: Array, labels: Array, decoy_share: float | None = None) -> Batch:
+    def examples(
+        self, frames: Array, labels: Array, decoy_share: float | None = None, clutter: float = 1.0
+    ) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
         settings, retina, units, n = self.settings, self.recipe.retina, self.code.units, len(frames)
         if settings.views:
@@ -73,14 +90,13 @@ class Trainer:
             decoy_share = DECOYS_PER_VIEW * settings.clutter
         extra = round(n * decoy_share) * self.has_head
         y = np.zeros((n + extra, self.network.sizes[-1]), np.float32)
-        y[:n, :units] = self.code.encode(steering)
-        if self.has_head:
-            y[:, units:] = 0.5
-            y[:n, units:] += 0.5 * shrink(retina.see(planes))
-            planes = np.concatenate([planes, strangers[self.rng.integers(len(strangers), size=extra)]])
+        y[:n] = targets(self.code, steering, retina.see(planes) if self.has_head else None)
+        y[n:, units:] = 0.5  # a decoy's target is no hill and a flat picture
+        if extra:
+            planes = np.concatenate([planes, draw_decoys(strangers, frames, extra, self.rng)])
         if settings.clutter:
-            add_clutter(planes, strangers, self.rng)
-        return Batch(retina.see(planes), y, np.concatenate([steering, np.full(extra, np.nan)]))
+            add_clutter(planes, strangers, self.rng, clutter)
+        return Batch(retina.see(planes), y, np.concatenate([steering, np.full(extra, np.nan)]), planes)
 
     def objective(self, network: Network, x: Array, y: Array, frames: int) -> tuple[float, Array]:
         """The cost and its gradient. λ is shared out so that a batch stands for all `frames`."""
@@ -105,9 +121,10 @@ class Trainer:
 
     def evidence(self, network: Network, frames: Array, labels: Array) -> Array:
         """For calibration: the clues on fresh views and decoys, then a column that is 1 for a view."""
-        batch = self.examples(frames, labels, decoy_share=0.5)
+        batch = self.examples(frames, labels, decoy_share=1.0, clutter=CALIBRATION_CLUTTER)
         hills, rebuilt = np.split(network.predict(batch.x), [self.code.units], axis=1)
-        return np.column_stack([clues(batch.x, hills, rebuilt), np.isfinite(batch.steering)])
+        found = clues(self.recipe.retina.light(batch.planes), batch.x, hills, rebuilt)
+        return np.column_stack([found, np.isfinite(batch.steering)])
 
     def pilot(
         self, network: Network, evidence: Array | None, name: str, road: str, header: Header, history: History
@@ -117,6 +134,9 @@ class Trainer:
             raise self._diverged("the weights blew up")
         calibration = None if evidence is None else calibrate(evidence[:, :-1], evidence[:, -1] > 0)
         network = replace(network, vector=network.vector.copy())
+        settings = self.settings
+        notes = replace(history.notes, l2=settings.l2, loss=settings.cost, optimiser=settings.optimiser)
+        history = replace(history, notes=notes)
         return Pilot(
             network,
             self.recipe.retina,

@@ -18,17 +18,25 @@ from sim.camera import Camera
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
 MAX_SLIDE = 2.0  # columns, without geometry
+MAX_BEND = (
+    1 / 70
+)  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0
+_BEND_WITHIN_M = 50.0
 _DARK = 25.0  # keeps a ratio of two dark pixels near 1
 
 
-def warp(camera: Camera, shift_m: float, turn: float) -> csr_array:
+def _bent(point: Array, bend: Array | float) -> Array:
+    return np.asarray(point + 0.5j * bend * np.minimum(point.real, _BEND_WITHIN_M) ** 2)
+
+
+def warp(camera: Camera, shift_m: float, turn: float, bend: float = 0.0) -> csr_array:
     """The (960, 960) matrix from a frame to the view `shift_m` to its right and turned `turn` to the right."""
     row, column = camera.pixels()
     ground = camera.to_ground(row, column)
-    seen = ground * np.exp(1j * turn) + 1j * shift_m
+    seen = _bent(ground * np.exp(1j * turn) + 1j * shift_m, -bend)
     # Ground that was out of view is filled from further along the car's heading, as a road runs that way.
     corners = camera.to_ground(np.array([ROWS - 1.0, ROWS - 2.0]), np.full(2, COLUMNS - 1.0))
     edge = corners[1] - corners[0]
@@ -57,13 +65,18 @@ def headlit(frames: Array) -> Array:
     )
 
 
+def beam_of(frames: Array) -> Array:
+    """The brightness, (960,), that headlit frames have in common."""
+    mean = frames[..., 1].mean(axis=0, dtype=np.float32)
+    return np.asarray(gaussian_filter(mean + mean[:, ::-1], (0.7, 1)).ravel() / 2)
+
+
 class Views:
     def __init__(self, camera: Camera) -> None:
-        # Evenly spread, by the golden ratio, and in mirror pairs so that neither side is favoured.
-        steps = np.arange(_WARPS // 2) + 0.5
-        shifts, turns = MAX_SHIFT_M * steps / len(steps), MAX_TURN * (2 * (steps * 0.618034 % 1) - 1)
-        self.shifts, self.turns = np.concatenate([shifts, -shifts]), np.concatenate([turns, -turns])
-        self.warps = [warp(camera, shift, turn) for shift, turn in zip(self.shifts, self.turns, strict=True)]
+        # Evenly spread, by irrational steps, and in mirror pairs so that neither side is favoured.
+        spread = 2 * ((np.arange(_WARPS // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
+        self.moves = np.concatenate([spread, -spread]) * [MAX_SHIFT_M, MAX_TURN, MAX_BEND]
+        self.warps = [warp(camera, *move) for move in self.moves]
 
     def __call__(self, frames: Array, aims: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """One view of each frame, as planes (n, 3, 960), and its steering."""
@@ -74,7 +87,8 @@ class Views:
             by_pixel = group.transpose(1, 0, 2).astype(np.float32, order="C").reshape(PIXELS, -1)
             planes[start : start + GROUP] = (self.warps[chosen[start]] @ by_pixel).T.reshape(-1, 3, PIXELS)
         self._hold_beam_still(planes, frames, chosen)
-        return planes, steer_toward((aims - 1j * self.shifts[chosen]) * np.exp(-1j * self.turns[chosen]))
+        shift, turn, bend = self.moves[chosen].T
+        return planes, steer_toward((_bent(aims, bend) - 1j * shift) * np.exp(-1j * turn))
 
     def _hold_beam_still(self, planes: Array, frames: Array, chosen: Array) -> None:
         """Headlights move with the car, but the warp drags their beam along with the ground.
@@ -84,14 +98,18 @@ class Views:
         lit = np.flatnonzero(headlit(frames))
         if not lit.size:
             return
-        beam = frames[lit, :, :, 1].mean(axis=0, dtype=np.float32)
-        beam = gaussian_filter(beam + beam[:, ::-1], (0.7, 1)).ravel() / 2 + _DARK
+        beam = beam_of(frames[lit]) + _DARK
         used, which = np.unique(chosen[lit], return_inverse=True)
         gain = np.array([beam / (self.warps[index] @ beam) for index in used])[which, None]
         planes[lit] = ((planes[lit] + _DARK) * gain - _DARK).clip(0, 255)
 
 
 views_for = lru_cache(maxsize=4)(Views)
+
+
+def resample_columns(planes: Array, from_column: Array) -> Array:
+    blend = (1 - np.abs(np.arange(COLUMNS)[:, None] - from_column.clip(0, COLUMNS - 1))).clip(0)
+    return np.asarray((planes.reshape(-1, COLUMNS) @ blend.astype(np.float32)).reshape(planes.shape))
 
 
 def shifted_images(
@@ -105,10 +123,9 @@ def shifted_images(
     for start in range(0, len(frames), GROUP):
         group = slice(start, start + GROUP)
         slide = rng.uniform(-1, 1)
-        from_column = (np.arange(COLUMNS) - slide * MAX_SLIDE).clip(0, COLUMNS - 1)
+        from_column = np.arange(COLUMNS) - slide * MAX_SLIDE
         steering[group] += slide * gain
         if mirror and rng.random() < 0.5:
             from_column, steering[group] = from_column[::-1], -steering[group]
-        blend = (1 - np.abs(np.arange(COLUMNS)[:, None] - from_column)).clip(0).astype(np.float32)
-        planes[group] = (planes[group].reshape(-1, COLUMNS) @ blend).reshape(-1, 3, PIXELS)
+        planes[group] = resample_columns(planes[group], from_column)
     return planes, steering.clip(-1, 1)

@@ -27,7 +27,6 @@ class Activation(NamedTuple):
 
 ACTIVATIONS = {
     "sigmoid": Activation(sigmoid, lambda a: a * (1 - a)),
-    "relu": Activation(lambda z: np.maximum(z, 0), lambda a: a > 0),
     "linear": Activation(lambda z: z, np.ones_like),
 }
 

@@ -38,8 +38,7 @@ def unroll(matrices: Sequence[Array]) -> Array:
 class Network:
     sizes: tuple[int, ...]  # units in each layer, inputs first
     vector: Array  # every weight, unrolled; optimisers change it in place
-    output: str = "sigmoid"
-    hidden: str = "sigmoid"
+    output: str = "sigmoid"  # or "linear"; hidden units are always sigmoid
 
     def __post_init__(self) -> None:
         if len(self.sizes) < 2 or min(self.sizes) < 1:
@@ -49,15 +48,12 @@ class Network:
                 f"layers {self.sizes} need a vector of {count_weights(self.sizes)} weights, "
                 f"not shape {self.vector.shape}"
             )
-        for name in (self.output, self.hidden):
-            if name not in ACTIVATIONS:
-                raise ValueError(f"unknown activation {name!r}; choose from {', '.join(ACTIVATIONS)}")
+        if self.output not in ACTIVATIONS:
+            raise ValueError(f"unknown activation {self.output!r}; choose from {', '.join(ACTIVATIONS)}")
 
     @classmethod
-    def from_vector(
-        cls, sizes: Sequence[int], vector: ArrayLike, output: str = "sigmoid", hidden: str = "sigmoid"
-    ) -> Self:
-        return cls(tuple(sizes), np.array(vector, dtype=float), output, hidden)
+    def from_vector(cls, sizes: Sequence[int], vector: ArrayLike, output: str = "sigmoid") -> Self:
+        return cls(tuple(sizes), np.array(vector, dtype=float), output)
 
     @classmethod
     def random(
@@ -66,24 +62,26 @@ class Network:
         rng: np.random.Generator,
         initial_range: float = INITIAL_RANGE,
         output: str = "sigmoid",
-        hidden: str = "sigmoid",
         dtype: DTypeLike = np.float64,
     ) -> Self:
         """Weights uniform in ±initial_range. From all zeros the hidden units would stay identical."""
         vector = rng.uniform(-initial_range, initial_range, count_weights(sizes))
-        return cls(tuple(sizes), vector.astype(dtype), output, hidden)
+        return cls(tuple(sizes), vector.astype(dtype), output)
 
     @property
     def weights(self) -> list[Array]:
         return roll(self.sizes, self.vector)
+
+    @property
+    def activations(self) -> list[str]:
+        return ["sigmoid"] * (len(self.sizes) - 2) + [self.output]
 
     def forward(self, x: ArrayLike) -> tuple[list[Array], Array]:
         """Every layer's activations a(l), inputs first, and the output layer's sums z."""
         layers = [np.asarray(x, dtype=self.vector.dtype)]
         if layers[0].shape[1:] != self.sizes[:1]:
             raise ValueError(f"inputs must have shape (examples, {self.sizes[0]}), not {layers[0].shape}")
-        names = [self.hidden] * (len(self.sizes) - 2) + [self.output]
-        for theta, name in zip(self.weights, names, strict=True):
+        for theta, name in zip(self.weights, self.activations, strict=True):
             z = layers[-1] @ theta[:, 1:].T + theta[:, 0]
             layers.append(ACTIVATIONS[name].value(z))
         return layers, z
@@ -95,7 +93,7 @@ class Network:
         """The error δ(l) of every layer after the inputs: δ(l) = (Θ(l)ᵀ δ(l+1)) ⊙ a(l) ⊙ (1 − a(l))."""
         errors = [output_error]
         for theta, a in zip(self.weights[:0:-1], layers[-2:0:-1], strict=True):
-            errors.insert(0, (errors[0] @ theta[:, 1:]) * ACTIVATIONS[self.hidden].slope(a))
+            errors.insert(0, (errors[0] @ theta[:, 1:]) * a * (1 - a))
         return errors
 
     def cost_and_gradient(

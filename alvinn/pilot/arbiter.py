@@ -8,16 +8,19 @@ import numpy as np
 
 from alvinn.data.source import Picture, as_rgb
 from alvinn.net.costs import sigmoid
-from alvinn.pilot.confidence import FIT
 from alvinn.pilot.pilot import Decision, Panel, Pilot
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, RATE_HZ
 from sim.errors import InputError, check_range
 
 MAX_NETWORKS = 64
-SMOOTHING_S = 0.2
+SMOOTHING_S = 0.17
 LEAD = 2.0  # a rival takes over when its odds are this many times those of the network in control
-RESUME = 0.75  # the confidence that ends a hand-back
+# A shadow or a change of road type is a brief dip in confidence; an unknown road is a lasting one. So the
+# arbiter hands back at once below LOST, or when the last second or so averages below CARRY_ON.
+LATELY_S = 1.2
+LOST, CARRY_ON, RESUME = 0.4, 0.68, 0.8
+SURE = 3.0  # higher log-odds add nothing to that average, or a run of them would hide a doubt for too long
 FROZEN_S = 0.4
 MIN_COHERENCE = 0.15  # between neighbouring rows; pure noise has 0 ± 0.03, and a road at dusk over 0.4
 HAND_BACK = -1
@@ -28,6 +31,7 @@ class Votes(NamedTuple):
 
     steering: Array  # (cars, networks)
     confidence: Array  # (cars, networks): calibrated, and smoothed over time
+    lately: Array  # (cars,): the best confidence, smoothed over longer
     in_control: Array  # (cars,): the rule's last choice; before the first, the most confident
 
 
@@ -38,8 +42,9 @@ def most_confident(votes: Votes) -> Array:
     """The default rule. Both the change of network and the hand-back have hysteresis, against chatter."""
     odds = votes.confidence / (1 - votes.confidence)
     odds *= np.where(np.arange(odds.shape[1]) == votes.in_control[:, None], LEAD, 1)
-    needed = np.where(votes.in_control == HAND_BACK, RESUME, FIT)
-    return np.where(votes.confidence.max(axis=1) < needed, HAND_BACK, odds.argmax(axis=1))
+    needed = np.where(votes.in_control == HAND_BACK, RESUME, CARRY_ON)
+    unfit = (votes.confidence.max(axis=1) < LOST) | (votes.lately < needed)
+    return np.where(unfit, HAND_BACK, odds.argmax(axis=1))
 
 
 class Decisions(NamedTuple):
@@ -95,14 +100,16 @@ class Arbiter:
     def steer_batch(self, frames: Array) -> Decisions:
         """One frame for each car: uint8 (cars, 30, 32, 3). Each car has its own memory."""
         steering, log_odds, _ = self._panel.read(frames)
+        best = np.minimum(log_odds.max(axis=1), SURE)
         if self.votes is None or len(frames) != len(self._choice):
             self._log_odds, self._choice = log_odds, log_odds.argmax(axis=1)
-            self._still = np.zeros(len(frames))
+            self._lately, self._still = best, np.zeros(len(frames))
         else:
             self._log_odds += (log_odds - self._log_odds) * -math.expm1(-1 / (self.rate_hz * SMOOTHING_S))
+            self._lately += (best - self._lately) * -math.expm1(-1 / (self.rate_hz * LATELY_S))
             self._still = (self._still + 1) * (frames == self._last).all(axis=(1, 2, 3))
         self._last: Array = frames.copy()
-        self.votes = Votes(steering, sigmoid(self._log_odds), self._choice)
+        self.votes = Votes(steering, sigmoid(self._log_odds), sigmoid(self._lately), self._choice)
 
         self._choice = np.asarray(self.rule(self.votes))
         if self.rule is not most_confident:

@@ -39,23 +39,23 @@ class SteeringCode:
         """(..., units) activations as steering in −1..1."""
         if self.units == 1:
             return outputs[..., 0].clip(-1, 1).astype(float)
-        return np.asarray(np.interp(self._centre_of_mass(outputs), *self._table))
+        return np.asarray(np.interp(self._centre_of_mass(outputs), *self.table))
 
     @cached_property
-    def _windows(self) -> Array:
+    def windows(self) -> Array:
         return (np.abs(self._positions - self._positions[:, None]) <= HILL_REACH).astype(np.float32)
 
     def _centre_of_mass(self, outputs: Array) -> Array:
         if self.decoding == "peak":  # a second hill, as at a fork, must not pull the answer between the two
             outputs = (
                 np.maximum(outputs - HILL_FOOT * outputs.max(axis=-1, keepdims=True), 0)
-                * self._windows[outputs.argmax(axis=-1)]
+                * self.windows[outputs.argmax(axis=-1)]
             )
         mass = outputs + 1e-12
         return np.asarray(mass @ self._positions / mass.sum(axis=-1))
 
     @cached_property
-    def _table(self) -> tuple[Array, Array]:
+    def table(self) -> tuple[Array, Array]:
         """Near full lock the hill is cut off and its centre of mass lies inward. This table undoes that."""
         steering = np.linspace(-1, 1, 201)
         return self._centre_of_mass(self.encode(steering)).astype(float), steering

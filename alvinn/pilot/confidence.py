@@ -1,47 +1,95 @@
 """How sure a network is that it knows the road.
 
-Two clues: how well it can rebuild its input (Pomerleau, "Input Reconstruction Reliability Estimation", 1993)
-and how high its steering hill stands. The paper uses the first alone, but raw scores do not compare between
-networks. So each network has a logistic regression of its own, from the clues to the odds that it is looking
-at its own road and not at a decoy.
+Pomerleau ("Input Reconstruction Reliability Estimation", 1993) asks how well the network can rebuild its
+input. Those raw scores overlap between known and unknown roads and do not compare between networks. So there
+are two more clues here, and each network has a logistic regression of its own, from the clues to the odds
+that it is looking at its own road and not at a decoy.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from alvinn.net.costs import sigmoid
-from alvinn.pilot.retina import shrink
+from alvinn.pilot.retina import SMALL_PIXELS, SMALL_SHAPE, centring, shrink
 from sim.arrays import Array
 
 FIT = 0.5  # below this confidence a network is not fit to drive
-CLUES = 3  # with the constant
 MAX_LOG_ODDS = 6.0  # so that one very sure frame cannot outweigh many doubtful ones
+LOWEST_HILL = 1e-3
+SAME_COLOUR = 0.01  # a smaller squared distance between two colours counts for nothing
+RESEMBLANCE, HILL, HEADLIT, COLOUR = 0, 1, 2, slice(3, 6)  # the columns of `clues`
+SHAPES = [(2, 3), (2, 4)]  # of a calibration's parts
+
+EDGES = centring(SMALL_SHAPE[1], 2.0)
+HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # leaves a quarter of a colour's brightness
+# How much brighter a picture's logarithm is just ahead than at the far sides, times 8.
+BEAM = np.zeros(SMALL_SHAPE, np.float32)
+BEAM[9:, 6:10], BEAM[:6, ::15] = 8 / 24, -8 / 12
+BEAM_LEVEL = 4.5
+_MEAN = np.full((SMALL_PIXELS, 1), 1 / SMALL_PIXELS, np.float32)
 
 
-def resemblance(retinas: Array, rebuilt: Array) -> Array:
-    """Pearson's correlation of (..., 960) retinas with their (..., 240) reconstructions."""
-    pair = np.empty((*rebuilt.shape[:-1], 3, rebuilt.shape[-1]), np.float32)
-    pair[..., 0, :], pair[..., 1, :], pair[..., 2, :] = shrink(retinas), rebuilt, rebuilt.shape[-1] ** -0.5
-    sums = np.vecdot(pair[..., :2, None, :], pair[..., None, :, :])
-    seen, made = sums[..., 0, 2], sums[..., 1, 2]
-    spread = (sums[..., 0, 0] - seen * seen) * (sums[..., 1, 1] - made * made)
-    return np.asarray((sums[..., 0, 1] - seen * made) / np.sqrt(np.abs(spread) + 1e-6))
+def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
+    """(networks, frames, 6), from the logarithm (frames, 3, 960) and the others (networks, frames, ...).
 
-
-def clues(retinas: Array, hills: Array, rebuilt: Array) -> Array:
-    found = np.ones((*hills.shape[:-1], CLUES), np.float32)
-    found[..., 0] = resemblance(retinas, rebuilt)
-    if hills.shape[-1] > 1:
-        found[..., 1] = np.log(hills.max(axis=-1) + 1e-3)
+    RESEMBLANCE is Pearson's correlation of retina and reconstruction. HILL is the logarithm of the steering
+    hill's height. COLOUR is a unit vector: the colour of whatever the network takes for the road's shape. A
+    one-channel retina cannot know that, and shadows, which do not follow that shape, hardly move it.
+    HEADLIT, from 0 to 1, says which calibration applies, because a beam changes what the other clues mean.
+    """
+    seen, small = shrink(retinas), shrink(light)
+    seen -= seen @ _MEAN
+    rebuilt = rebuilt - rebuilt @ _MEAN
+    found = np.empty((*hills.shape[:-1], 6), np.float32)
+    spread = np.vecdot(seen, seen) * np.vecdot(rebuilt, rebuilt)
+    found[..., RESEMBLANCE] = np.vecdot(seen, rebuilt) / np.sqrt(spread + 1e-6)
+    found[..., HILL] = np.log(hills.max(axis=-1) + LOWEST_HILL)
+    found[..., HEADLIT] = sigmoid(small[:, 1] @ BEAM.ravel() - BEAM_LEVEL)
+    edges = (small.reshape(-1, SMALL_SHAPE[1]) @ EDGES).reshape(small.shape)
+    colour = np.vecdot(rebuilt[..., None, :], edges) @ HUE_FIRST
+    found[..., COLOUR] = colour / np.sqrt(np.vecdot(colour, colour) + 1e-12)[..., None]
     return found
 
 
-def calibrate(found: Array, own: Array) -> Array:
-    """Weights from clues to log-odds, with own road and decoy equally likely beforehand. Newton's method."""
-    weight = np.where(own, 0.5 / own.mean(), 0.5 / (1 - own.mean()))
-    ridge = 1e-4 * len(own)  # keeps the weights finite when the clues separate the two perfectly
-    weights = np.zeros(CLUES)
-    for _ in range(15):
-        p = sigmoid(found @ weights)
-        curvature = (found.T * (weight * p * (1 - p))) @ found + ridge * np.eye(CLUES)
-        weights -= np.linalg.solve(curvature, found.T @ (weight * (p - own)) + ridge * weights)
-    return weights
+class Calibration(NamedTuple):
+    """A row for daylight and a row for headlights. Several networks' can be stacked in front."""
+
+    colour: Array  # (2, 3): the road's usual colour
+    weights: Array  # (2, 4): of resemblance, hill, how far the colour is off, and a constant
+
+    def log_odds(self, found: Array) -> Array:
+        by_day, by_night = np.vecdot(_terms(found[..., None, :], self.colour), self.weights).T
+        return np.asarray(
+            (by_day + (by_night - by_day) * found[..., HEADLIT].T).T.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+        )
+
+
+def _terms(found: Array, colour: Array) -> Array:
+    off = found[..., COLOUR] - colour
+    terms = np.ones((*off.shape[:-1], 4))
+    terms[..., :2] = found[..., :2]
+    terms[..., 2] = np.log(np.vecdot(off, off) + SAME_COLOUR)
+    return terms
+
+
+def _fit(found: Array, own: Array, counts: Array) -> tuple[Array, Array]:
+    """Newton's method, with own road and decoy equally likely beforehand. An example counts by `counts`."""
+    colour = counts[own] @ found[own, COLOUR]
+    colour /= np.linalg.norm(colour) + 1e-12
+    terms, weights = _terms(found, colour), np.zeros(4)
+    share = counts * np.where(own, 0.5 / counts[own].sum(), 0.5 / counts[~own].sum())
+    ridge = 1e-4  # keeps the weights finite when the clues separate the two perfectly
+    for _ in range(8):
+        p = sigmoid(terms @ weights)
+        curvature = (terms.T * (share * p * (1 - p))) @ terms + ridge * np.eye(4)
+        weights -= np.linalg.solve(curvature, terms.T @ (share * (p - own)) + ridge * weights)
+    return colour, weights
+
+
+def calibrate(found: Array, own: Array) -> Calibration:
+    """From clues (examples, 6), and which examples are of the network's own road."""
+    lit = found[:, HEADLIT].astype(float)
+    # Each light also borrows a little from the other, in case it has few examples of its own.
+    fits = [_fit(found, own, counts + 0.01) for counts in (1 - lit, lit)]
+    return Calibration(*map(np.array, zip(*fits, strict=True)))

@@ -11,10 +11,12 @@ from alvinn.data.files import PathLike, check_input, replacing
 from alvinn.data.source import Source
 from alvinn.net import Network
 from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.pilot import MAX_WEIGHT, History, Pilot
+from alvinn.pilot.confidence import Calibration
+from alvinn.pilot.history import History, Notes
+from alvinn.pilot.pilot import MAX_WEIGHT, Pilot
 from alvinn.pilot.retina import Retina
 from sim.arrays import Array
-from sim.camera import FRAME_SHAPE, Camera
+from sim.camera import Camera
 from sim.errors import InputError, check_range
 
 VERSION = 1
@@ -29,14 +31,13 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
         "name": pilot.name,
         "road": pilot.road,
         "sizes": pilot.network.sizes,
-        "hidden": pilot.network.hidden,
         "output": pilot.network.output,
         "code": asdict(pilot.code),
         "retina": asdict(pilot.retina),
         "source": asdict(pilot.source),
         "camera": pilot.camera and asdict(pilot.camera),
-        "calibration": None if pilot.calibration is None else pilot.calibration.tolist(),
-        "notes": pilot.history.notes,
+        "calibration": pilot.calibration and [part.tolist() for part in pilot.calibration],
+        "notes": asdict(pilot.history.notes),
     }
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         np.savez(
@@ -57,14 +58,6 @@ def _unpack(path: Path) -> dict[str, Array]:
             raise ValueError("a checksum is wrong")
     with np.load(path, allow_pickle=False) as arrays:
         return dict(arrays)
-
-
-def _history(notes: object, curve: Array, frames: Array, labels: Array) -> History:
-    shapes = (curve.shape[1:], frames.shape, labels.ndim) == ((4,), (len(labels), *FRAME_SHAPE), 1)
-    types = curve.dtype.kind == labels.dtype.kind == "f" and frames.dtype == np.uint8
-    if not (isinstance(notes, dict) and shapes and types and (np.abs(labels) <= 1).all()):
-        raise ValueError("its training history is malformed")
-    return History(notes, curve, frames, labels)
 
 
 def load_pilot(path: PathLike) -> Pilot:
@@ -90,16 +83,19 @@ def load_pilot(path: PathLike) -> Pilot:
             raise ValueError("its weights are not floating-point numbers")
         if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
             raise ValueError("its name is not text")
+        calibration = meta["calibration"]
         return Pilot(
-            network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"], meta["hidden"]),
+            network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
             retina=Retina(**meta["retina"]),
             code=SteeringCode(**meta["code"]),
-            calibration=None if meta["calibration"] is None else np.array(meta["calibration"], float),
+            calibration=None
+            if calibration is None
+            else Calibration(*(np.array(part, float) for part in calibration)),
             name=meta["name"],
             road=meta["road"],
             source=Source(**meta["source"]),
             camera=None if meta["camera"] is None else Camera(**meta["camera"]),
-            history=_history(meta["notes"], arrays["curve"], arrays["frames"], arrays["labels"]),
+            history=History(Notes(**meta["notes"]), arrays["curve"], arrays["frames"], arrays["labels"]),
         )
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
         if str(error).startswith(str(path)):

@@ -1,9 +1,9 @@
 """A pilot: one network, with everything it needs to turn a camera image into steering."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from alvinn.data.source import Picture, Source
 from alvinn.net import Network
 from alvinn.net.costs import ACTIVATIONS, sigmoid
 from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.confidence import CLUES, FIT, MAX_LOG_ODDS, clues
-from alvinn.pilot.retina import GREY, PIXELS, SMALL_PIXELS, Retina, as_planes
+from alvinn.pilot.confidence import FIT, RESEMBLANCE, SHAPES, Calibration, clues
+from alvinn.pilot.history import History
+from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, Retina, Retinas, as_planes
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, Camera
 from sim.errors import InputError
@@ -28,30 +29,17 @@ class Decision(NamedTuple):
     hand_back: bool  # no network is fit to drive: someone else must
 
 
-class History(NamedTuple):
-    """How training went. Driving does not need it."""
-
-    notes: dict[str, Any]
-    curve: Array  # (points, 4): examples seen, cost, steering RMSE on training and on held-out frames
-    frames: Array  # a few held-out frames: the worst first, then a spread of the rest
-    labels: Array
-
-
-def _no_history() -> History:
-    return History({}, np.zeros((0, 4)), np.zeros((0, *FRAME_SHAPE), np.uint8), np.zeros(0))
-
-
 @dataclass(frozen=True, eq=False)
 class Pilot:
     network: Network  # its outputs are the steering units, then the reconstruction if there is one
     retina: Retina = field(default_factory=Retina)
     code: SteeringCode = field(default_factory=SteeringCode)
-    calibration: Array | None = None  # None without a reconstruction head
+    calibration: Calibration | None = None  # None without a reconstruction head
     name: str = "network"
     road: str = ""  # the road type it was taught on, if known
     source: Source = field(default_factory=Source)
     camera: Camera | None = None
-    history: History = field(default_factory=_no_history)
+    history: History = field(default_factory=History)
 
     def __post_init__(self) -> None:
         outputs = self.code.units + (0 if self.calibration is None else SMALL_PIXELS)
@@ -61,10 +49,10 @@ class Pilot:
             )
         if self.code.units > 1 and self.network.output != "sigmoid":
             raise InputError("a steering hill needs sigmoid outputs")
-        if self.calibration is not None and self.calibration.shape != (CLUES,):
-            raise InputError(f"a calibration is {CLUES} numbers")
-        for numbers in (self.network.vector, self.calibration):
-            if numbers is not None and not np.abs(numbers).max() <= MAX_WEIGHT:
+        if self.calibration and [part.shape for part in self.calibration] != SHAPES:
+            raise InputError("the calibration has the wrong shape")
+        for numbers in (self.network.vector, *(self.calibration or ())):
+            if not np.abs(numbers).max() <= MAX_WEIGHT:
                 raise InputError("some weights are not finite or far too large")
 
     @cached_property
@@ -103,25 +91,29 @@ class _Stack:
     def __init__(self, pilots: Sequence[Pilot]) -> None:
         first = pilots[0]
         self.retina, self.code, self.network = first.retina, first.code, first.network
-        self.mixes = np.array([pilot.retina.mix for pilot in pilots], np.float32)
+        self.retinas = Retinas([pilot.retina for pilot in pilots])
         layers = zip(*(pilot.network.weights for pilot in pilots), strict=True)
         self.layers = [np.array([theta.T for theta in layer], np.float32, order="C") for layer in layers]
-        headless = first.calibration is None
-        self.calibrations = None if headless else np.array([pilot.calibration for pilot in pilots])[:, None]
+        calibrations = [pilot.calibration for pilot in pilots if pilot.calibration]
+        self.calibration = (
+            Calibration(*(np.array(part)[:, None] for part in zip(*calibrations, strict=True)))
+            if calibrations
+            else None
+        )
 
     def read(self, planes: Array) -> Readings:
-        retinas = a = self.retina.see_mixes(planes, self.mixes).transpose(1, 0, 2)
-        for layer in self.layers:
+        light = self.retina.light(planes)
+        retinas = a = self.retinas.see(light)
+        for layer, activation in zip(self.layers, self.network.activations, strict=True):
             z = a @ layer[:, 1:]
             z += layer[:, :1]
-            a = ACTIVATIONS[self.network.output if layer is self.layers[-1] else self.network.hidden].value(z)
+            a = ACTIVATIONS[activation].value(z)
         hills, rebuilt = a[..., : self.code.units], a[..., self.code.units :]
         steering = self.code.decode(hills).T
-        if self.calibrations is None:
+        if self.calibration is None:
             return Readings(steering, steering * np.nan, steering * np.nan)
-        found = clues(retinas, hills, rebuilt)
-        log_odds = np.vecdot(found, self.calibrations).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
-        return Readings(steering, log_odds.T, found[..., 0].T)
+        found = clues(light, retinas, hills, rebuilt)
+        return Readings(steering, self.calibration.log_odds(found).T, found[..., RESEMBLANCE].T)
 
 
 class Panel:
@@ -133,7 +125,7 @@ class Panel:
         alike: dict[object, list[int]] = {}
         for index, pilot in enumerate(pilots):
             net = pilot.network
-            shape = (replace(pilot.retina, mix=GREY), pilot.code, net.sizes, net.hidden, net.output)
+            shape = (pilot.retina.dark, pilot.code, net.sizes, net.output)
             alike.setdefault(shape, []).append(index)
         self._stacks = [
             (np.array(members), _Stack([pilots[i] for i in members])) for members in alike.values()

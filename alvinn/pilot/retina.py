@@ -1,7 +1,8 @@
 """From colour frames to the one-channel image that a network sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ ROWS, COLUMNS = FRAME_SHAPE[:2]
 PIXELS = ROWS * COLUMNS
 SMALL_SHAPE = (ROWS // 2, COLUMNS // 2)  # of the reconstruction
 SMALL_PIXELS = PIXELS // 4
+GAIN = 0.7  # a row of typical contrast stays clear of the soft limit
 GREY = (1 / 3, 1 / 3, 1 / 3)
 
 
@@ -31,12 +33,11 @@ def shrink(retinas: Array) -> Array:
 
 
 @cache
-def _filters(surround: float, row_share: float) -> tuple[Array, Array]:
-    """Matrices that take a row's local mean from it, and that pool contrast over rows."""
-    apart = np.subtract.outer(np.arange(COLUMNS), np.arange(COLUMNS))
+def centring(columns: int, surround: float) -> Array:
+    """The matrix that takes a row's local mean from it."""
+    apart = np.subtract.outer(np.arange(columns), np.arange(columns))
     near = np.exp(-0.5 * (apart / surround) ** 2)
-    pool = (row_share * np.eye(ROWS) + (1 - row_share) / ROWS) / COLUMNS
-    return (np.eye(COLUMNS) - near / near.sum(axis=0)).astype(np.float32), pool.astype(np.float32)
+    return np.asarray(np.eye(columns) - near / near.sum(axis=0), np.float32)
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,9 @@ class Retina:
 
     mix: tuple[float, float, float] = GREY  # red, green, blue
     surround: float = 4.0  # columns over which brightness is averaged
-    row_share: float = 0.7  # how far contrast is set row by row, and not by the whole frame
+    row_share: float = 0.85  # how far contrast is set row by row, and not by the whole frame
     dark: float = 40.0  # added before the logarithm, so that it does not blow up the noise in the dark
-    floor: float = 0.012  # less contrast than this is left faint
+    floor: float = 0.02  # less contrast than this is left faint
 
     def __post_init__(self) -> None:
         red, green, blue = self.mix
@@ -62,24 +63,45 @@ class Retina:
         check_range("the retina's floor", self.floor, 1e-4, 10)
         object.__setattr__(self, "mix", (float(red), float(green), float(blue)))
 
-    def edges(self, planes: Array) -> Array:
-        """Each colour's logarithm less its local mean, (n, 3, 960)."""
-        light = planes + self.dark
-        centre, _ = _filters(self.surround, self.row_share)
-        return np.asarray((np.log(light, out=light).reshape(-1, COLUMNS) @ centre).reshape(planes.shape))
+    @property
+    def row_pool(self) -> Array:
+        """The matrix from each row's sum of squares to the mean square that it is divided by."""
+        return np.asarray((self.row_share * np.eye(ROWS) + (1 - self.row_share) / ROWS) / COLUMNS)
 
-    def see_mixes(self, planes: Array, mixes: Array) -> Array:
-        """(n, mixes, 960): this retina under several colour mixes, which share the first steps."""
-        rows = (mixes @ self.edges(planes)).reshape(-1, ROWS, COLUMNS)
-        power = np.einsum("nrc,nrc->nr", rows, rows) @ _filters(self.surround, self.row_share)[1]
-        power += self.floor**2
-        rows *= (0.7 / np.sqrt(power))[:, :, None]
-        return np.asarray(np.tanh(rows, out=rows).reshape(len(planes), len(mixes), PIXELS))
+    @cached_property
+    def _alone(self) -> "Retinas":
+        return Retinas([self])
+
+    def light(self, planes: Array) -> Array:
+        """The logarithm of (n, 3, 960) planes."""
+        light: Array = planes + self.dark
+        return np.log(light, out=light)
 
     def see(self, planes: Array) -> Array:
         """(n, 3, 960) planes as (n, 960) network inputs."""
-        return self.see_mixes(planes, np.array([self.mix], np.float32))[:, 0]
+        return np.asarray(self._alone.see(self.light(planes))[0])
 
     def __call__(self, frames: Array) -> Array:
         """uint8 (n, 30, 32, 3) frames as (n, 960) network inputs."""
         return self.see(as_planes(frames))
+
+
+class Retinas:
+    """Several retinas with the same `dark`, worked out together."""
+
+    def __init__(self, retinas: Sequence[Retina]) -> None:
+        self._mixes = np.array([retina.mix for retina in retinas], np.float32)
+        self._centrings = np.array([centring(COLUMNS, retina.surround) for retina in retinas])
+        self._pools = np.array([retina.row_pool for retina in retinas], np.float32)
+        self._floors = np.array([retina.floor**2 for retina in retinas], np.float32)[:, None, None]
+
+    def see(self, light: Array) -> Array:
+        """(n, 3, 960) logarithms as (retinas, n, 960) network inputs."""
+        count, n = len(self._mixes), len(light)
+        mixed = np.empty((count, n, PIXELS), np.float32)
+        np.matmul(self._mixes, light, out=mixed.transpose(1, 0, 2))
+        rows = (mixed.reshape(count, -1, COLUMNS) @ self._centrings).reshape(count, n, ROWS, COLUMNS)
+        power = np.einsum("knrc,knrc->knr", rows, rows) @ self._pools
+        power += self._floors
+        rows *= (GAIN / np.sqrt(power))[..., None]
+        return np.asarray(np.tanh(rows, out=rows).reshape(count, n, PIXELS))

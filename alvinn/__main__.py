@@ -1,0 +1,3 @@
+from alvinn.cli import main
+
+main()

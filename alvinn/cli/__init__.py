@@ -1,0 +1,38 @@
+"""Thin commands over the library. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+
+from alvinn.cli import driving, files, lab, testing, training
+from alvinn.cli.options import make_app
+from sim.errors import InputError
+from sim.text import printable
+
+app = make_app()
+app.callback(invoke_without_command=True)(driving.cockpit)
+for command in (
+    *(
+        training.demo,
+        driving.drive,
+        training.train,
+        driving.watch,
+        testing.evaluate,
+        files.info,
+        driving.review,
+    ),
+    *(files.import_, files.export, testing.score, lab.explain, lab.gradcheck, lab.reproduce),
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # an old Windows console lacks some characters
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="alvinn")
+    except (InputError, OSError) as error:
+        cause = (
+            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        )
+        print(f"alvinn: {printable(cause)}", file=sys.stderr)
+        sys.exit(2)

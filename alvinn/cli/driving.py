@@ -1,0 +1,240 @@
+"""The commands that can open a window: the cockpit, drive, watch and review."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Option
+
+from alvinn.cli.options import ROAD_HELP, Conditions, Force, Headless, Json, Models, Output, Road, Seed, Speed
+from alvinn.cli.terminal import Terminal, output_path, progress_bar, shown
+from alvinn.data.files import check_output
+from sim.defaults import CLEAR, LESSON_S, ROADS, SPEED
+from sim.errors import InputError
+
+if TYPE_CHECKING:
+    from alvinn.cockpit.session import Session
+    from alvinn.data.recording import Recording
+    from alvinn.pilot.pilot import Pilot
+    from sim.world import World
+
+WATCH_S = 60.0
+VIDEO_S = 10.0
+
+
+def _sit(session: "Session", otherwise: str, ticks: int | None = None, roaming: bool = False) -> list[Path]:
+    """Run a session in a window. Returns the recordings that were made."""
+    from alvinn.cockpit.app import Cockpit
+    from alvinn.cockpit.garage import Preferences
+    from alvinn.cockpit.loop import run
+    from sim.window.display import open_window
+
+    preferences = session.garage.preferences if session.garage else Preferences.load()
+    with (
+        open_window("alvinn", otherwise) as window,
+        closing(Cockpit(session, preferences, ticks, roaming)) as app,
+    ):
+        run(app, window)
+    if session.garage:
+        Terminal().say(*(f"Recorded {shown(path)}" for path in app.recordings))
+        Terminal().say(*(f"Saved {shown(path)}" for path in session.garage.written))
+    return app.recordings
+
+
+def cockpit(context: Context) -> None:
+    """Teach a car to drive by showing it. With no command, this opens the cockpit."""
+    if context.invoked_subcommand:
+        return
+    from alvinn.cli.training import demo
+    from alvinn.cockpit.app import home_session
+    from alvinn.cockpit.garage import Garage
+    from sim.window.display import has_display
+
+    if has_display():
+        _sit(home_session(Garage.at_home()), "run demo --headless", roaming=True)
+    else:
+        Terminal().say("There is no display for the cockpit, so here is the demo, headless.")
+        demo(headless=True)
+
+
+def drive(
+    road: Road = ROADS[0],
+    output: Output = None,
+    driver: Annotated[str, Option(help="human, or the scripted expert or novice.")] = "human",
+    seconds: Annotated[
+        float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")
+    ] = None,
+    headless: Headless = False,
+    seed: Annotated[int | None, Option(help="Chooses the track; a new one by default.")] = None,
+    speed: Speed = SPEED,
+    conditions: Conditions = CLEAR,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Drive, and record it."""
+    from alvinn.data.recorder import FileRecorder
+    from alvinn.data.recording import Recording
+    from alvinn.data.summary import summarise
+    from alvinn.lab.teach import header_of, new_seed, record_scripted, teaching_world, ticks_in
+
+    if driver not in ("human", "expert", "novice"):
+        raise InputError(f"unknown driver '{driver}': choose from human, expert, novice")
+    otherwise = "to record without one, use --headless with --driver expert or --driver novice"
+    if headless and driver == "human":
+        raise InputError(f"a human needs a display to drive; {otherwise}")
+    ticks = None if seconds is None else ticks_in(seconds)
+    world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions)
+    name = world.scene.roads[0].name if len(world.scene.roads) == 1 else "route"
+    path, terminal = output_path(output, "recordings", name, ".drive", force), Terminal(as_json)
+
+    if headless:
+        with FileRecorder(path, header_of(world), force) as recorder, suppress(KeyboardInterrupt):
+            record_scripted(world, driver, ticks or ticks_in(LESSON_S), recorder)
+        recorded = bool(recorder.frames)
+    else:
+        from alvinn.cockpit.session import Session
+
+        recorded = bool(_sit(Session(world, lambda: path, teacher=driver, force=force), otherwise, ticks))
+    if not recorded:
+        terminal.say("The car never moved, so nothing was recorded.")
+        terminal.result(
+            {"frames": 0, "seconds": 0, **dict.fromkeys(("steering_mean", "steering_min", "steering_max"))}
+        )
+        return
+    summary = summarise(Recording.open(path))
+    terminal.say(
+        f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["lacks"]
+    )
+    terminal.suggest("train", path)
+    terminal.result(summary | {"file": str(path)})
+
+
+def watch_in_window(
+    pilots: Sequence["Pilot"], names: Sequence[str], world: "World", ticks: int | None
+) -> None:
+    _sit(_watching(pilots, names, world, unattended=False), "add --headless", ticks)
+
+
+def _watching(pilots: Sequence["Pilot"], names: Sequence[str], world: "World", unattended: bool) -> "Session":
+    from alvinn.cockpit.app import next_recording
+    from alvinn.cockpit.garage import Garage, Preferences, Saved
+    from alvinn.cockpit.session import Session
+
+    garage = Garage(
+        Preferences.load(), [Saved(name, pilot) for name, pilot in zip(names, pilots, strict=True)]
+    )
+    session = Session(world, next_recording("corrections"), garage, unattended=unattended)
+    session.hand_over()
+    return session
+
+
+def watch(
+    models: Models,
+    road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
+    video: Annotated[
+        Path | None, Option(help="Write the dashboard to a .gif or .webp; opens no window.")
+    ] = None,
+    width: Annotated[int, Option(help="Of the video, in pixels.")] = 960,
+    seconds: Annotated[float | None, Option(help=f"Headless, {WATCH_S:g}; of video, {VIDEO_S:g}.")] = None,
+    headless: Headless = False,
+    seed: Seed = 0,
+    speed: Speed = SPEED,
+    conditions: Conditions = CLEAR,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Watch networks drive an unseen track. Steer to correct them."""
+    from alvinn.cli.testing import show_reports
+    from alvinn.lab.teach import ticks_in
+    from alvinn.lab.verdict import own_roads
+    from alvinn.pilot.arbiter import Arbiter
+    from alvinn.pilot.model_file import load_pilot
+    from sim.scene import Scene
+    from sim.world import World
+
+    arbiter, terminal = Arbiter([load_pilot(model) for model in models]), Terminal(as_json)
+    ticks = None if seconds is None else ticks_in(seconds)
+    world = World(
+        Scene(own_roads(arbiter.pilots) if road is None else road, seed, conditions=conditions), speed
+    )
+    names = [model.name for model in models]
+    if video:
+        from alvinn.cockpit.video import check_video, write_video
+
+        check_video(video, seconds or VIDEO_S, width)
+        check_output(video, force, models)
+        with progress_bar("Filming") as progress:
+            write_video(
+                _watching(arbiter.pilots, names, world, True),
+                video,
+                ticks or ticks_in(VIDEO_S),
+                width,
+                progress,
+            )
+        terminal.say(f"Wrote {video}")
+        terminal.result({"file": str(video)})
+    elif headless:
+        from alvinn.lab.policies import ArbiterSeat
+        from sim.loop import Drive
+        from sim.measures import Report, log_drive
+
+        log = log_drive(Drive(world, ArbiterSeat(arbiter)), ticks or ticks_in(WATCH_S))
+        report = Report.of(log, world.scene, [pilot.road for pilot in arbiter.pilots])
+        show_reports(terminal, {conditions: report})
+        terminal.result(report.as_dict())
+    else:
+        watch_in_window(arbiter.pilots, names, world, ticks)
+
+
+def _frames_of(option: str, text: str, recording: "Recording") -> tuple[int, int]:
+    try:
+        start, stop = text.split(":")
+        times = float(start or 0), float(stop or math.inf)
+    except ValueError as error:
+        raise InputError(f"{option} must be seconds as START:END, such as 12:17.5, not '{text}'") from error
+    if not 0 <= times[0] < min(times[1], recording.seconds):
+        raise InputError(
+            f"{option} {text} must start before it ends, within the {recording.seconds:.1f} s recorded"
+        )
+    first, last = (
+        math.ceil(min(time, recording.seconds) * recording.header.rate_hz - 1e-6) for time in times
+    )
+    return first, last
+
+
+def review(
+    path: Annotated[Path, Argument(metavar="RECORDING")],
+    model: Annotated[Path | None, Option(help="Show this model's steering too.")] = None,
+    erase: Annotated[
+        list[str] | None, Option(metavar="START:END", help="In seconds; opens no window.")
+    ] = None,
+    restore: Annotated[list[str] | None, Option(metavar="START:END", help="Done after any --erase.")] = None,
+    headless: Headless = False,
+    as_json: Json = False,
+) -> None:
+    """Look through a recording, and erase or restore parts of it."""
+    from alvinn.cli.files import describe_recording
+    from alvinn.data.recording import Recording
+    from alvinn.data.store import BY_USER, set_erased
+    from alvinn.pilot.model_file import load_pilot
+
+    recording, terminal = Recording.open(path), Terminal(as_json)
+    prediction = load_pilot(model).read(recording.frames).steering if model else None
+    ranges = [(*_frames_of("--erase", text, recording), BY_USER) for text in erase or ()]
+    ranges += [(*_frames_of("--restore", text, recording), "") for text in restore or ()]
+    if ranges:
+        terminal.say(f"Changed {set_erased(path, ranges)} frames.")
+    elif len(recording) and not (headless or as_json):
+        from alvinn.cockpit.loop import run
+        from alvinn.cockpit.review import Review
+        from sim.window.display import open_window
+
+        with open_window("alvinn review", "use --headless, --erase or --restore") as window:
+            run(Review(path, recording, prediction), window)
+    if prediction is not None and len(recording):
+        terminal.say(
+            f"The model's steering is off by {abs(prediction - recording.steering).mean():.3f} on average."
+        )
+    terminal.result(describe_recording(terminal, path, Recording.open(path)))

@@ -1,0 +1,88 @@
+"""The commands for seeing inside backpropagation: explain, gradcheck and reproduce."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from alvinn.cli.options import Force, Jobs, Json, Output, Seed
+from alvinn.cli.terminal import Terminal, load_function, output_path, progress_bar, shown
+from alvinn.data.files import home, numbered, replacing
+
+_WEIGHTS_SHOWN = 4
+
+
+def explain(
+    model: Annotated[Path, Argument(metavar="MODEL")],
+    output: Output = None,
+    on: Annotated[
+        Path | None, Option(metavar="RECORDING", help="Use its frames, not those kept in the model.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Write one HTML page that shows a network's insides, and follows a frame through it and back."""
+    from alvinn.cli.files import open_recording
+    from alvinn.lab.explain import explain_pilot
+    from alvinn.pilot.model_file import load_pilot
+
+    pilot, terminal = load_pilot(model), Terminal()
+    path = output_path(output, "reports", model.stem, ".html", force, [model, *([on] if on else ())])
+    page = explain_pilot(pilot, open_recording(terminal, on, [pilot.source]) if on else None)
+    with replacing(path) as temporary:
+        temporary.write_text(page, "utf-8")
+    terminal.say(f"Wrote {path}; open it in a browser.")
+
+
+def gradcheck(
+    gradient: Annotated[
+        str | None, Option(metavar="MODULE:FUNCTION", help="Check your own function(sizes, theta, x, y, l2).")
+    ] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Set backpropagation's gradients beside numeric ones. Exits with 1 on a mismatch."""
+    from alvinn.lab.gradcheck import check_built_in, check_student
+
+    terminal = Terminal(as_json)
+    cases = check_student(load_function("--gradient", gradient), seed) if gradient else check_built_in(seed)
+    for case in cases:
+        check = case.check
+        terminal.say(f"{'ok' if case.passed else 'MISMATCH'}: {case.name}")
+        terminal.say(
+            f"Relative difference {check.difference:.1e} (limit {case.limit:.0e}) over {len(check.indices)} weights. The furthest apart:"
+        )
+        worst = abs(check.analytic - check.numeric).argsort()[::-1][:_WEIGHTS_SHOWN]
+        rows = [
+            (case.weight_name(check.indices[i]), f"{check.analytic[i]:+.10f}", f"{check.numeric[i]:+.10f}")
+            for i in worst
+        ]
+        terminal.table(("weight", "analytic", "numeric"), rows)
+        terminal.say("")
+    passed = all(case.passed for case in cases)
+    terminal.say("Every gradient agrees." if passed else "The gradients do not agree.")
+    terminal.result({"passed": passed, "cases": [case.as_dict() for case in cases]})
+    if not passed:
+        raise Exit(1)
+
+
+def reproduce(
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A folder; by default, a new numbered one.")
+    ] = None,
+    quick: Annotated[
+        bool, Option("--quick", help="One seed and little training: only shows that it runs.")
+    ] = False,
+    seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
+    jobs: Jobs = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Run the papers' and the courses' experiments, and set our figures beside the published ones."""
+    from alvinn.lab.experiments import FULL, QUICK, run_all
+
+    folder, terminal = output or shown(numbered(home() / "reports", "reproduce", "")), Terminal(as_json)
+    with progress_bar("Reproducing") as progress:
+        findings = run_all(folder, QUICK if quick else FULL, seed, jobs, force, progress)
+    terminal.table(("what", "published", "ours"), [(f.what, f.published, f.ours) for f in findings])
+    terminal.say(f"The plots, and where the set-ups differ, are in {folder / 'results.md'}")
+    terminal.result({"folder": str(folder), "findings": [finding._asdict() for finding in findings]})

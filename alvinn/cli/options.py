@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+from typer import Option
+
+from sim.defaults import CLEAR, CONDITIONS, HARD, ROADS
+from sim.errors import InputError
+
+T = TypeVar("T")
+ROAD_HELP = f"{', '.join(ROADS)} or a TOML file. A comma list makes a route that changes type."
+CONDITIONS_HELP = f"{CLEAR}, {HARD}, or a comma list of {', '.join(CONDITIONS)}."
+
+Road = Annotated[str, Option(help=ROAD_HELP)]
+Conditions = Annotated[str, Option(help=CONDITIONS_HELP)]
+Seed = Annotated[int, Option(help="Chooses all that is random.")]
+Speed = Annotated[float, Option(help="In m/s.")]
+Jobs = Annotated[
+    int | None, Option(help="Processes to use; all cores by default. Results do not depend on it.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and all else on stderr.")]
+Force = Annotated[bool, Option("--force", help="Replace an output that already exists.")]
+Headless = Annotated[bool, Option("--headless", help="Open no window.")]
+Output = Annotated[Path | None, Option("--output", "-o", help="By default, a new numbered name.")]
+Models = Annotated[list[Path], typer.Argument(metavar="MODEL...", help="Several drive under the arbiter.")]
+
+
+def make_app() -> typer.Typer:
+    return typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,  # plain help: it starts faster, and brackets stay text
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def comma_list(option: str, text: str, convert: Callable[[str], T], example: str) -> list[T]:
+    try:
+        return [convert(part) for part in text.split(",")]
+    except ValueError as error:
+        raise InputError(f"{option} must look like {example}, not '{text}'") from error

@@ -1,0 +1,187 @@
+"""The evaluate and score commands."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from alvinn.cli.options import CONDITIONS_HELP, ROAD_HELP, Force, Jobs, Json, Models, Speed, comma_list
+from alvinn.cli.terminal import Terminal, figure, load_function, output_path, progress_bar
+from sim.defaults import CLEAR, SPEED, TEST_KM
+from sim.errors import InputError, check_range
+
+if TYPE_CHECKING:
+    from alvinn.lab.evaluate import Course, Episode
+    from alvinn.lab.policies import Policy
+    from sim.measures import Report
+
+
+def show_reports(terminal: Terminal, reports: dict[str, "Report"]) -> None:
+    header = (
+        "conditions",
+        "km",
+        "interventions",
+        "per 100 km (95% CI)",
+        "autonomy",
+        "offset m",
+        "max m",
+        "handed back",
+        "right network",
+    )
+    terminal.table(
+        header,
+        (
+            (
+                *(name, f"{r.km:.1f}", r.interventions),
+                "{:.1f} ({:.1f} to {:.1f})".format(r.interventions_per_100km, *r.interventions_per_100km_ci),
+                *(figure(r.autonomy), figure(r.mean_offset_m), figure(r.max_offset_m, 2)),
+                *(figure(r.handback_share), figure(r.right_network_share)),
+            )
+            for name, r in reports.items()
+        ),
+    )
+
+
+def run_courses(
+    policy: "Policy",
+    courses: Sequence["Course"],
+    jobs: int | None,
+    trace: Callable[["Episode"], None] | None = None,
+) -> list["Report"]:
+    total, done = sum(course.km for course in courses), 0.0
+    with progress_bar(f"Driving {total:g} km") as progress:
+
+        def advance(km: float) -> None:
+            nonlocal done
+            done += km
+            progress(done / total)
+
+        return [course.run(policy, jobs, trace, advance) for course in courses]
+
+
+def evaluate(
+    models: Annotated[list[Path] | None, Argument(metavar="[MODEL...]")] = None,
+    road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
+    km: Annotated[float, Option(help="For each seed and each set of conditions.")] = TEST_KM,
+    driver: Annotated[str | None, Option(help="Test a scripted driver: expert, novice or straight.")] = None,
+    policy: Annotated[
+        str | None, Option(metavar="MODULE:FACTORY", help="Test what this function returns.")
+    ] = None,
+    kicks: Annotated[bool, Option("--kicks", help="Throw the car 0.6 m and 4° aside every 10 s.")] = False,
+    seed: Annotated[list[str] | None, Option(help="One seed [0], a comma list, or repeated.")] = None,
+    conditions: Annotated[
+        list[str] | None, Option(help=f"{CONDITIONS_HELP} Repeat it for more rows.")
+    ] = None,
+    speed: Speed = SPEED,
+    trace: Annotated[Path | None, Option(help="Write every frame to this .csv.")] = None,
+    plot: Annotated[Path | None, Option(help="Plot the first 10 km to this .png.")] = None,
+    min_autonomy: Annotated[float, Option(help="Exit with 1 if any row's autonomy is lower.")] = 0.0,
+    jobs: Jobs = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Drive unseen tracks without a window, and count the interventions."""
+    from alvinn.lab.evaluate import Course
+    from alvinn.lab.policies import Factory
+    from alvinn.lab.trace import RoutePlot, trace_file
+    from alvinn.lab.verdict import own_roads
+    from alvinn.pilot.arbiter import Arbiter
+    from alvinn.pilot.model_file import load_pilot
+    from sim.drivers import check_driver
+    from sim.measures import Report
+    from sim.road import load_roads
+
+    if sum(map(bool, (models, driver, policy))) != 1:
+        raise InputError("say what should drive: model files, --driver or --policy, and only one of them")
+    check_range("--min-autonomy", min_autonomy, 0, 1)
+    pilots = [load_pilot(model) for model in models or ()]
+    roads = own_roads(pilots) if road is None else load_roads(road)
+    tested: Policy = (
+        Arbiter(pilots)
+        if pilots
+        else Factory(load_function("--policy", policy))
+        if policy
+        else check_driver(str(driver))
+    )
+    seeds = list(dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5")))
+    rows = list(dict.fromkeys(conditions or [CLEAR]))
+    courses = [Course(roads, km, each, speed, row, kicks) for row in rows for each in seeds]
+    for path, suffix in ((trace, ".csv"), (plot, ".png")):
+        if path:
+            output_path(path, "", "", suffix, force, models or ())
+
+    with ExitStack() as stack:
+        route = RoutePlot()
+        sinks = [*([stack.enter_context(trace_file(trace))] if trace else ()), *([route.add] if plot else ())]
+
+        def to_sinks(episode: "Episode") -> None:
+            for sink in sinks:
+                sink(episode)
+
+        reports = dict(
+            zip(courses, run_courses(tested, courses, jobs, to_sinks if sinks else None), strict=True)
+        )
+    if plot:
+        route.save(plot)
+    by_row = {
+        row: Report.total(r for course, r in reports.items() if course.conditions == row) for row in rows
+    }
+    total, terminal = Report.total(by_row.values()), Terminal(as_json)
+    show_reports(terminal, by_row | ({"all": total} if len(rows) > 1 else {}))
+    runs = [
+        {"seed": course.seed, "conditions": course.conditions, **r.as_dict()} for course, r in reports.items()
+    ]
+    terminal.result(
+        total.as_dict() | {"by_conditions": {row: r.as_dict() for row, r in by_row.items()}, "runs": runs}
+    )
+    if (worst := min(report.autonomy for report in by_row.values())) < min_autonomy:
+        terminal.say(f"Autonomy {worst:.4f} is below the {min_autonomy:g} asked for.")
+        raise Exit(1)
+
+
+def score(
+    models: Models,
+    on: Annotated[Path, Option(metavar="RECORDING", help="A .drive file, or a folder to import.")],
+    last: Annotated[float, Option(help="Score only this last share of the recording.")] = 1.0,
+    plot: Annotated[
+        Path | None, Option("--plot", "-o", help="The .png; by default, a new numbered name.")
+    ] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Set the networks' steering beside a recording's."""
+    from alvinn.cli.files import open_recording
+    from alvinn.lab import scoring
+    from alvinn.pilot.model_file import load_pilot
+
+    check_range("--last", last, 0.01, 1)
+    pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
+    recording = open_recording(terminal, on, [pilot.source for pilot in pilots])
+    path = output_path(plot, "reports", "score", ".png", force, [*models, on])
+    if all(pilot.source != recording.header.source for pilot in pilots):
+        terminal.say(f"No model was taught on {recording.header.source}, so expect poor steering.")
+    result = scoring.score(pilots, recording[int(round(1 - last, 9) * len(recording)) :])
+    scoring.plot_score(result, path)
+    values = result.as_dict()
+    terminal.table(
+        ("", "RMSE", "mean error", "correlation"),
+        [
+            ("networks", figure(values["rmse"]), figure(values["mae"]), figure(values["correlation"], 2)),
+            (
+                f"constant {result.constant:+.3f}",
+                figure(values["baseline_rmse"]),
+                figure(values["baseline_mae"]),
+                "-",
+            ),
+        ],
+    )
+    shares = ", ".join(f"{name} {share:.0%}" for name, share in result.shares.items())
+    terminal.say(
+        f"Over {values['frames']} frames the arbiter chose: {shares}; it would hand back {result.handback_share:.0%}."
+    )
+    if not scoring.beats_constant(values["rmse"], values["baseline_rmse"]):
+        terminal.say("This is no better than a constant.")
+    terminal.say(f"Plotted in {path}")
+    terminal.result(values | {"plot": str(path)})

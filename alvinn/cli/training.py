@@ -1,0 +1,151 @@
+"""The train and demo commands."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from alvinn.cli.options import Conditions, Force, Headless, Jobs, Json, Output, Seed, Speed, comma_list
+from alvinn.cli.terminal import Terminal, output_path, progress_bar, shown
+from alvinn.data.files import home, safe_name
+from alvinn.learn.settings import LOSSES, OPTIMISERS, PRESETS, Settings
+from sim.defaults import CLEAR, ROADS, SPEED
+from sim.errors import InputError, check_range
+
+_DEFAULT = Settings()
+
+
+def _settings(preset: str | None, **chosen: Any) -> Settings:
+    if preset not in (None, *PRESETS):
+        raise InputError(f"unknown preset '{preset}': choose from {', '.join(PRESETS)}")
+    return replace(PRESETS.get(preset or "", _DEFAULT), **{k: v for k, v in chosen.items() if v is not None})
+
+
+def train(
+    paths: Annotated[
+        list[Path], Argument(metavar="RECORDING...", help=".drive files, or folders to import.")
+    ],
+    output: Output = None,
+    hidden: Annotated[
+        str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{_DEFAULT.hidden}].")
+    ] = None,
+    outputs: Annotated[int | None, Option(help=f"Steering units [{_DEFAULT.outputs}]; 1 is linear.")] = None,
+    loss: Annotated[str | None, Option("--loss", "--cost", help=" or ".join(LOSSES) + ".")] = None,
+    l2: Annotated[float | None, Option("--l2", "--lambda", help="The weight penalty λ [0].")] = None,
+    initial_range: Annotated[
+        float | None, Option(help=f"Weights start within ± this [{_DEFAULT.initial_range}].")
+    ] = None,
+    optimiser: Annotated[str | None, Option(help=", ".join(OPTIMISERS) + ".")] = None,
+    learning_rate: Annotated[float | None, Option(help="Each optimiser has its own default.")] = None,
+    epochs: Annotated[int | None, Option(help="Passes over the frames, or L-BFGS iterations.")] = None,
+    preset: Annotated[
+        str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")
+    ] = None,
+    no_views: Annotated[bool, Option("--no-views", help="Learn without shifted views.")] = False,
+    no_clutter: Annotated[bool, Option("--no-clutter", help="Learn without clutter and decoys.")] = False,
+    live: Annotated[bool, Option("--live", help="One pass in order, as the cockpit learns.")] = False,
+    first: Annotated[float, Option(help="Learn from only this first share of each recording.")] = 1.0,
+    seed: Seed = 0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Train a network for each road type in the recordings, and try it out."""
+    from alvinn.cli.files import open_recording
+    from alvinn.lab.verdict import judge
+    from alvinn.learn import offline
+    from alvinn.learn.lesson import make_lesson, roads_in
+    from alvinn.learn.live import train_live
+
+    settings = _settings(
+        preset,
+        hidden=None if hidden is None else tuple(comma_list("--hidden", hidden, int, "32 or 32,16")),
+        views=False if no_views else None,
+        clutter=False if no_clutter else None,
+        outputs=outputs,
+        loss=loss,
+        l2=l2,
+        initial_range=initial_range,
+        optimiser=optimiser,
+        learning_rate=learning_rate,
+        epochs=epochs,
+    )
+    check_range("--first", first, 0.01, 1)
+    terminal = Terminal(as_json)
+    recordings = [(whole := open_recording(terminal, path))[: int(first * len(whole))] for path in paths]
+
+    names, refusals = {}, []
+    for road in roads_in(recordings) or [""]:
+        try:
+            names[road] = make_lesson(recordings, road).name
+        except InputError as error:
+            refusals.append(error)
+    if not names:
+        raise InputError(f"{', '.join(map(str, paths))}: {refusals[0]}")
+    terminal.say(*(f"Left out, {refusal}" for refusal in refusals))
+    targets = {}
+    for road, name in names.items():
+        given = output.with_stem(f"{output.stem}-{safe_name(name)}") if output and len(names) > 1 else output
+        targets[road] = output_path(given, "models", name, ".npz", force, paths)
+    if len(set(targets.values())) < len(targets):
+        raise InputError("two of these road types would be saved under one name; train them one at a time")
+
+    pilots, results = {}, []
+    for road, name in names.items():
+        with progress_bar(f"Training {name}") as progress:
+            pilots[road] = (train_live if live else offline.train)(
+                recordings, seed, settings, road=road, progress=progress
+            )
+    for road, pilot in pilots.items():
+        pilot.save(targets[road])
+        verdict = judge(pilot, seed)
+        terminal.say(f"Saved {targets[road]} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
+        results.append({"file": str(targets[road]), "name": pilot.name, **verdict.as_dict()})
+    simulated = all(pilot.history.notes.road_toml for pilot in pilots.values())
+    terminal.suggest(
+        *(("watch", *targets.values()) if simulated else ("explain", *list(targets.values())[:1]))
+    )
+    terminal.result({"models": results})
+
+
+def demo(
+    headless: Headless = False,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The folder for ROAD.drive and ROAD.npz.")
+    ] = None,
+    seed: Seed = 0,
+    speed: Speed = SPEED,
+    conditions: Conditions = CLEAR,
+    jobs: Jobs = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Record a scripted lesson on every road type, train on each, and let the arbiter drive them all."""
+    from alvinn.cli.testing import run_courses, show_reports
+    from alvinn.lab.demo import teach_every_road
+    from alvinn.lab.evaluate import Course
+    from alvinn.pilot.arbiter import Arbiter
+    from sim.road import load_roads
+
+    folder, terminal = output or shown(home() / "demo"), Terminal(as_json)
+    course = Course(load_roads(ROADS), seed=seed, speed=speed, conditions=conditions)
+    with progress_bar("Recording the scripted expert and training, on five road types") as progress:
+        pilots = teach_every_road(folder, course, jobs, force, progress)
+    report = run_courses(Arbiter(pilots), [course], jobs)[0]
+    terminal.say(
+        f"Five networks, taught for two minutes each, drove an unseen route. They are kept in {folder}"
+    )
+    show_reports(terminal, {conditions: report})
+    terminal.suggest("watch", *(folder / f"{road}.npz" for road in ROADS))
+    terminal.result(report.as_dict())
+    if not headless:
+        from alvinn.cli.driving import watch_in_window
+        from sim.scene import Scene
+        from sim.window.display import has_display
+        from sim.world import World
+
+        if has_display():
+            world = World(Scene(ROADS, seed, conditions=conditions), speed)
+            watch_in_window(pilots, [f"{road}.npz" for road in ROADS], world, None)
+        else:
+            terminal.say("There is no display, so the window stays shut.")

@@ -1,0 +1,266 @@
+"""The cockpit: events in, a session stepped at the camera's rate, pictures out."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pygame
+
+from alvinn.cockpit.canvas import Canvas
+from alvinn.cockpit.controls import Controls
+from alvinn.cockpit.dashboard import VIEW, Dashboard, advice
+from alvinn.cockpit.gamepad import Gamepads
+from alvinn.cockpit.garage import Garage, Preferences
+from alvinn.cockpit.screens import GarageScreen, draw_help
+from alvinn.cockpit.session import ERASE_S, HUMAN, Control, Session
+from alvinn.data.files import home, numbered
+from alvinn.lab.teach import new_seed, teaching_world
+from alvinn.learn.live import WORK_PER_FRAME, warm_up
+from sim.car import STEP_S
+from sim.defaults import ROADS
+from sim.errors import InputError
+
+NOTICE_S = 4.0
+_BUTTONS = {0: pygame.K_SPACE, 1: pygame.K_BACKSPACE, 2: pygame.K_p}
+_MODIFIERS = range(pygame.K_LCTRL, pygame.K_RGUI + 1)
+
+
+def next_recording(name: str) -> Callable[[], Path]:
+    return partial(numbered, home() / "recordings", name, ".drive")
+
+
+def home_session(garage: Garage, seed: int | None = None) -> Session:
+    """A drive on the road and in the conditions chosen in the garage."""
+    chosen, choices = garage.preferences, garage.road_choices()
+    if chosen.road not in choices:
+        chosen.road = ROADS[0]
+    world = teaching_world(
+        choices[chosen.road], new_seed() if seed is None else seed, conditions=chosen.conditions
+    )
+    return Session(world, next_recording(chosen.road.removesuffix(".toml")), garage)
+
+
+class Cockpit:
+    """`roaming` lets the garage change the road. It ends by itself after `ticks` steps, if that is given."""
+
+    def __init__(
+        self, session: Session, preferences: Preferences, ticks: int | None = None, roaming: bool = False
+    ) -> None:
+        self.running, self._ticks, self._roaming = True, ticks, roaming
+        self.preferences = preferences
+        self.controls = Controls(Gamepads(preferences.gamepads, partial(self._attempt, preferences.save)))
+        self.sheet: GarageScreen | str | None = None  # the garage, or "help"
+        self.recordings: list[Path] = []
+        self._notice, self._notice_s = "", 0.0
+        self._instruments: pygame.Surface | None = None
+        self._seat(session)
+        if session.garage:
+            warm_up(session.world.camera)
+            for problem in session.garage.problems:
+                self.notify(problem)
+
+    def _seat(self, session: Session) -> None:
+        self.session, self.dashboard = session, Dashboard(session)
+        self._place = (self.preferences.road, self.preferences.conditions)
+        self.waiting = session.teacher == HUMAN and not session.autopilot  # for the first key
+        self.paused = False
+        self._since_tick_s, self._work_left, self._stale = 0.0, 0, True
+
+    def notify(self, text: str) -> None:
+        self._notice, self._notice_s, self._stale = text, NOTICE_S, True
+
+    def _attempt(self, action: Callable[[], object]) -> None:
+        """A full disk or a broken road file must not end the drive."""
+        try:
+            action()
+        except InputError as error:
+            self.notify(str(error))
+
+    def _pause(self) -> None:
+        self.paused = not self.waiting
+        self.controls.release()
+        self.session.cut()
+
+    def handle(self, event: pygame.event.Event, canvas: Canvas) -> None:
+        self.controls.gamepads.handle(event)
+        key = event.key if event.type == pygame.KEYDOWN else None
+        if event.type == pygame.JOYBUTTONDOWN:
+            key = _BUTTONS.get(event.button)
+        if event.type == pygame.WINDOWFOCUSLOST and self.session.teacher == HUMAN:
+            self._pause()
+        elif isinstance(self.sheet, GarageScreen):
+            if key in (pygame.K_ESCAPE, pygame.K_g):
+                self._leave_garage()
+            else:
+                self.sheet.handle(event, canvas)
+        elif self.sheet:
+            self.sheet = None if key or event.type == pygame.MOUSEBUTTONDOWN else self.sheet
+        else:
+            self.controls.handle(event, canvas.rect(VIEW))
+            if key and key not in _MODIFIERS:
+                self._press(key)
+        self._stale |= event.type not in (pygame.MOUSEMOTION, pygame.JOYAXISMOTION)
+
+    def _press(self, key: int) -> None:
+        session = self.session
+        standing = {
+            pygame.K_ESCAPE: partial(setattr, self, "running", False),
+            pygame.K_h: self._open_help,
+            pygame.K_F1: self._open_help,
+            pygame.K_BACKSPACE: self._erase,
+            pygame.K_r: session.reset,
+            pygame.K_c: self._ask_for_axis,
+        }
+        rolling = {
+            pygame.K_UP: partial(session.change_speed, 1),
+            pygame.K_DOWN: partial(session.change_speed, -1),
+        }
+        if session.garage:
+            standing |= {pygame.K_g: self._open_garage, pygame.K_s: self._save}
+            rolling |= {pygame.K_SPACE: self._hand_over, pygame.K_t: session.teach}
+        if key in standing:
+            standing[key]()
+        elif key == pygame.K_p and not (self.paused or self.waiting):
+            self._pause()
+        else:
+            rolling.get(key, lambda: None)()
+            self.waiting = self.paused = False
+
+    def _hand_over(self) -> None:
+        session = self.session
+        if not session.hand_over():
+            self.notify("There is no network to hand over to yet. Drive for a while first.")
+        elif (
+            session.autopilot
+            and session.draft
+            and session.draft.learner.readiness < 1
+            and not session.draft.learner.start
+        ):
+            self.notify("It is not ready yet, so be ready to steer.")
+
+    def _erase(self) -> None:
+        self.session.erase()
+        self.notify(
+            f"Erased the last {ERASE_S:g} seconds." if self.session.recorder else "Nothing is recorded yet."
+        )
+
+    def _ask_for_axis(self) -> None:
+        if not self.controls.gamepads.forget():
+            self.notify("No gamepad or wheel is plugged in.")
+
+    def _save(self) -> None:
+        def save(garage: Garage) -> None:
+            names = ", ".join(f"models/{path.name}" for path in garage.save())
+            self.notify(
+                f"Saved {names}." if names else "Nothing new has been learned, so there is nothing to save."
+            )
+
+        if self.session.garage:
+            self.session.refresh()
+            self._attempt(partial(save, self.session.garage))
+
+    def _open_help(self) -> None:
+        self._pause()
+        self.sheet = "help"
+
+    def _open_garage(self) -> None:
+        self._pause()
+        self.session.refresh()
+        self._notice_s = 0
+        actions = {
+            "Let them drive": partial(self._leave_garage, autopilot=True),
+            "Teach this road": partial(self._leave_garage, autopilot=False),
+            "Save networks": self._save,
+        }
+        if self.session.garage:
+            self.sheet = GarageScreen(self.session.garage, actions, self._roaming)
+
+    def _leave_garage(self, autopilot: bool | None = None) -> None:
+        garage, was_driving = self.session.garage, self.session.autopilot
+        if garage and self._place != (self.preferences.road, self.preferences.conditions):
+            try:
+                session = home_session(garage)
+            except InputError as error:
+                self.notify(str(error))
+                return
+            self._close_session()
+            self._seat(session)
+        self.sheet = None
+        self.session.refresh()
+        if autopilot is False:
+            self.session.teach()
+        elif (autopilot or was_driving) and not self.session.autopilot:
+            self._hand_over()
+        if self.session.autopilot:
+            self.waiting = self.paused = False
+        if garage:
+            self._attempt(garage.remember)
+
+    def advance(self, seconds: float, canvas: Canvas) -> None:
+        prompt = self.controls.gamepads.prompt
+        self.controls.gamepads.advance(seconds)
+        self._stale |= prompt is not None or 0 < self._notice_s <= seconds
+        self._notice_s = max(self._notice_s - seconds, 0)
+        if self.controls.touched and not self.sheet and (self.waiting or not self.controls.gamepads.steering):
+            self.waiting = self.paused = False
+        if not (self.waiting or self.paused or self.sheet):
+            self._drive(seconds)
+        self._draw(canvas)
+
+    def _drive(self, seconds: float) -> None:
+        session, controls = self.session, self.controls
+        session.touched |= controls.touched
+        if not (session.by_person or session.touched):
+            controls.wheel = session.steering  # so that a hand on the wheel starts from where it is
+        controls.advance(seconds, float(session.world.cars.speed[0]))
+        session.wheel = controls.wheel
+        self._since_tick_s += seconds
+        starved = (
+            self._work_left == WORK_PER_FRAME
+        )  # a slow machine has no pictures between ticks to learn in
+        ticked = False
+        while self._since_tick_s >= STEP_S - 1e-9 and self.running:
+            self._since_tick_s -= STEP_S
+            session.tick()
+            ticked, self._work_left, self._stale = True, WORK_PER_FRAME, True
+            self.running = self._ticks is None or session.world.ticks < self._ticks
+            if session.was_lost:
+                self.notify("Off the road, so the car was put back. That stretch is not learned from.")
+        if self._work_left and not ticked:
+            self._work_left -= 1
+            session.work()
+        elif starved and ticked:
+            session.work()
+
+    def _draw(self, canvas: Canvas) -> None:
+        notice = self._notice if self._notice_s else ""
+        alarm = self.session.control is Control.HANDED_BACK
+        if self._stale or self.sheet or canvas.surface is not self._instruments:
+            line = notice or (None if alarm else self.controls.gamepads.prompt) or advice(self.session)
+            self.dashboard.draw_instruments(canvas, line, alarm and not notice)
+            self._instruments, self._stale = canvas.surface, False
+        banner = "Paused. Steer or press P to go on." if self.paused else ""
+        if self.waiting:
+            banner = (
+                "Press Space to watch, or ← → to drive."
+                if self.session.arbiter
+                else "Press ← or → to start driving."
+            )
+        self.dashboard.draw_view(canvas, self._since_tick_s / STEP_S, "" if self.sheet else banner)
+        if isinstance(self.sheet, GarageScreen):
+            self.sheet.draw(canvas, notice)
+        elif self.sheet:
+            draw_help(canvas, bool(self.session.garage))
+
+    def _close_session(self) -> None:
+        if self.session.recorder:
+            self.recordings.append(self.session.recorder.path)
+        self.session.close()
+
+    def close(self) -> None:
+        """Finish the recording, and keep whatever was learned and not yet saved."""
+        try:
+            self._close_session()
+        finally:
+            if self.session.garage:
+                self.session.garage.save(take_over=False)

@@ -1,0 +1,52 @@
+"""Keys, mouse and gamepad, turned into one wheel."""
+
+import numpy as np
+import pygame
+
+from alvinn.cockpit.gamepad import Gamepads
+from sim.wheel import turn_wheel
+
+STEERING_KEYS = {pygame.K_LEFT: -1, pygame.K_a: -1, pygame.K_RIGHT: 1, pygame.K_d: 1}
+
+
+class Controls:
+    def __init__(self, gamepads: Gamepads) -> None:
+        self.gamepads = gamepads
+        self.wheel = 0.0
+        self._held: set[int] = set()
+        self._tapped: set[int] = set()  # pressed since the last picture, perhaps already let go
+        self._mouse: float | None = None
+
+    def handle(self, event: pygame.event.Event, view: pygame.Rect) -> None:
+        """While the left button is held on `view`, the pointer's distance from its middle is the wheel."""
+        if event.type == pygame.KEYDOWN and event.key in STEERING_KEYS:
+            self._held.add(event.key)
+            self._tapped.add(event.key)
+        elif event.type == pygame.KEYUP:
+            self._held.discard(event.key)
+        elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
+            self._mouse = None
+        elif event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION):
+            grabbed = getattr(event, "button", None) == pygame.BUTTON_LEFT and view.collidepoint(event.pos)
+            if grabbed or self._mouse is not None:
+                self._mouse = float(np.clip((event.pos[0] - view.centerx) / (view.width / 2), -1, 1))
+
+    def release(self) -> None:
+        """Let go of everything: a window without the focus is not told when a key comes up."""
+        self._held.clear()
+        self._tapped.clear()
+        self._mouse = None
+
+    @property
+    def touched(self) -> bool:
+        return bool(self._held or self._tapped or self._mouse is not None or self.gamepads.steering)
+
+    def advance(self, seconds: float, speed: float) -> None:
+        if self._mouse is not None:
+            self.wheel = self._mouse
+        elif self.gamepads.steering:
+            self.wheel = self.gamepads.steering
+        else:
+            key = np.sign(sum({STEERING_KEYS[key] for key in self._held | self._tapped}))
+            self.wheel = float(turn_wheel(np.array(self.wheel), np.array(key), np.array(speed), seconds))
+        self._tapped.clear()

@@ -1,0 +1,137 @@
+"""The driving screen: the view, what is written over it, a line of advice, the panels and the keys."""
+
+import numpy as np
+import pygame
+
+from alvinn.cockpit.canvas import (
+    BACKGROUND,
+    FAINT,
+    NETWORK,
+    PANEL,
+    PERSON,
+    TEXT,
+    WARNING,
+    Box,
+    Canvas,
+    Colour,
+)
+from alvinn.cockpit.panels import draw_panels
+from alvinn.cockpit.session import HUMAN, RESUME_S, Control, Session
+from sim.camera import RATE_HZ
+from sim.window.minimap import MiniMap
+from sim.window.view import DriverView, between
+
+VIEW: Box = (10, 10, 886, 498)
+DRIVING_KEYS = [
+    ("← →", "or A D steer"),
+    ("↑ ↓", "speed"),
+    ("P", "pause"),
+    ("R", "reset"),
+    ("Backspace", "erase 5 s"),
+]
+TEACHING_KEYS = [("Space", "hand over"), ("T", "teach"), ("S", "save"), ("G", "garage")]
+LAST_KEYS = [("H", "help"), ("Esc", "quit")]
+
+
+def _who(session: Session) -> tuple[str, Colour]:
+    if session.control is Control.HANDED_BACK:
+        return "⚠ No network is fit to drive", WARNING
+    if session.control is Control.CORRECTING:
+        return "You are correcting", PERSON
+    if session.control is Control.NETWORK and session.arbiter and session.decision:
+        return f"Network {session.arbiter.names[int(session.decision.network[0])]} is driving", NETWORK
+    return (
+        "You are driving" if session.teacher == HUMAN else f"The scripted {session.teacher} is driving",
+        PERSON,
+    )
+
+
+def advice(session: Session) -> str:
+    """What a newcomer should do next."""
+    learner = session.draft.learner if session.draft else None
+    if session.control is Control.HANDED_BACK:
+        return (
+            "The scripted expert steers until a network is fit again."
+            if session.unattended
+            else "The car stops unless you steer. Press T to teach this road."
+        )
+    if session.control is Control.CORRECTING:
+        return f"Your steering is the lesson. Let go for {RESUME_S:g} s and the network drives again."
+    if session.control is Control.NETWORK:
+        return (
+            "The most confident network steers."
+            + " Steer to correct it, or press G to try another road." * (not session.unattended)
+        )
+    if not session.garage:
+        return "Keep the bonnet's line on the arrows. Two minutes make a good lesson; Esc ends the drive."
+    if learner and learner.paused:
+        return f"This is not {learner.road}, so learning waits. Press T to teach {session.road}."
+    if learner and learner.readiness >= 1:
+        return "It is ready. Press Space to hand over the wheel."
+    return "Keep the bonnet's line on the arrows. The network is learning from your steering."
+
+
+class Dashboard:
+    def __init__(self, session: Session) -> None:
+        self.session, self._view = session, DriverView(session.world.scene)
+        self._map: MiniMap | None = None
+
+    def draw_instruments(self, canvas: Canvas, line: str, urgent: bool = False) -> None:
+        """All but the view."""
+        canvas.surface.fill(BACKGROUND)
+        canvas.box((10, 514, 886, 36), WARNING if urgent else PANEL, 8)
+        canvas.text(line, 453, 532, 15, BACKGROUND if urgent else TEXT, anchor="center", room=866)
+        draw_panels(canvas, self.session)
+        canvas.keys([*DRIVING_KEYS, *(TEACHING_KEYS if self.session.garage else ()), *LAST_KEYS], 12, 702)
+
+    def draw_view(self, canvas: Canvas, share: float = 0.0, banner: str = "") -> None:
+        """`share` is how far through the current step the picture is."""
+        session, world = self.session, self.session.world
+        pose = between(session.before, world.pose, share)
+        who, colour = _who(session)
+        self._view.draw(canvas.surface.subsurface(canvas.rect(VIEW)), pose, colour)
+        if not self._map or self._map.size != canvas.pixels(128):
+            self._map = MiniMap(world.scene, canvas.pixels(128))
+        self._map.draw(canvas.surface, canvas.point(758, 20), pose, colour)
+
+        _chip(canvas, who, 20, 20, BACKGROUND, colour, 16)
+        conditions = ", ".join([session.road, *sorted(world.scene.conditions)])
+        _chip(canvas, f"{conditions}  ·  {world.cars.speed[0] * 3.6:.0f} km/h", 20, 58, TEXT, BACKGROUND)
+        if session.recorder:
+            minutes, seconds = divmod(session.recorder.frames // RATE_HZ, 60)
+            _chip(canvas, f"● recording {minutes}:{seconds:02d}", 20, 90, TEXT, BACKGROUND)
+        _lane_gauge(canvas, float(world.offset[0]), colour)
+        if banner:
+            width = canvas.measure(banner, 22, bold=True) + 48
+            canvas.box((453 - width / 2, 170, width, 60), BACKGROUND, 10)
+            canvas.text(banner, 453, 200, 22, bold=True, anchor="center")
+
+    def picture(self, size: tuple[int, int]) -> pygame.Surface:
+        canvas = Canvas(pygame.Surface(size, 0, 32))
+        self.draw_instruments(canvas, advice(self.session), self.session.control is Control.HANDED_BACK)
+        self.draw_view(canvas)
+        return canvas.surface
+
+
+def _chip(
+    canvas: Canvas, text: str, x: float, y: float, ink: Colour, paper: Colour, size: float = 13
+) -> None:
+    bold = size > 13
+    canvas.box((x, y, min(canvas.measure(text, size, bold), 690) + 20, size * 2), paper, 6)
+    canvas.text(text, x + 10, y + size, size, ink, bold=bold, room=692)
+
+
+def _lane_gauge(canvas: Canvas, offset_m: float, colour: Colour) -> None:
+    """The car is the line in the middle; the lane's centre moves about it."""
+    x, y = 120, 482
+    canvas.box((20, 448, 200, 50), BACKGROUND, 6)
+    where = (
+        "straight ahead"
+        if abs(offset_m) < 0.05
+        else f"{abs(offset_m):.1f} m {'left' if offset_m > 0 else 'right'}"
+    )
+    canvas.text(f"lane centre: {where}", x, 461, 12, anchor="center")
+    canvas.line([(x - 88, y), (x + 88, y)], FAINT)
+    lane = x - float(np.clip(offset_m * 55, -82, 82))
+    canvas.polygon([(lane, y - 8), (lane - 8, y + 8), (lane + 8, y + 8)], colour)
+    canvas.line([(x, y - 10), (x, y + 10)], TEXT, 2)

@@ -1,0 +1,95 @@
+"""Gamepads and wheels. Which axis steers differs from one to the next, so it is found by asking for a turn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pygame
+
+DEAD_ZONE = 0.08
+TURNED = 0.6
+RESTING_S = 0.4
+PROMPTS = ("turn it fully right", "now turn it fully left", "now let go")
+
+
+@dataclass
+class _Axis:
+    """An axis steers if it goes right, then left, then rests in the middle. A trigger or pedal rests at one end."""
+
+    value: float = 0.0
+    sign: int = 0
+    stage: int = 0
+    rested_s: float = 0.0
+
+    def move(self, value: float) -> None:
+        if self.stage == 0 and abs(value) > TURNED and abs(self.value) <= TURNED:
+            self.sign, self.stage = (1 if value > 0 else -1), 1
+        elif self.stage == 1 and value * self.sign < -TURNED:
+            self.stage = 2
+        self.value = value
+
+
+@dataclass
+class _Pad:
+    device: pygame.joystick.JoystickType
+    guid: str
+    axes: dict[int, _Axis] = field(default_factory=dict)
+
+
+class Gamepads:
+    """`known` maps a device to its steering axis and that axis's sign; `remember` is called when it grows."""
+
+    def __init__(self, known: dict[str, list[int]], remember: Callable[[], None]) -> None:
+        self._known, self._remember = known, remember
+        self._pads: dict[int, _Pad] = {}
+
+    def handle(self, event: pygame.event.Event) -> None:
+        if event.type == pygame.JOYDEVICEADDED:
+            try:
+                device = pygame.joystick.Joystick(event.device_index)
+            except pygame.error:  # unplugged again already
+                return
+            axes = {axis: _Axis(device.get_axis(axis)) for axis in range(device.get_numaxes())}
+            self._pads[device.get_instance_id()] = _Pad(device, device.get_guid(), axes)
+        elif event.type == pygame.JOYDEVICEREMOVED:
+            self._pads.pop(event.instance_id, None)
+        elif event.type == pygame.JOYAXISMOTION and event.instance_id in self._pads:
+            self._pads[event.instance_id].axes.setdefault(event.axis, _Axis()).move(event.value)
+
+    def forget(self) -> bool:
+        """Ask again for the devices that are plugged in. False if there are none."""
+        for pad in self._pads.values():
+            self._known.pop(pad.guid, None)
+            pad.axes = {number: _Axis(axis.value) for number, axis in pad.axes.items()}
+        return bool(self._pads)
+
+    def _unknown(self) -> list[_Pad]:
+        return [pad for pad in self._pads.values() if pad.guid not in self._known and pad.axes]
+
+    def advance(self, seconds: float) -> None:
+        for pad in self._unknown():
+            for number, axis in pad.axes.items():
+                resting = axis.stage == 2 and abs(axis.value) < 2 * DEAD_ZONE
+                axis.rested_s = axis.rested_s + seconds if resting else 0
+                if axis.rested_s >= RESTING_S:
+                    self._known[pad.guid] = [number, axis.sign]
+                    self._remember()
+
+    @property
+    def prompt(self) -> str | None:
+        for pad in self._unknown():
+            stage = max(
+                (axis.stage for axis in pad.axes.values() if axis.stage < 2 or abs(axis.value) < 0.9),
+                default=0,
+            )
+            held_left = any(axis.stage == 2 for axis in pad.axes.values())
+            return f"To steer with the gamepad or wheel, {PROMPTS[2 if held_left and not stage else stage]}."
+        return None
+
+    @property
+    def steering(self) -> float:
+        """0 inside the dead zone, and growing from 0 outside it."""
+        for pad in self._pads.values():
+            number, sign = self._known.get(pad.guid, (-1, 0))
+            if number in pad.axes and (beyond := abs(value := pad.axes[number].value) - DEAD_ZONE) > 0:
+                return min(beyond / (1 - DEAD_ZONE), 1) * (1 if value * sign > 0 else -1)
+        return 0.0

@@ -1,0 +1,138 @@
+"""The networks at hand, saved and still learning, and what is remembered between starts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from alvinn.data.files import home, numbered, replacing
+from alvinn.data.store import Header
+from alvinn.learn.live import LiveLearner
+from alvinn.pilot.arbiter import MAX_NETWORKS
+from alvinn.pilot.model_file import load_pilot
+from alvinn.pilot.pilot import Pilot
+from sim.camera import Camera
+from sim.defaults import CLEAR, ROADS
+from sim.errors import InputError
+
+MIXED = "mixed route"
+
+
+@dataclass
+class Preferences:
+    road: str = ROADS[0]
+    conditions: str = CLEAR
+    networks: dict[str, bool] = field(default_factory=dict)  # on or off, by path under the home folder
+    gamepads: dict[str, list[int]] = field(default_factory=dict)  # steering axis and its sign, by device
+
+    @classmethod
+    def load(cls) -> "Preferences":
+        path = home() / "settings.json"
+        if not path.exists():
+            return cls()
+        try:
+            loaded = cls(**json.loads(path.read_text("utf-8-sig")))
+            wrong = [
+                name
+                for name, value in asdict(cls()).items()
+                if type(getattr(loaded, name)) is not type(value)
+            ]
+            if wrong or any([type(n) for n in pad] != [int, int] for pad in loaded.gamepads.values()):
+                raise ValueError(f"{wrong[0] if wrong else 'gamepads'} has the wrong type")
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path} is damaged ({error}); mend it, or delete it to start afresh") from error
+        return loaded
+
+    def save(self) -> None:
+        with replacing(home() / "settings.json") as temporary:
+            temporary.write_text(json.dumps(asdict(self), indent=2), "utf-8")
+
+
+@dataclass
+class Saved:
+    key: str
+    pilot: Pilot
+    on: bool = True
+
+
+@dataclass
+class Draft:
+    """A network that is learning. While it is on, it stands in for the saved ones of its road type."""
+
+    learner: LiveLearner
+    pilot: Pilot | None = None
+    on: bool = True
+    saved_at: int = 0  # how many frames it had learned from when it was last saved
+
+    @property
+    def unsaved(self) -> bool:
+        return self.pilot is not None and self.learner.labelled != self.saved_at
+
+
+class Garage:
+    def __init__(
+        self, preferences: Preferences, saved: Sequence[Saved] = (), remembers: bool = False
+    ) -> None:
+        self.preferences, self.saved, self._remembers = preferences, list(saved), remembers
+        self.drafts: dict[str, Draft] = {}
+        self.problems: list[str] = []
+        self.written: list[Path] = []
+
+    @classmethod
+    def at_home(cls) -> "Garage":
+        """Every model under the home folder that can drive here. By default a road type's newest is on."""
+        garage = cls(Preferences.load(), remembers=True)
+        paths = [path for folder in ("models", "demo") for path in (home() / folder).glob("[!.]*.npz")]
+        for path in sorted(paths, key=lambda path: (path.lstat().st_mtime, path.name), reverse=True):
+            try:
+                pilot = load_pilot(path)
+            except (InputError, OSError) as error:
+                garage.problems.append(str(error))
+                continue
+            if pilot.camera == Camera() and pilot.calibration:
+                key = path.relative_to(home()).as_posix()
+                newest = all(other.pilot.road != pilot.road for other in garage.saved)
+                garage.saved.append(Saved(key, pilot, bool(garage.preferences.networks.get(key, newest))))
+        return garage
+
+    def remember(self) -> None:
+        if self._remembers:
+            self.preferences.networks = {saved.key: saved.on for saved in self.saved}
+        self.preferences.save()
+
+    @staticmethod
+    def road_choices() -> dict[str, list[str]]:
+        """The built-in road types, the user's own from the home folder, and a route through the built-in ones."""
+        own = {path.name: [str(path)] for path in sorted((home() / "roads").glob("[!.]*.toml"))}
+        return {**{name: [name] for name in ROADS}, MIXED: list(ROADS), **own}
+
+    def pilots(self) -> list[Pilot]:
+        """The networks that are on."""
+        drafts = {road: draft.pilot for road, draft in self.drafts.items() if draft.on and draft.pilot}
+        saved = [each.pilot for each in self.saved if each.on and each.pilot.road not in drafts]
+        return sorted([*drafts.values(), *saved][:MAX_NETWORKS], key=lambda pilot: pilot.name)
+
+    def draft(self, road: str, header: Header, seed: int) -> Draft:
+        """The learner for `road`: a copy of its network if one is on, or else a new one."""
+        if road not in self.drafts:
+            own = (s.pilot for s in self.saved if s.on and s.pilot.road == road and s.pilot.calibration)
+            self.drafts[road] = Draft(LiveLearner(header, road, seed, next(own, None)))
+        return self.drafts[road]
+
+    def save(self, take_over: bool = True) -> list[Path]:
+        """Write each changed draft as a new file. Without `take_over`, a saved network that is on stays the one."""
+        paths = []
+        for road, draft in self.drafts.items():
+            if draft.unsaved and (pilot := draft.learner.pilot()):
+                pilot.save(path := numbered(home() / "models", road, ".npz"))
+                rivals = [saved for saved in self.saved if saved.on and saved.pilot.road == road]
+                for saved in rivals if take_over else ():
+                    saved.on = False
+                self.saved.insert(0, Saved(f"models/{path.name}", pilot, take_over or not rivals))
+                self.preferences.networks[self.saved[0].key] = self.saved[0].on
+                draft.saved_at = draft.learner.labelled
+                paths.append(path)
+        self.written += paths
+        if paths:
+            self.remember()
+        return paths

@@ -1,0 +1,45 @@
+"""Runs a screen in a window, 60 pictures a second."""
+
+from typing import Protocol
+
+import pygame
+from threadpoolctl import threadpool_limits
+
+from alvinn.cockpit.canvas import Canvas
+
+PICTURES_PER_S = 60
+LONGEST_STEP_S = 0.1  # after a stall the world slows down; it does not jump
+
+
+class Screen(Protocol):
+    running: bool
+
+    def handle(self, event: pygame.event.Event, canvas: Canvas) -> None: ...
+
+    def advance(self, seconds: float, canvas: Canvas) -> None:
+        """Move on by `seconds`, and draw."""
+
+
+def show_picture(screen: Screen, surface: pygame.Surface, seconds: float) -> None:
+    canvas = Canvas(surface)
+    for event in pygame.event.get():
+        if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
+            screen.running = False
+        else:
+            screen.handle(event, canvas)
+    screen.advance(min(seconds, LONGEST_STEP_S), canvas)
+
+
+def run(screen: Screen, window: pygame.Window) -> None:
+    """Until the screen ends, the window is closed or Ctrl-C is pressed."""
+    pygame.joystick.init()
+    clock = pygame.Clock()
+    try:
+        with threadpool_limits(1):
+            while screen.running:
+                seconds = clock.tick(PICTURES_PER_S) / 1000
+                pygame.event.pump()  # a resize replaces the surface, so it must be seen first
+                show_picture(screen, window.get_surface(), seconds)
+                window.flip()
+    except KeyboardInterrupt:
+        pass

@@ -1,0 +1,168 @@
+"""The instruments beside and below the view. They change once a camera frame."""
+
+import numpy as np
+
+from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
+from alvinn.cockpit.session import TRACE_S, Control, Session
+from alvinn.pilot.code import SteeringCode
+from alvinn.pilot.confidence import FIT
+from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.retina import COLUMNS, ROWS, SMALL_SHAPE, Retina
+from sim.arrays import Array
+from sim.camera import RATE_HZ
+
+_LEFT, _WIDTH = 906, 364
+_LISTED = 7
+_UNITS_SHOWN = 20
+
+
+def _panel(canvas: Canvas, box: Box, title: str) -> None:
+    canvas.box(box, PANEL, 8)
+    canvas.text(title, box[0] + 12, box[1] + 17, 13, bold=True, room=box[2] - 24)
+
+
+def _pictures(canvas: Canvas, frame: Array, retina: Array, rebuilt: Array | None) -> None:
+    _panel(canvas, (_LEFT, 10, _WIDTH, 166), "What the network sees")
+    pictures = {"camera, 30×32": frame, "retina": retina.reshape(ROWS, COLUMNS), "reconstruction": rebuilt}
+    for index, (name, picture) in enumerate(pictures.items()):
+        box = (_LEFT + 12 + index * 116, 44, 108, 101)
+        if picture is None:
+            canvas.box(box, LINE, outline=1)
+            canvas.text("none", box[0] + 54, 94, 12, FAINT, anchor="center")
+        else:
+            canvas.picture(picture, box)
+        canvas.text(name, box[0] + 54, 159, 12, FAINT, anchor="center")
+
+
+def _outputs(canvas: Canvas, session: Session, pilot: Pilot | None, hill: Array) -> None:
+    title = f"Output units of {pilot.name}" if pilot else "Output units: the hill to be learned"
+    _panel(canvas, (_LEFT, 184, _WIDTH, 160), title)
+    left, width = _LEFT + 12, _WIDTH - 24
+    if len(hill) > 1:
+        canvas.bars(hill, (left, 218, width, 82), NETWORK if pilot else PERSON)
+    reach = width / 2 * (1 - 1 / max(len(hill), 30))
+    marks = [(float(pilot.code.decode(hill)), NETWORK, -1)] if pilot else []
+    for steering, colour, flip in [*marks, *[(session.steering, PERSON, 1)] * session.by_person]:
+        x, y = left + width / 2 + steering * reach, 304 if flip > 0 else 222
+        canvas.polygon([(x, y), (x - 6, y + 10 * flip), (x + 6, y + 10 * flip)], colour)
+    canvas.text("left", left, 329, 12, FAINT)
+    canvas.text("right", left + width, 329, 12, FAINT, anchor="midright")
+    canvas.text("▲ wheel", left + 92, 329, 12, PERSON)
+    canvas.text("▼ network", left + 180, 329, 12, NETWORK)
+
+
+def _confidences(canvas: Canvas, session: Session) -> None:
+    _panel(canvas, (_LEFT, 352, _WIDTH, 218), "Confidence of each network")
+    arbiter, decision = session.arbiter, session.decision
+    if not (arbiter and arbiter.votes and decision):
+        canvas.text(
+            "No network yet." if session.garage else "No networks: this drive is only recorded.",
+            _LEFT + 12,
+            400,
+            13,
+            FAINT,
+        )
+        return
+    confidence = arbiter.votes.confidence[0]
+    left, width = _LEFT + 150, 160
+    for row, index in enumerate(np.sort(np.argsort(-confidence)[:_LISTED]).tolist()):
+        y, steers = 396 + row * 22, session.control is Control.NETWORK and index == decision.network[0]
+        canvas.text("▶" * steers, _LEFT + 12, y, 12, NETWORK)
+        canvas.text(arbiter.names[index], _LEFT + 28, y, 13, TEXT if steers else FAINT, bold=steers, room=116)
+        if np.isnan(confidence[index]):
+            canvas.text("has no confidence", left, y, 12, FAINT)
+            continue
+        canvas.box((left, y - 6, width, 12), LINE, 3)
+        canvas.box((left, y - 6, width * confidence[index], 12), NETWORK if steers else FAINT, 3)
+        canvas.line([(left + width * FIT, y - 9), (left + width * FIT, y + 8)], TEXT)
+        canvas.text(f"{confidence[index]:.2f}", _LEFT + _WIDTH - 12, y, 12, anchor="midright")
+    canvas.text("▶ is steering.  Left of the line is unfit to drive.", _LEFT + 12, 555, 12, FAINT)
+
+
+def _wheel(canvas: Canvas, session: Session) -> None:
+    _panel(canvas, (_LEFT, 578, _WIDTH, 106), f"Wheel, and its last {TRACE_S} s")
+    x, y, colour = _LEFT + 46, 642, PERSON if session.by_person else NETWORK
+    canvas.circle(x, y, 31, colour, 5)
+    for spoke in np.exp(1j * (session.steering * 2.1 + np.array([0, np.pi / 2, np.pi]))) * 28:
+        canvas.line([(x, y), (x + spoke.real, y + spoke.imag)], colour, 5)
+    canvas.circle(x, y, 8, colour)
+    left, width = _LEFT + 108, _WIDTH - 120
+    canvas.line([(left, y), (left + width, y)], LINE)
+    canvas.text("R", left - 14, y - 24, 11, FAINT)
+    canvas.text("L", left - 14, y + 24, 11, FAINT)
+    steering, by_person = np.reshape(session.trace, (-1, 2)).T
+    points = np.column_stack(
+        [left + np.arange(len(steering)) * width / (TRACE_S * RATE_HZ), y - 33 * steering]
+    )
+    for run in np.split(np.arange(len(points)), np.flatnonzero(np.diff(by_person)) + 1):
+        if len(run):
+            canvas.line(points[run], PERSON if by_person[run[0]] else NETWORK, 2)
+
+
+def _hidden_units(canvas: Canvas, pilot: Pilot | None) -> None:
+    weights = pilot.network.weights[0][:_UNITS_SHOWN, 1:] if pilot else np.zeros((0, 0))
+    count = f": {len(weights)} of {pilot.network.sizes[1]}" if pilot else ""
+    _panel(canvas, (10, 556, 566, 128), f"Hidden units' weights{count}")
+    if not pilot:
+        canvas.text("They start as noise and grow into road shapes as you drive.", 22, 626, 13, FAINT)
+    for index, unit in enumerate(weights):
+        box = (22 + index % 10 * 54.6, 586 + index // 10 * 47, 50, 44)
+        canvas.picture(unit.reshape(ROWS, COLUMNS) / max(2.5 * float(unit.std()), 0.06), box)
+
+
+def _lesson(canvas: Canvas, session: Session) -> None:
+    learner = session.draft.learner if session.draft else None
+    _panel(canvas, (584, 556, 312, 128), f"Learning: {learner.road}" if learner else "Learning")
+    if not learner:
+        canvas.text("Nothing is being taught.", 596, 604, 13, FAINT)
+        canvas.text("It learns whenever you steer.", 596, 626, 13, FAINT)
+        return
+    ready = learner.readiness >= 1
+    state = "paused: another road type" if learner.paused else "READY to drive" if ready else "not ready yet"
+    canvas.text(state, 596, 600, 15, WARNING if learner.paused else NETWORK if ready else TEXT, bold=True)
+    canvas.box((596, 616, 288, 12), LINE, 3)
+    canvas.box((596, 616, 288 * learner.readiness, 12), NETWORK if ready else FAINT, 3)
+    canvas.text(f"Explains {learner.skill:.0%} of steering on new frames", 596, 646, 12, FAINT)
+    saved = (
+        ""
+        if not learner.labelled
+        else ", not saved"
+        if session.draft and session.draft.unsaved
+        else ", saved" * bool(session.draft and session.draft.saved_at)
+    )
+    canvas.text(f"{learner.labelled / RATE_HZ:.0f} s of your driving learned{saved}", 596, 666, 12, FAINT)
+
+
+def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:
+    left, top, width, height = box
+    _panel(canvas, box, title)
+    canvas.bars(counts / max(counts.max(), 1), (left + 12, top + 34, width - 24, height - 60), PERSON)
+    for word, x, anchor in (
+        ("left", 12, "midleft"),
+        ("straight", width / 2, "center"),
+        ("right", width - 12, "midright"),
+    ):
+        canvas.text(word, left + x, top + height - 14, 12, FAINT, anchor=anchor)
+
+
+def draw_panels(canvas: Canvas, session: Session) -> None:
+    pilot = session.on_show
+    retina = (pilot.retina if pilot else Retina())(session.frame[None])
+    hill, rebuilt = SteeringCode().encode(np.array(session.steering)), None
+    if pilot:
+        hill, rest = np.split(pilot.network.predict(retina)[0], [pilot.code.units])
+        rebuilt = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
+    _pictures(canvas, session.frame, retina, rebuilt)
+    _outputs(canvas, session, pilot, hill)
+    _confidences(canvas, session)
+    _wheel(canvas, session)
+    if session.garage:
+        _hidden_units(canvas, pilot)
+        _lesson(canvas, session)
+    else:
+        draw_histogram(
+            canvas,
+            session.histogram,
+            (10, 556, 886, 128),
+            "Steering so far: a good lesson has plenty on both sides",
+        )

@@ -1,0 +1,176 @@
+"""The screens that cover the dashboard: help and the garage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import pygame
+
+from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PANEL, TEXT, Box, Canvas
+from alvinn.cockpit.garage import Draft, Garage, Saved
+from sim.defaults import CLEAR, CONDITIONS, HARD
+
+_DRIVING_HELP = [
+    ("← →  or  A D", "Turn the wheel. It returns when you let go, so tap to hold a bend."),
+    ("Mouse", "Hold the left button on the road and move sideways."),
+    ("Gamepad", "Plug one in and turn it when asked. C asks again."),
+    ("↑ ↓", "Faster, slower."),
+    ("P", "Pause (gamepad button 3)."),
+    ("R", "Put the car back in its lane."),
+    ("Backspace", "Erase the last five seconds, and what was learned from them (button 2)."),
+]
+_TEACHING_HELP = [
+    ("Space", "Hand the wheel to the networks, or take it back (button 1)."),
+    ("Any steering", "Corrects a network at once. It drives again 1.5 s after you let go."),
+    ("T", "Teach the road type you are on. A saved network is copied, never changed."),
+    ("S", "Save what has been learned."),
+    ("G", "The garage: roads, weather, and which networks are on."),
+]
+_ROWS = 12
+
+
+def _sheet(canvas: Canvas, title: str, footer: str) -> None:
+    canvas.dim()
+    canvas.box((150, 50, 980, 620), PANEL, 12)
+    canvas.text(title, 186, 90, 24, bold=True)
+    canvas.text(footer, 186, 644, 13, FAINT, room=908)
+
+
+def draw_help(canvas: Canvas, teaching: bool) -> None:
+    _sheet(canvas, "How to drive", "Press any key to go back.")
+    rows = [
+        *_DRIVING_HELP,
+        *(_TEACHING_HELP if teaching else ()),
+        ("Esc", "Quit. The recording is always kept."),
+    ]
+    for index, (key, meaning) in enumerate(rows):
+        canvas.text(key, 186, 140 + 31 * index, 15, NETWORK, bold=True)
+        canvas.text(meaning, 350, 140 + 31 * index, 15)
+    canvas.text(
+        "The network sees only the 30×32 retina. Its hidden units feed 30 output units, whose hill is",
+        186,
+        570,
+        14,
+        FAINT,
+    )
+    canvas.text(
+        "the steering, and rebuild the retina: the better they manage that, the more confident it is.",
+        186,
+        592,
+        14,
+        FAINT,
+    )
+
+
+@dataclass
+class _Item:
+    label: str
+    mark: str
+    on: bool
+    act: Callable[[], None]
+    note: str = ""
+
+
+class GarageScreen:
+    """Columns of things to click, or to reach with the arrow keys and press Enter on."""
+
+    _COLUMNS = (("Road", 186, 200), ("Conditions", 400, 150), ("Networks", 564, 330), ("Then", 908, 186))
+
+    def __init__(self, garage: Garage, actions: dict[str, Callable[[], None]], can_move: bool) -> None:
+        self.garage, self._actions, self._can_move = garage, actions, can_move
+        self._roads = list(garage.road_choices())
+        self._column, self._row = (0 if can_move else 2), 0
+
+    def _items(self) -> list[list[_Item]]:
+        garage, chosen = self.garage, self.garage.preferences
+
+        def choices(setting: str, names: list[str]) -> list[_Item]:
+            now = getattr(chosen, setting)
+            return [
+                _Item(name, "○●"[name == now], name == now, partial(setattr, chosen, setting, name))
+                for name in names
+                if self._can_move
+            ]
+
+        def switch(network: Saved | Draft, label: str, note: str) -> _Item:
+            return _Item(
+                label, "☐☑"[network.on], network.on, partial(setattr, network, "on", not network.on), note
+            )
+
+        drafts = {road: draft for road, draft in garage.drafts.items() if draft.pilot}
+        networks = [
+            switch(d, road, "learning, not saved" if d.unsaved else "learning") for road, d in drafts.items()
+        ]
+        networks += [switch(saved, saved.pilot.name, saved.key) for saved in garage.saved]
+        buttons = [_Item(label, "", True, act) for label, act in self._actions.items()]
+        return [
+            choices("road", self._roads),
+            choices("conditions", [CLEAR, *CONDITIONS, HARD]),
+            networks,
+            buttons,
+        ]
+
+    def _placed(self) -> list[tuple[int, int, _Item, Box]]:
+        """The items in view. The column with the focus scrolls to keep it there."""
+        placed = []
+        for column, (items, (_, left, width)) in enumerate(zip(self._items(), self._COLUMNS, strict=True)):
+            first = self._row // _ROWS * _ROWS if column == self._column else 0
+            for row, item in list(enumerate(items))[first : first + _ROWS]:
+                placed.append((column, row, item, (left, 160.0 + 36 * (row - first), width, 31.0)))
+        return placed
+
+    def _move(self, across: int, down: int) -> None:
+        items = self._items()
+        self._column = (self._column + across) % len(items)
+        while not items[self._column]:
+            self._column = (self._column + (across or 1)) % len(items)
+        self._row = max(0, min(self._row + down, len(items[self._column]) - 1))
+
+    def handle(self, event: pygame.event.Event, canvas: Canvas) -> None:
+        moves = {
+            pygame.K_LEFT: (-1, 0),
+            pygame.K_RIGHT: (1, 0),
+            pygame.K_TAB: (1, 0),
+            pygame.K_UP: (0, -1),
+            pygame.K_DOWN: (0, 1),
+        }
+        if event.type == pygame.KEYDOWN:
+            self._move(*moves.get(event.key, (0, 0)))
+            if event.key in (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_SPACE):
+                self._items()[self._column][self._row].act()
+        elif event.type == pygame.MOUSEWHEEL:
+            self._move(0, -event.y)
+        elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+            for column, row, item, box in self._placed():
+                if canvas.rect(box).collidepoint(event.pos):
+                    self._column, self._row = column, row
+                    item.act()
+
+    def draw(self, canvas: Canvas, notice: str) -> None:
+        _sheet(
+            canvas,
+            "Garage",
+            notice or "Click, or use the arrow keys and Enter. Esc or G goes back to the road.",
+        )
+        for items, (title, left, width) in zip(self._items(), self._COLUMNS, strict=True):
+            canvas.text(title, left, 138, 15, FAINT, bold=True)
+            if not items:
+                canvas.text(
+                    "None yet: teach a road." if title == "Networks" else "Set by the command.",
+                    left,
+                    176,
+                    13,
+                    FAINT,
+                )
+            elif len(items) > _ROWS:
+                canvas.text(f"{len(items)} in all: ↓ for more", left, 604, 12, FAINT, room=width)
+        for column, row, item, box in self._placed():
+            left, top, width, height = box
+            canvas.box(box, BACKGROUND if item.mark else LINE, 6)
+            if (column, row) == (self._column, self._row):
+                canvas.box(box, NETWORK, 6, outline=2)
+            label, room = f"{item.mark}  {item.label}".strip(), 128 if item.note else width - 20
+            canvas.text(label, left + 10, top + height / 2, 14, TEXT if item.on else FAINT, room=room)
+            canvas.text(
+                item.note, left + width - 10, top + height / 2, 12, FAINT, anchor="midright", room=176
+            )

@@ -1,0 +1,191 @@
+"""One drive in the window: who has the wheel, what is recorded and what is learned. It draws nothing."""
+
+from collections import deque
+from collections.abc import Callable
+from enum import Enum
+from pathlib import Path
+
+import numpy as np
+
+from alvinn.cockpit.garage import Draft, Garage
+from alvinn.data.recorder import FileRecorder, Recorder
+from alvinn.data.recording import NETWORK
+from alvinn.data.summary import HISTOGRAM_BINS, histogram
+from alvinn.lab.teach import header_of, record_tick
+from alvinn.pilot.arbiter import Arbiter, Decisions
+from alvinn.pilot.pilot import Pilot
+from sim.camera import RATE_HZ
+from sim.car import STEP_S
+from sim.drivers import Command, scripted
+from sim.loop import LOST_M, Drive
+from sim.world import World
+
+HUMAN = "human"
+RESUME_S = 1.5  # without input, before the network has the wheel again
+ERASE_S = 5.0
+ACCELERATION = 6.0  # m/s², speeding up and braking
+SPEED_STEP = 2.0
+SPEEDS = (4.0, 30.0)
+TRACE_S = 12
+
+
+class Control(Enum):
+    PERSON = "person"
+    CORRECTING = "correcting"  # the person has grabbed the wheel from the network
+    NETWORK = "network"
+    HANDED_BACK = "handed back"
+
+
+class Session:
+    """With no garage it only records. `teacher` names a scripted driver who sits in for the person.
+
+    `unattended` is for a drive that no person watches: the expert then takes a hand-back, as in a test.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        path: Callable[[], Path],
+        garage: Garage | None = None,
+        *,
+        teacher: str = HUMAN,
+        force: bool = False,
+        unattended: bool = False,
+    ) -> None:
+        self.world, self.garage, self.teacher, self.unattended = world, garage, teacher, unattended
+        self._path, self._force = path, force
+        self._script = None if teacher == HUMAN else scripted(teacher, world)
+        self._drive = Drive(world, self, LOST_M)
+        self.recorder: FileRecorder | None = None  # made when a person first steers
+        self.draft: Draft | None = None
+        self.arbiter: Arbiter | None = None
+        self.decision: Decisions | None = None
+
+        self.wheel, self.touched = 0.0, False  # the person's input, set by the window
+        self.autopilot, self.control = False, Control.PERSON
+        self.steering, self.cruise = 0.0, float(world.cars.speed[0])
+        self._idle_ticks = 0
+        self.before, self.frame = world.pose, world.frames[0]
+        self.trace: deque[tuple[float, bool]] = deque(
+            maxlen=TRACE_S * RATE_HZ
+        )  # steering; was it the person's
+        self.histogram = np.zeros(HISTOGRAM_BINS, int)
+        self.was_lost = False
+        self.refresh()
+
+    @property
+    def road(self) -> str:
+        return self.world.scene.roads[int(self.world.kind[0])].name
+
+    @property
+    def _listeners(self) -> list[Recorder]:
+        return [each for each in (self.recorder, self.draft and self.draft.learner) if each]
+
+    @property
+    def on_show(self) -> Pilot | None:
+        """The network whose insides the dashboard shows: the one learning, or else the one that would steer."""
+        if self.draft and not self.draft.learner.paused and not self.autopilot:
+            return self.draft.pilot
+        return self.arbiter.pilots[int(self.decision.network[0])] if self.arbiter and self.decision else None
+
+    def refresh(self) -> None:
+        """Take up the newest weights, and whatever was switched in the garage."""
+        if self.draft:
+            self.draft.pilot = self.draft.learner.pilot()
+        pilots = self.garage.pilots() if self.garage else []
+        if any(pilot.calibration is None for pilot in pilots):  # such a pilot drives alone
+            pilots = [pilot for pilot in pilots if pilot.calibration] or pilots
+        if not pilots:
+            self.arbiter, self.decision, self.autopilot = None, None, False
+            return
+        self.arbiter = self.arbiter or Arbiter(pilots)
+        self.arbiter.set_pilots(pilots)
+        if self.arbiter.votes is None:
+            self.decision = self.arbiter.steer_batch(self.frame[None])
+
+    def hand_over(self) -> bool:
+        """Give the wheel to the networks, or take it back. False if there is no network to give it to."""
+        self.refresh()
+        self.autopilot = bool(self.arbiter) and not self.autopilot
+        self.control = Control.NETWORK if self.autopilot else Control.PERSON
+        self.touched, self._idle_ticks = False, round(RESUME_S * RATE_HZ)
+        return bool(self.arbiter)
+
+    def teach(self) -> None:
+        """Take the wheel, and teach the road type under the car."""
+        self._open_draft()
+        self.autopilot, self.control = False, Control.PERSON
+
+    def _open_draft(self) -> None:
+        if self.garage:
+            self.draft = self.garage.draft(self.road, header_of(self.world), self.world.scene.seed)
+            self.draft.on = True
+            self.draft.learner.cut()
+
+    def change_speed(self, steps: int) -> None:
+        self.cruise = float(np.clip(self.cruise + steps * SPEED_STEP, *SPEEDS))
+
+    def cut(self) -> None:
+        for listener in self._listeners:
+            listener.cut()
+
+    def reset(self) -> None:
+        self.world.put_back(np.array([True]))
+        self.before = self.world.pose
+        self.cut()
+
+    def erase(self) -> None:
+        for listener in self._listeners:
+            listener.erase_last(ERASE_S)
+        self.refresh()
+
+    def _decide(self) -> None:
+        self.frame = self.world.frames[0]
+        self.decision = self.arbiter.steer_batch(self.world.frames) if self.arbiter else None
+        self._idle_ticks = 0 if self.touched else self._idle_ticks + 1
+        self.touched = False
+        if not (self.autopilot and self.decision):
+            self.control = Control.PERSON
+        elif self._idle_ticks * STEP_S < RESUME_S:
+            self.control = Control.CORRECTING
+        else:
+            self.control = Control.HANDED_BACK if self.decision.hand_back[0] else Control.NETWORK
+
+    @property
+    def by_person(self) -> bool:
+        return self.control in (Control.PERSON, Control.CORRECTING)
+
+    def command(self, world: World) -> Command:
+        if self.by_person:
+            return self._script.command(world) if self._script else Command(np.array([self.wheel]))
+        if self.decision and self.control is Control.NETWORK:
+            return Command(self.decision.steering)
+        return Command(np.array([self.steering]), self.unattended)  # the wheel is held while the car stops
+
+    def tick(self) -> None:
+        self._decide()
+        cars = self.world.cars
+        wanted = 0.0 if self.control is Control.HANDED_BACK and not self.unattended else self.cruise
+        cars.speed = cars.speed + np.clip(wanted - cars.speed, -ACCELERATION * STEP_S, ACCELERATION * STEP_S)
+        if self.by_person:
+            self.recorder = self.recorder or FileRecorder(self._path(), header_of(self.world), self._force)
+            if not self.draft:
+                self._open_draft()
+
+        self.before = self.world.pose
+        tick = record_tick(self._drive, self._listeners, self.teacher if self.by_person else NETWORK)
+        self.steering, self.was_lost = float(tick.steering[0]), bool(tick.put_back[0])
+        if self.was_lost:
+            self.before = self.world.pose
+        self.trace.append((self.steering, self.by_person))
+        self.histogram += histogram(tick.steering) * self.by_person
+        if self.draft and self.draft.learner.learning and self.world.ticks % (RATE_HZ // 3) == 0:
+            self.refresh()
+
+    def work(self) -> None:
+        if self.draft:
+            self.draft.learner.work()
+
+    def close(self) -> None:
+        if self.recorder:
+            self.recorder.close()

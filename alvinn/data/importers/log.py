@@ -1,0 +1,69 @@
+"""What every importer makes of its format, before any image is opened."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from alvinn.data.source import WHOLE, Crop
+from sim.errors import InputError
+
+MAX_LOG_BYTES = 300_000_000
+
+# Why an entry is left out.
+BROKEN = "broken line"
+NO_STEERING = "no steering value"
+DELETED = "deleted"
+AUTOPILOT = "steered by an autopilot"
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+class Format(NamedTuple):
+    name: str
+    usual_rate_hz: float
+    crop: Crop = WHOLE
+    steering_scale: float | None = None  # for formats that are not in −1..1
+    image_folders: tuple[str, ...] = (".",)
+
+
+UDACITY = Format("Udacity simulator log", 15, (0.38, 0.85, 0.0, 1.0), image_folders=("IMG", "."))
+TUB_V1 = Format("Donkey Car tub v1", 20, (0.35, 1.0, 0.0, 1.0))
+TUB_V2 = TUB_V1._replace(name="Donkey Car tub v2", image_folders=("images",))
+DASHCAM = Format("dashcam data.txt", 20, (0.4, 1.0, 0.0, 1.0), steering_scale=1 / 90)
+PLAIN = Format("plain CSV", 15, image_folders=(".", "images", "IMG"))
+
+
+class Entry(NamedTuple):
+    image: str = ""
+    steering: float = math.nan
+    speed: float = math.nan
+    throttle: float = math.nan
+    time: float = math.nan  # seconds, from any start
+    session: object = None  # a change of it ends a segment
+    skip: str = ""
+
+
+@dataclass
+class Log:
+    format: Format
+    folder: Path
+    entries: list[Entry]
+    notes: list[str] = field(default_factory=list)
+
+
+def read_text(path: Path) -> str:
+    """Only file names and numbers matter, so a folder name in some other encoding may come out garbled."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing")
+    if path.stat().st_size > MAX_LOG_BYTES:
+        raise InputError(f"{path} is larger than {MAX_LOG_BYTES // 10**6} MB, the limit for a log")
+    return path.read_text("utf-8-sig", errors="replace")
+
+
+def number(value: object) -> float:
+    """A finite number, with a decimal point or comma; NaN for anything else."""
+    text = str(value).strip().replace("\N{MINUS SIGN}", "-")
+    parsed = float(text.replace(",", ".")) if len(text) < 100 and _NUMBER.fullmatch(text) else math.nan
+    return parsed if math.isfinite(parsed) else math.nan

@@ -1,0 +1,70 @@
+"""What a recording holds, and what it lacks."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from alvinn.data.recording import Recording
+from sim.arrays import Array
+
+HISTOGRAM_BINS = 21
+ENOUGH_S = 60.0
+BEND = 0.05  # steering beyond this counts as a bend
+
+
+def histogram(steering: Array) -> Array:
+    """Frame counts from full left to full right."""
+    return np.histogram(steering, HISTOGRAM_BINS, (-1, 1))[0]
+
+
+def erased_ranges(recording: Recording) -> list[list[float]]:
+    """Start and end, in seconds."""
+    edges = np.flatnonzero(np.diff(recording.erased != "", prepend=False, append=False))
+    return list((edges.reshape(-1, 2) / recording.header.rate_hz).tolist())
+
+
+def shortcomings(recording: Recording) -> list[str]:
+    steering = recording.steering[recording.learnable]
+    seconds = len(steering) / recording.header.rate_hz
+    lacks = []
+    if seconds < ENOUGH_S:
+        lacks.append(f"Only {seconds:.0f} s can be learned from: a minute or two teaches better.")
+    if not len(steering):
+        return lacks
+    if (zeros := np.mean(np.abs(steering) < 0.005)) > 0.5:
+        lacks.append(
+            f"Mostly zeros: the wheel is straight in {zeros:.0%} of frames. Steer gently, through more bends."
+        )
+    left, right = np.mean(steering < -BEND), np.mean(steering > BEND)
+    for side, share, other in (("left", left, right), ("right", right, left)):
+        if share < max(0.08, other / 4):
+            lacks.append(
+                f"Too few {side} bends: {share:.0%} of frames. Drive further, or the other way round."
+            )
+    if (locked := np.mean(np.abs(steering) > 0.99)) > 0.3:
+        lacks.append(f"The wheel is at full lock in {locked:.0%} of frames: check the steering's scale.")
+    return lacks
+
+
+def summarise(recording: Recording) -> dict[str, Any]:
+    header, steering = recording.header, recording.steering if len(recording) else np.zeros(1)
+    return {
+        "frames": len(recording),
+        "seconds": recording.seconds,
+        "steering_mean": float(steering.mean()),
+        "steering_min": float(steering.min()),
+        "steering_max": float(steering.max()),
+        "rate_hz": header.rate_hz,
+        "learnable_frames": int(recording.learnable.sum()),
+        "standing_or_reversing": int((~recording.moving).sum()),
+        "segments": len(recording.stretches()),
+        "erased": dict(Counter(recording.erased[recording.erased != ""])),
+        "erased_ranges": erased_ranges(recording),
+        "drivers": dict(Counter(recording.driver)),
+        "roads": dict(Counter(recording.road[recording.road != ""])),
+        "camera": f"{header.source}, geometry {'known' if header.camera else 'unknown'}",
+        "seed": header.seed,
+        "conditions": header.conditions or None,
+        "lacks": shortcomings(recording),
+    }

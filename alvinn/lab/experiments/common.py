@@ -1,0 +1,59 @@
+"""What the experiments share."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from alvinn.lab.evaluate import Course
+from alvinn.pilot.arbiter import Arbiter
+from alvinn.pilot.pilot import Pilot
+from sim.arrays import Array
+from sim.measures import Report
+from sim.road import load_roads
+from sim.world import World
+
+NO_FIGURE = "no figure"
+
+
+class Scale(NamedTuple):
+    seeds: int
+    lesson_s: float
+    epochs: int | None  # None is each experiment's proper number
+    km: float
+
+
+FULL = Scale(seeds=4, lesson_s=120, epochs=None, km=6)
+QUICK = Scale(seeds=1, lesson_s=20, epochs=3, km=0.5)
+
+
+class Finding(NamedTuple):
+    what: str
+    published: str
+    ours: str
+
+
+def over_seeds(values: ArrayLike, form: str = ".2f", published: float | None = None) -> str:
+    """The mean and the range, and whether the mean falls short of a published figure."""
+    each = np.asarray(values, float)
+    text = f"{each.mean():{form}}" + f" ({each.min():{form}} to {each.max():{form}})" * (len(each) > 1)
+    return text + ": falls short" * bool(published and each.mean() < published)
+
+
+def kicked_drive(pilot: Pilot, seed: int, km: float) -> Report:
+    course = Course(load_roads(pilot.road), km, seed, kicks=True, episode_km=km / 4)
+    return course.run(Arbiter([pilot], hand_backs=False))
+
+
+def road_ahead(world: World, metres: float) -> Array:
+    """The true lane centre that far ahead, in each car's frame: the label that a perfect teacher would give."""
+    centre = world.terrain.to_world(world.along + metres + 0j)
+    return np.asarray((centre - world.cars.position) * np.exp(-1j * world.cars.heading))
+
+
+def bars_with_seeds(axes: Any, names: Sequence[str], values: ArrayLike) -> None:
+    """`values` is (seeds, bars): a bar for each mean, and a dot for each seed."""
+    each = np.asarray(values, float)
+    axes.bar(names, each.mean(axis=0), width=0.6)
+    axes.plot(each.T, "k.", clip_on=False)

@@ -1,0 +1,147 @@
+"""The page that `alvinn explain` writes."""
+
+import numpy as np
+
+from alvinn.data.recording import Recording
+from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
+from alvinn.lab.html import Html, captioned, page, pixels, png, row, tag
+from alvinn.lab.walkthrough import Walkthrough
+from alvinn.learn.labels import as_steering
+from alvinn.learn.lesson import make_lesson
+from alvinn.net.costs import ACTIVATIONS
+from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.retina import COLUMNS, ROWS, SMALL_SHAPE
+from sim.arrays import Array
+from sim.errors import InputError
+
+SHOWN = 7
+
+
+def _scaled(values: Array) -> Array:
+    return np.asarray(values / (np.quantile(np.abs(values), 0.99) + 1e-12))
+
+
+def _hidden_units(pilot: Pilot) -> list[Html]:
+    first, second = (theta[:, 1:] for theta in pilot.network.weights[:2])
+    deep = len(pilot.network.sizes) > 3
+    outgoing = second if deep else second[: pilot.code.units]
+    diagrams = []
+    for unit, weights in enumerate(first):
+        strip = np.repeat(
+            outgoing[None, :, unit] / (np.abs(outgoing).max() + 1e-12), max(len(outgoing) // 8, 1), axis=0
+        )
+        above = (
+            pixels(strip, f"weights out of unit {unit}", 118)
+            if len(outgoing) > 1
+            else tag("div", f"{outgoing[0, unit]:+.2f}")
+        )
+        below = pixels(_scaled(weights).reshape(ROWS, COLUMNS), f"weights into unit {unit}", 118)
+        diagrams.append(captioned(f"unit {unit}", tag("div", above, style="margin-bottom: 3px"), below))
+    fed = "the next hidden layer" if deep else "the steering units, from full left to full right"
+    return [
+        tag("h2", "What each hidden unit looks for"),
+        tag(
+            "p",
+            f"As in Pomerleau's diagrams: the square is a unit's weights from the retina, and the strip above is its weights to {fed}. White is positive and black negative. A unit is excited by a road that is bright where its weights are white, and votes for the steering where its strip is white.",
+        ),
+        row(diagrams),
+    ]
+
+
+def _curves(pilot: Pilot) -> list[Html]:
+    curve, heading = pilot.history.curve, tag("h2", "Learning curves")
+    if not len(curve):
+        return [heading, tag("p", "This network was not trained offline, so it kept no curves.")]
+    figure, (cost, error) = new_figure(1, 2, (9.6, 3.2))
+    seen = curve[:, 0] / 1000
+    cost.plot(seen, curve[:, 1])
+    cost.set(xlabel="thousands of examples", ylabel="cost J")
+    error.plot(seen, curve[:, 2], color=BLUE, label="frames trained on")
+    error.plot(seen, curve[:, 3], color=ORANGE, label="held-out frames")
+    error.set(xlabel="thousands of examples", ylabel="steering RMSE", ylim=(0, None))
+    error.legend(frameon=False)
+    said = "The error cannot fall below the teacher's own wobble, and a cross-entropy with soft targets never reaches zero."
+    return [heading, tag("p", said), png(as_png(figure), "cost and steering error during training")]
+
+
+def saliency(pilot: Pilot, retinas: Array) -> Array:
+    """∂steering/∂pixel, by backpropagating all the way to the input. Steering here is the outputs' centre of mass."""
+    network, units = pilot.network, pilot.code.units
+    layers, _ = network.forward(retinas)
+    hills, pull = layers[-1][:, :units], np.zeros_like(layers[-1])
+    if units == 1:
+        pull[:, 0] = 1
+    else:
+        places, mass = np.linspace(-1, 1, units), hills.sum(axis=1, keepdims=True) + 1e-12
+        pull[:, :units] = (places - hills @ places[:, None] / mass) / mass
+    errors = network.backward(layers, pull * ACTIVATIONS[network.output].slope(layers[-1]))
+    return np.asarray(errors[0] @ network.weights[0][:, 1:])
+
+
+def _saliency(pilot: Pilot, frames: Array) -> list[Html]:
+    figures = []
+    for frame, slopes in zip(frames, saliency(pilot, pilot.retina(frames)), strict=True):
+        signed = _scaled(slopes).clip(-1, 1).reshape(ROWS, COLUMNS, 1)
+        colours = 255 - np.abs(signed) * (255 - np.where(signed > 0, (213, 94, 0), (0, 114, 178)))
+        figures.append(tag("figure", pixels(frame, "frame"), pixels(colours.astype(np.uint8), "saliency")))
+    said = "The same backward pass, carried on to the retina: brighten an orange pixel and the network steers further right, a blue one and it steers further left."
+    return [tag("h2", "Saliency"), tag("p", said), row(figures)]
+
+
+def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
+    heading = tag("h2", "Reconstructions")
+    if not pilot.calibration:
+        return [heading, tag("p", "This network has no reconstruction head, so it has no confidence.")]
+    frames = np.concatenate([frames[: SHOWN - 1], frames[:1, ::-1]])
+    retinas, resemblance = pilot.retina(frames), pilot.read(frames).resemblance
+    rebuilt = pilot.network.predict(retinas)[:, pilot.code.units :] * 2 - 1
+    figures = [
+        captioned(
+            f"r {r:.2f}, conf. {pilot.steer(frame).confidence:.2f}",
+            pixels(retina.reshape(ROWS, COLUMNS), "retina"),
+            pixels(made.reshape(SMALL_SHAPE), "reconstruction"),
+        )
+        for frame, retina, made, r in zip(frames, retinas, rebuilt, resemblance, strict=True)
+    ]
+    said = "The retina, and below it what the hidden units can rebuild. Their correlation r feeds the confidence. The last frame is upside down, to show a picture that the network does not know."
+    return [heading, tag("p", said), row(figures)]
+
+
+def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
+    frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
+    if recording is not None:
+        lesson = make_lesson([recording], pilot.road if pilot.road in recording.roads else None)
+        frames, labels, origin = lesson.frames, as_steering(lesson.labels), "Of the recording's frames"
+    if not len(frames):
+        raise InputError("this model keeps no frames; give a recording with --on")
+    answers = pilot.read(frames).steering
+    order = np.argsort(-np.abs(answers - labels))
+    better = order[len(order) // 2 :]
+    better = better[np.argsort(labels[better])]
+    typical = better[np.linspace(0, len(better) - 1, min(SHOWN, len(better))).astype(int)]
+    followed = typical[np.abs(labels[typical]).argmax()]
+    walk = Walkthrough(pilot, frames[followed], float(labels[followed]))
+    worst = (
+        captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame"))
+        for i in order[:SHOWN]
+    )
+    head = " and a 15×16 reconstruction of the retina" if pilot.calibration else ""
+    return page(
+        f"Inside the network “{pilot.name}”",
+        tag(
+            "p",
+            f"Its layers are {'-'.join(map(str, pilot.network.sizes))}, with {len(pilot.network.vector):,} weights: a 30×32 retina in, {pilot.code.units} steering unit(s){head} out. Steering runs from −1, full left, to +1.",
+        ),
+        *_hidden_units(pilot),
+        *_curves(pilot),
+        *walk.forward(),
+        *walk.backward(),
+        *_saliency(pilot, frames[typical]),
+        *_reconstructions(pilot, frames[typical]),
+        tag("h2", "The worst frames"),
+        tag(
+            "p",
+            f"{origin}, those where its answer is furthest from the label. Often it is the teacher who was wrong.",
+        ),
+        row(worst),
+    )

@@ -1,0 +1,44 @@
+"""What every plot shares. Figures are made without pyplot, so no display or global state is involved."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from alvinn.data.files import replacing
+from sim.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind people can tell apart.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+BLUE, ORANGE = COLOURS[:2]
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (9, 4), **grid: Any
+) -> tuple["Figure", Any]:
+    """A figure and a flat array of its axes."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(size, dpi=110, layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False, **grid).ravel()
+    for each in axes:
+        each.set_prop_cycle(color=COLOURS)
+        each.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def label(name: str) -> str:
+    """A user's name for something, which Matplotlib must not read as a formula."""
+    return printable(name)[:40].replace("$", r"\$")
+
+
+def as_png(figure: "Figure") -> bytes:
+    figure.savefig(buffer := io.BytesIO(), format="png")
+    return buffer.getvalue()
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(as_png(figure))

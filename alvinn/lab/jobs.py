@@ -1,0 +1,26 @@
+"""Spreads work over cores, or over whatever backend joblib has been given."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from sim.errors import check_range
+
+T = TypeVar("T")
+MAX_JOBS = 256
+
+
+def spread(
+    function: Callable[..., T],
+    tasks: Sequence[tuple[Any, ...]],
+    jobs: int | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Iterator[T]:
+    """`function(*task)` for each task, in order. With no `jobs`, every core is used."""
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    if jobs is not None:
+        check_range("jobs", jobs, 1, MAX_JOBS, whole=True)
+    parallel = Parallel(min(jobs or effective_n_jobs(-1), len(tasks)), return_as="generator", batch_size=1)
+    for done, result in enumerate(parallel(delayed(function)(*task) for task in tasks), 1):
+        progress(done / len(tasks))
+        yield result

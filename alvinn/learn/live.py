@@ -1,0 +1,247 @@
+"""Learning while a person drives, a few milliseconds at a time."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from alvinn.data.recorder import LEAD_UP_S, Recorder
+from alvinn.data.recording import NETWORK, STANDING_M_S, Recording
+from alvinn.data.store import Header, Row
+from alvinn.learn.buffer import Buffer
+from alvinn.learn.labels import as_steering, label_stretch
+from alvinn.learn.lesson import make_lesson
+from alvinn.learn.offline import Progress
+from alvinn.learn.recipe import Recipe, recipe_with_geometry
+from alvinn.learn.settings import Settings
+from alvinn.learn.trainer import Trainer
+from alvinn.net import Network
+from alvinn.pilot.history import History, Notes
+from alvinn.pilot.pilot import Pilot
+from sim.arrays import Array
+from sim.camera import FRAME_SHAPE, Camera
+from sim.defaults import MAX_SEED
+from sim.errors import InputError, check_range
+
+WORK_PER_FRAME = 3  # the window draws four pictures for each camera frame, and learns during three
+FIRST_FRAMES = 15  # enough to choose the retina from
+READY_SKILL = 0.75
+_VIEWS = 48
+_PACE = 1.3
+_AVERAGING = 0.04  # the weights that drive follow the jittery trained ones at this rate
+_EVIDENCE_EVERY = 6
+_KEEP_WORKING_S = 8.0  # after the last new label
+_UNDO_S = 8  # how far back an erasure also takes the weights
+_CHECK_FRAMES = 150
+_CONTEXT = 8  # frames kept before the first unlabelled one, for the car's lag or for smoothing
+
+
+@dataclass
+class _Seen:
+    frame: Array
+    steering: float
+    speed: float
+    segment: int
+    usable: bool
+
+
+class LiveLearner(Recorder):
+    """Is told of a drive just as a recording is, so the same rules decide what may become a label.
+
+    A frame waits a second, in case the car is about to leave the road, and then until the car has reached
+    its aim point. With `start`, it goes on from a copy of that pilot.
+    """
+
+    def __init__(
+        self,
+        header: Header,
+        road: str,
+        seed: int = 0,
+        start: Pilot | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        super().__init__(header)
+        check_range("seed", seed, 0, MAX_SEED, whole=True)
+        self.road, self.settings, self._rng = road, settings or Settings(), np.random.default_rng(seed)
+        if self.settings.optimiser == "lbfgs":
+            raise InputError("L-BFGS needs all its examples at once, so it cannot learn live")
+        self.buffer = Buffer(bool(header.camera), self._rng)
+        self.trainer: Trainer | None = None
+        self.labelled = self.steps = 0
+        self.paused = False  # the car is on another road type
+        self.start, self._last_label = start, 0
+        self._speed: float | None = None
+        self._waiting: deque[_Seen] = deque()
+        self._stretch: list[_Seen] = []
+        self._labelled_in_stretch = 0
+        self._earlier: deque[tuple[int, Array, Array]] = deque(
+            maxlen=_UNDO_S
+        )  # time, trained and averaged weights
+        self._evidence: deque[Array] = deque(maxlen=30)
+        self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
+        if start:
+            self.settings = replace(self.settings, hidden=start.network.sizes[1:-1], outputs=start.code.units)
+            network = replace(start.network, vector=start.network.vector.astype(np.float32))
+            self._begin(Recipe(start.retina, header.camera), network)
+
+    def _begin(self, recipe: Recipe, network: Network | None) -> None:
+        self.trainer = Trainer(recipe, self.settings, self._rng, network)
+        self.network = replace(self.trainer.network, vector=self.trainer.network.vector.copy())
+
+    def _append(self, row: Row) -> None:
+        frame, steering, speed, _, _, driver, road, segment, erased = row
+        self.paused = road != self.road
+        usable = not (self.paused or erased or driver == NETWORK or speed <= STANDING_M_S)
+        self._waiting.append(_Seen(frame, steering, speed, segment, usable))
+        if self.trainer and self.frames % max(round(self.header.rate_hz), 1) == 0:
+            self._earlier.append(
+                (self.frames, self.trainer.network.vector.copy(), self.network.vector.copy())
+            )
+        if len(self._waiting) > round(LEAD_UP_S * self.header.rate_hz):
+            self._settle(self._waiting.popleft(), self.frames - len(self._waiting))
+
+    def _settle(self, seen: _Seen, time: int) -> None:
+        if not seen.usable or (self._stretch and self._stretch[-1].segment != seen.segment):
+            self._stretch, self._labelled_in_stretch = [], 0
+        if not seen.usable:
+            return
+        self._stretch.append(seen)
+        steering, speed = np.array([(each.steering, each.speed) for each in self._stretch]).T
+        labels = label_stretch(steering, speed, self.header.rate_hz, bool(self.header.camera))
+        known = int(np.isfinite(labels).sum()) if self.header.camera else len(labels) - _CONTEXT // 2
+        for index in range(self._labelled_in_stretch, known):
+            self._check(self._stretch[index].frame, labels[index])
+            self.buffer.add(self._stretch[index].frame, labels[index], time)
+            self.labelled, self._last_label = self.labelled + 1, self.frames
+            self._speed = seen.speed if np.isfinite(seen.speed) else None
+        known = max(known, self._labelled_in_stretch)
+        del self._stretch[: max(known - _CONTEXT, 0)]
+        self._labelled_in_stretch = min(known, _CONTEXT)
+
+    def _check(self, frame: Array, label: Array) -> None:
+        """Try a view of a new frame on the weights of two seconds ago, which have seen none of its neighbours."""
+        if self.trainer and len(self._earlier) >= 3:
+            planes, wanted = self.trainer.recipe.views(frame[None], np.array([label]), self._rng)
+            network = replace(self.network, vector=self._earlier[-3][2])
+            self._checks.append(
+                (wanted[0], self.trainer.steer(network, self.trainer.recipe.retina.see(planes))[0])
+            )
+
+    def _erase(self, start: int, cause: str) -> None:
+        first_waiting = self.frames - len(self._waiting)
+        for seen in list(self._waiting)[max(start - first_waiting, 0) :]:
+            seen.usable = False
+        if dropped := self.buffer.forget_since(start):
+            self.labelled -= dropped
+            self._checks = deque(list(self._checks)[:-dropped], maxlen=_CHECK_FRAMES)
+            while len(self._earlier) > 1 and self._earlier[-1][0] > start:
+                self._earlier.pop()
+            if not (self.start or len(self.buffer)):
+                self.trainer = None
+                self._earlier.clear()
+                self._evidence.clear()
+            elif self.trainer and self._earlier:
+                _, self.trainer.network.vector[:], self.network.vector[:] = self._earlier[-1]
+                self.trainer.optimiser = type(self.trainer.optimiser)(self.trainer.network.vector)
+
+    @property
+    def learning(self) -> bool:
+        recent = self.frames - self._last_label < _KEEP_WORKING_S * self.header.rate_hz
+        return len(self.buffer) >= FIRST_FRAMES and recent and not self.paused
+
+    def work(self) -> None:
+        """One small piece of training, if there is any to do."""
+        if not self.learning:
+            return
+        if not self.trainer:
+            camera = self.header.camera
+            self._begin(
+                recipe_with_geometry(self.buffer.frames, camera, self._rng, 96) if camera else Recipe(), None
+            )
+            return
+        self.steps += 1
+        if self.trainer.has_head and self.steps % _EVIDENCE_EVERY == 0:
+            self._evidence.append(self.trainer.evidence(self.network, *self.buffer.draw(_VIEWS // 2)))
+            return
+        x, y, *_ = self.trainer.examples(*self.buffer.draw(_VIEWS))
+        # A few corrections must not overwrite what a whole lesson on the same road taught.
+        caution = min(len(self.buffer) / 900, 1) if self.start and self.start.road == self.road else 1
+        self.trainer.step(x, y, len(self.buffer), _PACE * caution)
+        self.network.vector[:] += _AVERAGING * (self.trainer.network.vector - self.network.vector)
+
+    @property
+    def skill(self) -> float:
+        """The share of the steering's variance that it predicted, on views of frames not yet trained on."""
+        if len(self._checks) < _CHECK_FRAMES // 5:
+            return 0.0
+        wanted, answered = np.array(self._checks).T
+        return max(0.0, 1 - float(np.mean((answered - wanted) ** 2) / (wanted.var() + 1e-9)))
+
+    @property
+    def readiness(self) -> float:
+        """1 when ready: skilled enough over a full ten seconds of new frames."""
+        return min(self.skill / READY_SKILL, 1) * len(self._checks) / _CHECK_FRAMES
+
+    def pilot(self) -> Pilot | None:
+        """The network as it is now; None until it has learned something."""
+        if not self.trainer or not len(self.buffer) or self.steps < 4 * _EVIDENCE_EVERY:
+            return None
+        evidence = np.vstack(self._evidence) if self._evidence else None
+        if self.trainer.has_head and evidence is None:
+            return None
+        notes = Notes(
+            seconds=self.labelled / self.header.rate_hz,
+            speed=self._speed,
+            mean_steering=float(as_steering(self.buffer.labels).mean()),
+            road_toml=self.header.roads.get(self.road),
+        )
+        shown = slice(None, None, -(-len(self.buffer) // 16))
+        frames, labels = self.buffer.frames[shown].copy(), as_steering(self.buffer.labels[shown]).copy()
+        history = History(notes, np.zeros((0, 4)), frames, labels)
+        return self.trainer.pilot(
+            self.network,
+            evidence,
+            self.road or self.header.name or "network",
+            self.road,
+            self.header,
+            history,
+        )
+
+
+def warm_up(camera: Camera) -> None:
+    """Build the banks of warps, decoys and clutter now, and not in the middle of a drive."""
+    trainer = Trainer(Recipe(camera=camera), Settings(), np.random.default_rng(0))
+    trainer.examples(np.zeros((1, *FRAME_SHAPE), np.uint8), np.ones(1, complex))
+
+
+def train_live(
+    recordings: Sequence[Recording],
+    seed: int = 0,
+    settings: Settings | None = None,
+    *,
+    road: str | None = None,
+    progress: Progress = lambda share: None,
+) -> Pilot:
+    """Replay recordings in order, once, with the work for each frame that the window allows."""
+    lesson = make_lesson(recordings, road)
+    learner, total = (
+        LiveLearner(lesson.header, lesson.road, seed, settings=settings),
+        sum(map(len, recordings)),
+    )
+    with threadpool_limits(1):
+        for recording in recordings:
+            starts, learnable = {run.start for run in recording.stretches()}, recording.learnable
+            for index, frame in enumerate(recording.frames):
+                if index in starts:
+                    learner.cut()
+                driver = "teacher" if learnable[index] else NETWORK
+                on = lesson.road if road is None else recording.road[index]
+                learner.add(frame, recording.steering[index], recording.speed[index], driver, on, 0.0)
+                for _ in range(WORK_PER_FRAME):
+                    learner.work()
+                progress(learner.frames / total)
+    if (pilot := learner.pilot()) is None:
+        raise InputError("too short to learn from live: record a minute or two")
+    return pilot

@@ -1,0 +1,162 @@
+"""A pilot as an ONNX graph: frames in, steering and confidence out, with the retina and decoding inside.
+
+It mirrors `Pilot.read` step by step, and is checked against it before the file is kept.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alvinn.data.files import replacing
+from alvinn.net.costs import sigmoid
+from alvinn.pilot import confidence
+from alvinn.pilot.code import HILL_FOOT, SteeringCode
+from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.retina import COLUMNS, GAIN, PIXELS, ROWS, SMALL_PIXELS, centring
+from sim.arrays import Array
+from sim.camera import FRAME_SHAPE
+from sim.errors import InputError
+
+try:
+    import onnx
+    import onnxruntime
+    from onnx import helper, numpy_helper
+except ImportError as error:
+    raise InputError("ONNX export needs two more packages: pip install onnx onnxruntime") from error
+
+OPSET = 13
+TOLERANCE = 1e-3
+
+
+class _Graph:
+    """Calling it adds a node. A string names an earlier value; anything else becomes a constant."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        name = name or f"{operator}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, list(map(self._named, inputs)), [name], **attributes))
+        return name
+
+    def _named(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        array = np.asarray(value, np.int64 if isinstance(value, list) else np.float32)
+        self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def total(self, values: str) -> str:
+        return self("ReduceSum", values, [-1])
+
+    def dot(self, a: str, b: Any) -> str:
+        return self.total(self("Mul", a, b))
+
+    def centred(self, values: str) -> str:
+        return self("Sub", values, self("ReduceMean", values, axes=[-1]))
+
+    def shrunk(self, images: str) -> str:
+        return self("AveragePool", images, kernel_shape=[2, 2], strides=[2, 2])
+
+
+def _steering(g: _Graph, code: SteeringCode, hills: str) -> str:
+    if code.units == 1:
+        return g("Clip", hills, -1.0, 1.0)
+    if code.decoding == "peak":
+        window = g("Gather", code.windows, g("ArgMax", hills, axis=1, keepdims=0))
+        foot = g("Mul", g("ReduceMax", hills, axes=[1]), HILL_FOOT)
+        hills = g("Mul", g("Relu", g("Sub", hills, foot)), window)
+    mass = g("Add", hills, 1e-12)
+    centre = g("Div", g.dot(mass, np.arange(code.units)), g.total(mass))
+    # Linear interpolation, as a sum of ramps.
+    centres, steering = code.table
+    ramps = g("Clip", g("Div", g("Sub", centre, centres[:-1]), np.maximum(np.diff(centres), 1e-6)), 0.0, 1.0)
+    return g("Clip", g("Add", g.dot(ramps, np.diff(steering)), steering[0]), -1.0, 1.0)
+
+
+def _confidence(
+    g: _Graph, calibration: confidence.Calibration, light: str, retina: str, hills: str, rebuilt: str
+) -> str:
+    seen = g.centred(g("Reshape", g.shrunk(retina), [-1, SMALL_PIXELS]))
+    rebuilt = g.centred(rebuilt)
+    spread = g("Add", g("Mul", g.dot(seen, seen), g.dot(rebuilt, rebuilt)), 1e-6)
+    resemblance = g("Div", g.dot(seen, rebuilt), g("Sqrt", spread))
+    hill = g("Log", g("Add", g("ReduceMax", hills, axes=[1]), confidence.LOWEST_HILL))
+    small = g.shrunk(light)
+    edges = g("Reshape", g("MatMul", small, confidence.EDGES), [-1, 3, SMALL_PIXELS])
+    colour = g(
+        "MatMul", g("Reshape", g.dot(edges, g("Unsqueeze", rebuilt, [1])), [-1, 3]), confidence.HUE_FIRST
+    )
+    colour = g("Div", colour, g("Sqrt", g("Add", g.dot(colour, colour), 1e-12)))
+
+    def log_odds(usual: Array, weights: Array) -> str:
+        off = g("Sub", colour, usual)
+        terms = g(
+            "Concat", resemblance, hill, g("Log", g("Add", g.dot(off, off), confidence.SAME_COLOUR)), axis=1
+        )
+        return g("Add", g.dot(terms, weights[:3]), weights[3])
+
+    by_day, by_night = map(log_odds, *calibration)
+    green = g("Reshape", g("Slice", small, [1], [2], [1]), [-1, SMALL_PIXELS])
+    headlit = g("Sigmoid", g("Sub", g.dot(green, confidence.BEAM.ravel()), confidence.BEAM_LEVEL))
+    blend = g("Add", by_day, g("Mul", g("Sub", by_night, by_day), headlit))
+    return g("Sigmoid", g("Clip", blend, -confidence.MAX_LOG_ODDS, confidence.MAX_LOG_ODDS))
+
+
+def to_onnx(pilot: Pilot) -> onnx.ModelProto:
+    g, eye, network = _Graph(), pilot.retina, pilot.network
+    planes = g("Transpose", g("Cast", "frame", to=onnx.TensorProto.FLOAT), perm=[0, 3, 1, 2])
+    light = g("Log", g("Add", planes, eye.dark))
+    rows = g("MatMul", g("Conv", light, np.reshape(eye.mix, (1, 3, 1, 1))), centring(COLUMNS, eye.surround))
+    power = g("Add", g("MatMul", eye.row_pool, g.dot(rows, rows)), eye.floor**2)
+    retina = g("Tanh", g("Mul", rows, g("Div", GAIN, g("Sqrt", power))))
+
+    a = g("Reshape", retina, [-1, PIXELS])
+    for theta, activation in zip(network.weights, network.activations, strict=True):
+        a = g("Gemm", a, theta[:, 1:].T, theta[:, 0])
+        a = g("Sigmoid", a) if activation == "sigmoid" else a
+    hills = g("Slice", a, [0], [pilot.code.units], [1])
+    outputs = [g("Reshape", _steering(g, pilot.code, hills), [-1], name="steering")]
+    if pilot.calibration:
+        rebuilt = g("Slice", a, [pilot.code.units], [network.sizes[-1]], [1])
+        outputs.append(
+            g(
+                "Reshape",
+                _confidence(g, pilot.calibration, light, retina, hills, rebuilt),
+                [-1],
+                name="confidence",
+            )
+        )
+
+    frame = helper.make_tensor_value_info("frame", onnx.TensorProto.UINT8, ["n", ROWS, COLUMNS, 3])
+    results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n"]) for name in outputs]
+    graph = helper.make_graph(g.nodes, "alvinn", [frame], results, g.constants)
+    model = helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=7, producer_name="alvinn"
+    )
+    source = pilot.source
+    about = {"source_size": f"{source.columns}x{source.rows}", "crop": ",".join(map(str, source.crop))}
+    helper.set_model_props(model, about)
+    return model
+
+
+def export_onnx(pilot: Pilot, path: Path) -> float:
+    """Returns the largest difference between onnxruntime's answers and the pilot's, on its sample frames."""
+    model = to_onnx(pilot).SerializeToString()
+    noise = np.random.default_rng(0).integers(0, 256, (4, *FRAME_SHAPE), np.uint8)
+    frames: Array = np.concatenate([pilot.history.frames, noise])
+    readings = pilot.read(frames)
+    answers = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]).run(
+        None, {"frame": frames}
+    )
+    ours = (readings.steering, sigmoid(readings.log_odds))
+    difference = max(float(np.abs(theirs - mine).max()) for theirs, mine in zip(answers, ours, strict=False))
+    if not difference <= TOLERANCE:
+        raise InputError(
+            f"onnxruntime's answers differ from the model's by {difference:.2g}, so nothing was written"
+        )
+    with replacing(path) as temporary:
+        temporary.write_bytes(model)
+    return difference

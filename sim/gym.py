@@ -1,0 +1,150 @@
+"""Gymnasium's view of the world. Importing this module registers `Alvinn-v0`."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from sim.arrays import Array
+from sim.camera import FRAME_SHAPE, RATE_HZ
+from sim.defaults import CLEAR, ROADS, SPEED
+from sim.drivers import Command, Expert
+from sim.errors import InputError, check_range
+from sim.loop import Drive
+from sim.road import Roads, load_roads
+from sim.scene import Scene, Stream
+from sim.world import World
+
+EPISODE_STEPS = 2500  # 2 km at the default speed
+_METADATA = {"render_modes": ["rgb_array"], "render_fps": RATE_HZ}
+
+
+def _spaces() -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:
+    return gymnasium.spaces.Box(0, 255, FRAME_SHAPE, np.uint8), gymnasium.spaces.Box(-1, 1, (1,), np.float32)
+
+
+class _Cars:
+    """Both environments are this: actions fed to the one driving loop."""
+
+    def __init__(self, count: int, roads: Roads, conditions: str, speed: float) -> None:
+        check_range("num_envs", count, 1, 1024, whole=True)
+        self.count, self.roads, self.conditions, self.speed = count, load_roads(roads), conditions, speed
+
+    def start(self, rng: np.random.Generator) -> None:
+        scene = Scene(
+            self.roads, int(rng.integers(2**62)), Stream.TEACHING, range(self.count), self.conditions
+        )
+        self.world = World(scene, self.speed)
+        self._drive = Drive(self.world, self, leash_m=np.inf)
+
+    def command(self, world: World) -> Command:
+        return Command(self._steering)
+
+    def step(self, actions: Array) -> tuple[Array, Array]:
+        """The reward, which is 1 on the lane's centre, and whether the car is now over 1 m from it."""
+        if np.size(actions) != self.count:
+            raise InputError(f"expected {self.count} steering value(s), not shape {np.shape(actions)}")
+        self._steering = np.asarray(actions, float).ravel()
+        self._drive.tick()
+        reward = 1 - np.abs(self.world.offset)
+        return np.maximum(reward, 0), reward < 0
+
+    def info(self) -> dict[str, Array]:
+        """The true road, for teaching and measuring. A fair policy looks only at the observation."""
+        return {
+            "offset_m": self.world.offset.copy(),
+            "expert_steering": Expert().command(self.world).steering,
+        }
+
+
+class AlvinnEnv(gymnasium.Env[Array, Array]):
+    metadata: dict[str, Any] = _METADATA
+
+    def __init__(
+        self,
+        roads: Roads = ROADS[0],
+        conditions: str = CLEAR,
+        speed: float = SPEED,
+        render_mode: str | None = None,
+    ) -> None:
+        self.observation_space, self.action_space = _spaces()
+        self.render_mode, self._cars = render_mode, _Cars(1, roads, conditions, speed)
+
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
+        return self._cars.world.frames[0].copy(), {
+            key: float(value[0]) for key, value in self._cars.info().items()
+        }
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._cars.start(self.np_random)
+        return self._observe()
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        reward, terminated = self._cars.step(action)
+        frame, info = self._observe()
+        return frame, float(reward[0]), bool(terminated[0]), False, info
+
+    def render(self) -> Any:
+        return self._cars.world.frames[0].copy() if self.render_mode else None
+
+
+class AlvinnVectorEnv(VectorEnv[Array, Array, Array]):
+    """All cars step in one NumPy call. A car whose episode ends starts again elsewhere on its own track."""
+
+    metadata: dict[str, Any] = {**_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        roads: Roads = ROADS[0],
+        conditions: str = CLEAR,
+        speed: float = SPEED,
+        render_mode: str | None = None,
+        max_episode_steps: int = EPISODE_STEPS,
+    ) -> None:
+        self._cars = _Cars(num_envs, roads, conditions, speed)
+        self.num_envs, self.render_mode, self._max_steps = num_envs, render_mode, max_episode_steps
+        self.single_observation_space, self.single_action_space = _spaces()
+        self.observation_space, self.action_space = (batch_space(space, num_envs) for space in _spaces())
+
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
+        info = self._cars.info()
+        return self._cars.world.frames.copy(), info | {
+            f"_{key}": np.ones(self.num_envs, bool) for key in info
+        }
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._cars.start(self.np_random)
+        self._steps: Array = np.zeros(self.num_envs, int)
+        self._ended: Array = np.zeros(self.num_envs, bool)
+        return self._observe()
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        reward, terminated = self._cars.step(actions)
+        world, going = self._cars.world, ~self._ended
+        if self._ended.any():
+            world.put_back(self._ended, self.np_random.uniform(0, world.terrain.length))
+        self._steps = (self._steps + 1) * going
+        terminated, truncated = terminated & going, self._steps >= self._max_steps
+        self._ended = terminated | truncated
+        frames, info = self._observe()
+        return frames, reward * going, terminated, truncated, info
+
+    def render(self) -> Any:
+        return tuple(self._cars.world.frames.copy()) if self.render_mode else None
+
+
+gymnasium.register(
+    "Alvinn-v0",
+    "sim.gym:AlvinnEnv",
+    max_episode_steps=EPISODE_STEPS,
+    vector_entry_point="sim.gym:AlvinnVectorEnv",
+)

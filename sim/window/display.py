@@ -1,0 +1,42 @@
+"""Opening a window. Audio is never started."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pygame
+
+from sim.errors import InputError
+
+SIZE = (1280, 720)
+SMALLEST = (800, 450)
+
+
+def has_display() -> bool:
+    """Whether a person could see a window. SDL falls back to an unseen one without saying so."""
+    if sys.platform == "linux" and not any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))
+    ):
+        return False
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return pygame.display.get_driver() not in ("offscreen", "dummy")
+
+
+@contextmanager
+def open_window(title: str, otherwise: str) -> Iterator[pygame.Window]:
+    """`otherwise` says what to do instead, if there is no display."""
+    if not has_display():
+        raise InputError(f"there is no display to open a window on; {otherwise}")
+    desktop = pygame.display.get_desktop_sizes()[0]
+    scale = min(1.0, *(0.96 * room / wanted for room, wanted in zip(desktop, SIZE, strict=True)))
+    window = pygame.Window(title, (round(SIZE[0] * scale), round(SIZE[1] * scale)), resizable=True)
+    window.minimum_size = SMALLEST
+    try:
+        yield window
+    finally:
+        window.destroy()
+        pygame.display.quit()

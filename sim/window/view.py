@@ -1,0 +1,59 @@
+"""The driver's-eye view: the same renderer as the camera's, through a larger lens."""
+
+import math
+
+import numpy as np
+import pygame
+
+from sim.camera import Camera
+from sim.render import Renderer
+from sim.scene import Pose, Scene
+
+_COLUMNS, _ROWS, _FOV = 608, 342, 1.25
+EYE = Camera(_ROWS, _COLUMNS, 1.55, 0.085, _FOV, 2 * math.atan(math.tan(_FOV / 2) * _ROWS / _COLUMNS))
+_MARKS_M = np.array([5.2, 6.8, 9.0])
+_CHEVRON = np.array([0.3, -0.2 + 0.24j, -0.42 + 0.24j, 0.02, -0.42 - 0.24j, -0.2 - 0.24j])
+_BONNET = [(0.5 + 0.44 * t, 0.925 + 0.085 * t**4) for t in np.linspace(-1, 1, 25)]
+
+
+def between(before: Pose, after: Pose, share: float) -> Pose:
+    """The pose part of the way through a step, so that motion is smooth between camera ticks."""
+    position = before.position + (after.position - before.position) * share
+    turned = (after.heading - before.heading + np.pi) % (2 * np.pi) - np.pi
+    along = before.along + np.abs(position - before.position)
+    return Pose(
+        position, before.heading + turned * share, along, before.time + (after.time - before.time) * share
+    )
+
+
+class DriverView:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self._renderer = scene, Renderer(scene, EYE)
+
+    def draw(self, target: pygame.Surface, pose: Pose, mark: tuple[int, int, int]) -> None:
+        """Fill `target`. Chevrons lie on the lane's centre; the line on the bonnet is the car's."""
+        width, height = target.get_size()
+        picture = pygame.image.frombuffer(self._renderer.draw(pose)[0].data, (_COLUMNS, _ROWS), "RGB")
+        staged = pygame.Surface(picture.get_size(), 0, target)
+        staged.blit(picture)
+        pygame.transform.smoothscale(staged, (width, height), target)
+
+        road = pose.along[0] + _MARKS_M[:, None] + _CHEVRON
+        ahead = (self.scene.terrain.to_world(road, np.array(0)) - pose.position[0]) * np.exp(
+            -1j * pose.heading[0]
+        )
+        rows, columns = EYE.to_pixel(ahead)
+        for points, row, column in zip(ahead, rows, columns, strict=True):
+            if points.real.min() > 2:
+                outline = np.column_stack(
+                    [(column + 0.5) * width / _COLUMNS, (row + 0.5) * height / _ROWS]
+                ).tolist()
+                pygame.draw.polygon(target, mark, outline)
+                pygame.draw.aalines(target, (20, 24, 32), True, outline)
+
+        bonnet = [(x * width, y * height) for x, y in _BONNET]
+        pygame.draw.polygon(target, (34, 44, 62), bonnet)
+        pygame.draw.aalines(target, (92, 108, 134), False, bonnet)
+        pygame.draw.line(
+            target, (236, 240, 246), (width / 2, 0.927 * height), (width / 2, height), max(2, width // 300)
+        )
