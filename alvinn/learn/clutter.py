@@ -19,7 +19,7 @@ _MASKS = 768
 _NOISE_BANK = 2**18
 
 # The share of views that get each kind of clutter.
-OWN = 0.3
+OWN_ROAD_AHEAD = 0.3  # of "far": the same road from another place, which teaches it to trust the near rows
 SHARES = {"far": 0.3, "near": 0.12, "patches": 0.7, "veil": 0.35, "beam": 0.4, "spots": 0.65, "dim": 0.3}
 
 
@@ -86,7 +86,9 @@ def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator, amoun
     # Another road ahead or behind, as at a change of type.
     chosen, n = some("far")
     ahead = np.where(
-        uniform(0, 1, n, 1, 1) < OWN, pick(planes, n) * uniform(0.5, 1.5, n, 1, 1), pick(strangers, n)
+        uniform(0, 1, n, 1, 1) < OWN_ROAD_AHEAD,
+        pick(planes, n) * uniform(0.5, 1.5, n, 1, 1),
+        pick(strangers, n),
     )
     paint(chosen, ahead, ((uniform(0.1, 0.6, n, 1) - _DOWN) * 15 + 0.5).clip(0, 1))
     chosen, n = some("near")

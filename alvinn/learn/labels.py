@@ -12,7 +12,7 @@ from sim.car import FULL_LOCK, follow_wheel
 
 AIM_S = 0.75
 AIM_RANGE_M = (5.0, 22.0)
-SMOOTHING_S = 0.15
+SMOOTHING_S = 0.25
 BINS = 15
 
 

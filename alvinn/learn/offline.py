@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from alvinn.data.recording import Recording
 from alvinn.learn.labels import as_steering, balanced_odds, rmse, steering_bins
 from alvinn.learn.lesson import Lesson, make_lesson
-from alvinn.learn.recipe import Recipe, recipe_with_geometry
+from alvinn.learn.recipe import recipe_by_validation, recipe_with_geometry
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import BATCH, Trainer
 from alvinn.net import lbfgs
@@ -21,14 +21,16 @@ from sim.defaults import MAX_SEED
 from sim.errors import check_range
 
 CHUNK = 224  # frames made into views at a time; an hour's views at once would take gigabytes
-VIEWS_FOR_TWO_MINUTES = 90_000
-REUSE = 2
-BALANCE = 0.25
+VIEWS = 90_000  # for 1,800 frames, which is two minutes
+VIEWS_WITHOUT_GEOMETRY = 30_000  # they vary less, so more would only overfit
+REUSE = 2  # making a view costs several steps on it, so each is learned from twice
+BALANCE = 0.15
 CURVE_POINTS = 30
 LBFGS_CHUNKS = 40
 LBFGS_ITERATIONS = 150
 _EVIDENCE_CHUNKS = 12
 _CURVE_FRAMES = 300
+_RECIPE_FRAMES = 450
 _SAMPLES = 8
 
 Progress = Callable[[float], None]  # called with the share of the work that is done
@@ -52,12 +54,6 @@ def train(
         return _Run(lesson, settings, np.random.default_rng(seed), progress).finish()
 
 
-def choose_recipe(lesson: Lesson, rng: np.random.Generator) -> Recipe:
-    if lesson.header.camera:
-        return recipe_with_geometry(lesson.frames, lesson.header.camera, rng)
-    return Recipe()
-
-
 def _spread(rows: Array, most: int) -> Array:
     return rows[:: -(-len(rows) // most)]
 
@@ -67,12 +63,15 @@ class _Run:
         self, lesson: Lesson, settings: Settings, rng: np.random.Generator, progress: Progress
     ) -> None:
         self.lesson, self.settings, self.rng, self.progress = lesson, settings, rng, progress
-        self.trainer = Trainer(choose_recipe(lesson, rng), settings, rng)
         held_out = lesson.held_out()
         self.training, self.held_out = (
             np.flatnonzero(~held_out),
             _spread(np.flatnonzero(held_out), _CURVE_FRAMES),
         )
+        camera, rows = lesson.header.camera, _spread(self.training, _RECIPE_FRAMES)
+        frames, labels = lesson.frames[rows], lesson.labels[rows]
+        recipe = recipe_with_geometry(frames, camera, rng) if camera else recipe_by_validation(frames, labels)
+        self.trainer = Trainer(recipe, settings, rng)
         self._odds = np.cumsum(balanced_odds(steering_bins(lesson.labels[self.training]), BALANCE))
         self._watched = [
             (self.trainer.recipe.retina(lesson.frames[rows]), as_steering(lesson.labels[rows]))
@@ -91,7 +90,9 @@ class _Run:
     def _descend(self) -> None:
         frames = len(self.training)
         # A longer lesson gets more work, but by the square root: much of it repeats itself.
-        usual = VIEWS_FOR_TWO_MINUTES * max(len(self.lesson) / 1800, 0.1) ** 0.5
+        usual = (VIEWS if self.lesson.header.camera else VIEWS_WITHOUT_GEOMETRY) * max(
+            len(self.lesson) / 1800, 0.1
+        ) ** 0.5
         chunks = -(-round(self.settings.epochs * frames if self.settings.epochs else usual) // CHUNK)
         costs = []
         for done in range(chunks):

@@ -3,16 +3,26 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, inv
 
 from alvinn.learn.clutter import add_clutter
 from alvinn.learn.decoys import decoys
 from alvinn.learn.labels import as_steering
 from alvinn.learn.views import headlit, shifted_images, views_for
-from alvinn.pilot.retina import COLUMNS, Retina, as_planes, centring
+from alvinn.pilot.retina import COLUMNS, GREY, SMALL_SHAPE, Retina, as_planes, centring, shrink
 from sim.arrays import Array
 from sim.camera import Camera
 
+_CANDIDATES = (
+    (GREY, 16.0),
+    (GREY, 4.0),
+    ((0, 0, 1), 16.0),
+    ((0.5, 0, -0.5), 16.0),
+    ((-0.25, 0.5, -0.25), 16.0),
+)
+_FOLDS = 6
+_RIDGE = 0.3
+_WIDTH = 0.5
 _GROUND = slice(6 * COLUMNS, None)
 
 
@@ -20,14 +30,12 @@ _GROUND = slice(6 * COLUMNS, None)
 class Recipe:
     retina: Retina = field(default_factory=Retina)
     camera: Camera | None = None
-    mirror: bool = False  # these two are for a camera of unknown geometry
-    slide_gain: float = 0.0
 
     def views(self, frames: Array, labels: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """A random view of each frame, as planes, and its steering."""
         if self.camera:
             return views_for(self.camera)(frames, labels, rng)
-        return shifted_images(frames, as_steering(labels), self.mirror, self.slide_gain, rng)
+        return shifted_images(frames, as_steering(labels), rng)
 
 
 def recipe_with_geometry(frames: Array, camera: Camera, rng: np.random.Generator, count: int = 384) -> Recipe:
@@ -51,7 +59,32 @@ def recipe_with_geometry(frames: Array, camera: Camera, rng: np.random.Generator
     mix /= np.copysign(np.abs(mix).sum(), mix.sum())
     # A mix that sums to 0 is pure hue: light cancels, noise is the enemy, and a wide surround keeps most signal.
     # One that sums to 1 is pure brightness, and needs a narrow surround to be rid of shadows and headlights.
-    return Recipe(Retina(tuple(mix), surround=float(np.interp(mix.sum(), [0, 0.7], SUR))), camera)
+    return Recipe(Retina(tuple(mix), surround=float(np.interp(mix.sum(), [0, 0.7], [5, 1.7]))), camera)
 
 
-SUR = [5, 1.7]
+def _validation_error(small: Array, steering: Array) -> float:
+    """The squared error on each block of time, of kernel ridge regression on the others and their mirror images."""
+    n = len(small)
+    x = np.concatenate([small, small.reshape(n, *SMALL_SHAPE)[:, :, ::-1].reshape(n, -1)])
+    y = np.concatenate([steering, -steering])
+    lengths = np.vecdot(x, x)
+    apart = lengths + lengths[:, None] - 2 * x @ x.T
+    inverse = inv(
+        np.exp(-apart / (_WIDTH * apart.mean() + 1e-9)) + np.float32(_RIDGE) * np.eye(2 * n, dtype=np.float32)
+    )
+    weights, error = inverse @ y, 0.0
+    for rows in np.array_split(np.arange(n), _FOLDS):
+        both = np.concatenate([rows, rows + n])
+        # The residuals with a block left out follow from the inverse, with no need to fit again.
+        error += float(
+            np.square(np.linalg.solve(inverse[np.ix_(both, both)], weights[both])[: len(rows)]).sum()
+        )
+    return error
+
+
+def recipe_by_validation(frames: Array, steering: Array) -> Recipe:
+    """Without geometry, try several retinas. A kernel regression stands in for the network, at a fraction of its cost."""
+    retinas = [Retina(mix, surround, row_share=0.4) for mix, surround in _CANDIDATES]
+    planes = as_planes(frames)
+    errors = [_validation_error(shrink(retina.see(planes)), steering) for retina in retinas]
+    return Recipe(retinas[int(np.argmin(errors))])

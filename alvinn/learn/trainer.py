@@ -89,14 +89,18 @@ class Trainer:
         if decoy_share is None:
             decoy_share = DECOYS_PER_VIEW * settings.clutter
         extra = round(n * decoy_share) * self.has_head
-        y = np.zeros((n + extra, self.network.sizes[-1]), np.float32)
-        y[:n] = targets(self.code, steering, retina.see(planes) if self.has_head else None)
-        y[n:, units:] = 0.5  # a decoy's target is no hill and a flat picture
         if extra:
             planes = np.concatenate([planes, draw_decoys(strangers, frames, extra, self.rng)])
-        if settings.clutter:
+        # Real recordings bring their own clutter, and more of it made their steering worse.
+        cluttered = settings.clutter and self.recipe.camera
+        x = retina.see(planes[:n] if cluttered else planes)
+        y = np.zeros((n + extra, self.network.sizes[-1]), np.float32)
+        y[:n] = targets(self.code, steering, x[:n] if self.has_head else None)
+        y[n:, units:] = 0.5  # a decoy's target is no hill and a flat picture
+        if cluttered:
             add_clutter(planes, strangers, self.rng, clutter)
-        return Batch(retina.see(planes), y, np.concatenate([steering, np.full(extra, np.nan)]), planes)
+            x = retina.see(planes)
+        return Batch(x, y, np.concatenate([steering, np.full(extra, np.nan)]), planes)
 
     def objective(self, network: Network, x: Array, y: Array, frames: int) -> tuple[float, Array]:
         """The cost and its gradient. λ is shared out so that a batch stands for all `frames`."""

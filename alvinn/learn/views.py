@@ -21,6 +21,8 @@ MAX_SLIDE = 2.0  # columns, without geometry
 MAX_BEND = (
     1 / 70
 )  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
+SLIDE_STEERING = 0.1
+MIRRORED = 0.3  # fewer than half, because a real course is not its own mirror image
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0
@@ -112,20 +114,18 @@ def resample_columns(planes: Array, from_column: Array) -> Array:
     return np.asarray((planes.reshape(-1, COLUMNS) @ blend.astype(np.float32)).reshape(planes.shape))
 
 
-def shifted_images(
-    frames: Array, steering: Array, mirror: bool, gain: float, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def shifted_images(frames: Array, steering: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Views for a camera of unknown geometry: the picture slides sideways, and is perhaps mirrored.
 
-    A road that appears further right calls for steering further right, by `gain` at the largest slide.
+    A road that appears further right calls for steering further right, by SLIDE_STEERING at the largest slide.
     """
     planes, steering = as_planes(frames), steering.copy()
     for start in range(0, len(frames), GROUP):
         group = slice(start, start + GROUP)
         slide = rng.uniform(-1, 1)
         from_column = np.arange(COLUMNS) - slide * MAX_SLIDE
-        steering[group] += slide * gain
-        if mirror and rng.random() < 0.5:
+        steering[group] += slide * SLIDE_STEERING
+        if rng.random() < MIRRORED:
             from_column, steering[group] = from_column[::-1], -steering[group]
         planes[group] = resample_columns(planes[group], from_column)
     return planes, steering.clip(-1, 1)

@@ -19,7 +19,7 @@ LEAD = 2.0  # a rival takes over when its odds are this many times those of the 
 # A shadow or a change of road type is a brief dip in confidence; an unknown road is a lasting one. So the
 # arbiter hands back at once below LOST, or when the last second or so averages below CARRY_ON.
 LATELY_S = 1.2
-LOST, CARRY_ON, RESUME = 0.4, 0.68, 0.8
+LOST, CARRY_ON, RESUME = 0.3, 0.68, 0.8
 SURE = 3.0  # higher log-odds add nothing to that average, or a run of them would hide a doubt for too long
 FROZEN_S = 0.4
 MIN_COHERENCE = 0.15  # between neighbouring rows; pure noise has 0 ± 0.03, and a road at dusk over 0.4

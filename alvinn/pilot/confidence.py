@@ -2,7 +2,7 @@
 
 Pomerleau ("Input Reconstruction Reliability Estimation", 1993) asks how well the network can rebuild its
 input. Those raw scores overlap between known and unknown roads and do not compare between networks. So there
-are two more clues here, and each network has a logistic regression of its own, from the clues to the odds
+are more clues here, and each network has a logistic regression of its own, from the clues to the odds
 that it is looking at its own road and not at a decoy.
 """
 
@@ -18,8 +18,10 @@ FIT = 0.5  # below this confidence a network is not fit to drive
 MAX_LOG_ODDS = 6.0  # so that one very sure frame cannot outweigh many doubtful ones
 LOWEST_HILL = 1e-3
 SAME_COLOUR = 0.01  # a smaller squared distance between two colours counts for nothing
-RESEMBLANCE, HILL, HEADLIT, COLOUR = 0, 1, 2, slice(3, 6)  # the columns of `clues`
-SHAPES = [(2, 3), (2, 4)]  # of a calibration's parts
+STRANGENESS = 2.2  # log-odds lost for each factor of e that a picture's look is further off than usual
+USUAL = 0.98  # the share of a lesson's own views that lose nothing
+RESEMBLANCE, HILL, HEADLIT, COLOUR, LOOK = 0, 1, 2, slice(3, 6), slice(6, 42)  # the columns of `clues`
+SHAPES = [(2, 3), (2, 4), (36,), (36, 36)]  # of a calibration's parts
 
 EDGES = centring(SMALL_SHAPE[1], 2.0)
 HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # leaves a quarter of a colour's brightness
@@ -27,21 +29,23 @@ HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # leaves a quarter of a colou
 BEAM = np.zeros(SMALL_SHAPE, np.float32)
 BEAM[9:, 6:10], BEAM[:6, ::15] = 8 / 24, -8 / 12
 BEAM_LEVEL = 4.5
+BLOCKS = np.kron(np.repeat(np.eye(3), 5, axis=0), np.repeat(np.eye(4), 4, axis=0)).astype(np.float32) / 20
 _MEAN = np.full((SMALL_PIXELS, 1), 1 / SMALL_PIXELS, np.float32)
 
 
 def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
-    """(networks, frames, 6), from the logarithm (frames, 3, 960) and the others (networks, frames, ...).
+    """(networks, frames, clues), from the logarithm (frames, 3, 960) and the others (networks, frames, ...).
 
     RESEMBLANCE is Pearson's correlation of retina and reconstruction. HILL is the logarithm of the steering
     hill's height. COLOUR is a unit vector: the colour of whatever the network takes for the road's shape. A
     one-channel retina cannot know that, and shadows, which do not follow that shape, hardly move it.
+    LOOK is the picture in 3×4 blocks of colour, which tells one room or one game from another.
     HEADLIT, from 0 to 1, says which calibration applies, because a beam changes what the other clues mean.
     """
     seen, small = shrink(retinas), shrink(light)
     seen -= seen @ _MEAN
     rebuilt = rebuilt - rebuilt @ _MEAN
-    found = np.empty((*hills.shape[:-1], 6), np.float32)
+    found = np.empty((*hills.shape[:-1], LOOK.stop), np.float32)
     spread = np.vecdot(seen, seen) * np.vecdot(rebuilt, rebuilt)
     found[..., RESEMBLANCE] = np.vecdot(seen, rebuilt) / np.sqrt(spread + 1e-6)
     found[..., HILL] = np.log(hills.max(axis=-1) + LOWEST_HILL)
@@ -49,20 +53,25 @@ def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
     edges = (small.reshape(-1, SMALL_SHAPE[1]) @ EDGES).reshape(small.shape)
     colour = np.vecdot(rebuilt[..., None, :], edges) @ HUE_FIRST
     found[..., COLOUR] = colour / np.sqrt(np.vecdot(colour, colour) + 1e-12)[..., None]
+    found[..., LOOK] = (small.reshape(-1, SMALL_PIXELS) @ BLOCKS).reshape(len(small), -1)
     return found
 
 
 class Calibration(NamedTuple):
-    """A row for daylight and a row for headlights. Several networks' can be stacked in front."""
+    """The first two have a row for daylight and one for headlights. Several networks' can be stacked in front."""
 
     colour: Array  # (2, 3): the road's usual colour
     weights: Array  # (2, 4): of resemblance, hill, how far the colour is off, and a constant
+    look: Array  # (36,): the usual look,
+    whitening: Array  # (36, 36): and the matrix that makes the usual distance from it 1 (Mahalanobis)
 
     def log_odds(self, found: Array) -> Array:
-        by_day, by_night = np.vecdot(_terms(found[..., None, :], self.colour), self.weights).T
-        return np.asarray(
-            (by_day + (by_night - by_day) * found[..., HEADLIT].T).T.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
-        )
+        both = np.vecdot(_terms(found[..., None, :], self.colour), self.weights)
+        fitted = both[..., 0] + (both[..., 1] - both[..., 0]) * found[..., HEADLIT]
+        # Another real place is far nearer than any decoy, so this is not left to the regression.
+        off = ((found[..., None, LOOK] - self.look[..., None, :]) @ self.whitening)[..., 0, :]
+        strange = STRANGENESS * np.log(np.maximum(np.vecdot(off, off), 1))
+        return np.asarray(np.maximum(np.minimum(fitted, MAX_LOG_ODDS) - strange, -MAX_LOG_ODDS))
 
 
 def _terms(found: Array, colour: Array) -> Array:
@@ -88,8 +97,13 @@ def _fit(found: Array, own: Array, counts: Array) -> tuple[Array, Array]:
 
 
 def calibrate(found: Array, own: Array) -> Calibration:
-    """From clues (examples, 6), and which examples are of the network's own road."""
+    """From clues (examples, clues), and which examples are of the network's own road."""
     lit = found[:, HEADLIT].astype(float)
     # Each light also borrows a little from the other, in case it has few examples of its own.
     fits = [_fit(found, own, counts + 0.01) for counts in (1 - lit, lit)]
-    return Calibration(*map(np.array, zip(*fits, strict=True)))
+    colour, weights = map(np.array, zip(*fits, strict=True))
+    looks = found[own, LOOK].astype(float)
+    mean = looks.mean(axis=0)
+    whitening = np.linalg.inv(np.linalg.cholesky(np.cov(looks.T) + 1e-4 * np.eye(len(mean)))).T
+    usual = np.quantile(np.linalg.norm((looks - mean) @ whitening, axis=1), USUAL)
+    return Calibration(colour, weights, mean, whitening / max(usual, 1))

@@ -98,11 +98,21 @@ def _confidence(
         )
         return g("Add", g.dot(terms, weights[:3]), weights[3])
 
-    by_day, by_night = map(log_odds, *calibration)
+    by_day, by_night = map(log_odds, calibration.colour, calibration.weights)
     green = g("Reshape", g("Slice", small, [1], [2], [1]), [-1, SMALL_PIXELS])
     headlit = g("Sigmoid", g("Sub", g.dot(green, confidence.BEAM.ravel()), confidence.BEAM_LEVEL))
     blend = g("Add", by_day, g("Mul", g("Sub", by_night, by_day), headlit))
-    return g("Sigmoid", g("Clip", blend, -confidence.MAX_LOG_ODDS, confidence.MAX_LOG_ODDS))
+    look = g(
+        "Reshape",
+        g("MatMul", g("Reshape", small, [-1, SMALL_PIXELS]), confidence.BLOCKS),
+        [-1, len(calibration.look)],
+    )
+    off = g("MatMul", g("Sub", look, calibration.look), calibration.whitening)
+    strange = g("Mul", g("Log", g("Max", g.dot(off, off), 1.0)), confidence.STRANGENESS)
+    return g(
+        "Sigmoid",
+        g("Max", g("Sub", g("Min", blend, confidence.MAX_LOG_ODDS), strange), -confidence.MAX_LOG_ODDS),
+    )
 
 
 def to_onnx(pilot: Pilot) -> onnx.ModelProto:
