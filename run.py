@@ -23,9 +23,7 @@ def install(extra: str) -> None:
     stamp.unlink(missing_ok=True)
     if installed != project:
         venv.create(VENV, clear=True, with_pip=True, symlinks=os.name != "nt")
-    if subprocess.call(
-        [PYTHON, "-m", "pip", "install", "-q", "-e", f".{extra}"], cwd=ROOT, stdout=sys.stderr
-    ):
+    if subprocess.call([PYTHON, "-m", "pip", "install", "-q", "-e", f".{extra}"], cwd=ROOT, stdout=sys.stderr):
         sys.exit("The install failed; see above. Run this again to retry.")
     stamp.write_text(project + extra, "utf-8")
 

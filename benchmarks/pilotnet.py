@@ -28,12 +28,7 @@ def pilotnet() -> nn.Module:
 def decode(paths: list, crop: tuple[float, float, float, float]) -> torch.Tensor:
     def one(path: str) -> np.ndarray:
         with Image.open(path) as image:
-            box = (
-                crop[2] * image.width,
-                crop[0] * image.height,
-                crop[3] * image.width,
-                crop[1] * image.height,
-            )
+            box = (crop[2] * image.width, crop[0] * image.height, crop[3] * image.width, crop[1] * image.height)
             return np.asarray(image.convert("RGB").resize(SIZE, Image.Resampling.BILINEAR, box))
 
     return torch.from_numpy(np.array([one(path) for path in paths])).permute(0, 3, 1, 2)
@@ -44,9 +39,7 @@ def fit(images: torch.Tensor, steering: np.ndarray, seed: int) -> nn.Module:
     torch.manual_seed(seed)
     model, labels = pilotnet(), torch.tensor(steering, dtype=torch.float32)
     optimiser = torch.optim.Adam(model.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 1e-3, total_steps=EPOCHS * -(-len(images) // BATCH)
-    )
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, total_steps=EPOCHS * -(-len(images) // BATCH))
     for _ in range(EPOCHS):
         for rows in torch.randperm(len(images)).split(BATCH):
             x, y, mirrored = images[rows] / 127.5 - 1, labels[rows], torch.rand(len(rows)) < 0.5

@@ -38,10 +38,7 @@ class Camera:
     @property
     def focal(self) -> tuple[float, float]:
         """Focal length in rows and in columns: the pixels need not be square."""
-        return (
-            self.rows / 2 / math.tan(self.vertical_fov / 2),
-            self.columns / 2 / math.tan(self.horizontal_fov / 2),
-        )
+        return (self.rows / 2 / math.tan(self.vertical_fov / 2), self.columns / 2 / math.tan(self.horizontal_fov / 2))
 
     def pixels(self) -> tuple[Array, Array]:
         """The row and the column of every pixel's centre, each (rows × columns,)."""

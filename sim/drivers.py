@@ -27,11 +27,7 @@ class Driver(Protocol):
 
 
 def _pursue(
-    world: World,
-    foresight_s: float,
-    aim_s: float,
-    bend_gain: Array | float = 1.0,
-    line_m: Array | float = 0.0,
+    world: World, foresight_s: float, aim_s: float, bend_gain: Array | float = 1.0, line_m: Array | float = 0.0
 ) -> Array:
     """Steering that follows the bend `foresight_s` ahead and is back on the chosen line in `aim_s`."""
     speed = world.cars.speed

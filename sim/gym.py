@@ -33,9 +33,7 @@ class _Cars:
         self.count, self.roads, self.conditions, self.speed = count, load_roads(roads), conditions, speed
 
     def start(self, rng: np.random.Generator) -> None:
-        scene = Scene(
-            self.roads, int(rng.integers(2**62)), Stream.TEACHING, range(self.count), self.conditions
-        )
+        scene = Scene(self.roads, int(rng.integers(2**62)), Stream.TEACHING, range(self.count), self.conditions)
         self.world = World(scene, self.speed)
         self._drive = Drive(self.world, self, leash_m=np.inf)
 
@@ -53,33 +51,22 @@ class _Cars:
 
     def info(self) -> dict[str, Array]:
         """The true road, for teaching and measuring. A fair policy looks only at the observation."""
-        return {
-            "offset_m": self.world.offset.copy(),
-            "expert_steering": Expert().command(self.world).steering,
-        }
+        return {"offset_m": self.world.offset.copy(), "expert_steering": Expert().command(self.world).steering}
 
 
 class AlvinnEnv(gymnasium.Env[Array, Array]):
     metadata: dict[str, Any] = _METADATA
 
     def __init__(
-        self,
-        roads: Roads = ROADS[0],
-        conditions: str = CLEAR,
-        speed: float = SPEED,
-        render_mode: str | None = None,
+        self, roads: Roads = ROADS[0], conditions: str = CLEAR, speed: float = SPEED, render_mode: str | None = None
     ) -> None:
         self.observation_space, self.action_space = _spaces()
         self.render_mode, self._cars = render_mode, _Cars(1, roads, conditions, speed)
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        return self._cars.world.frames[0].copy(), {
-            key: float(value[0]) for key, value in self._cars.info().items()
-        }
+        return self._cars.world.frames[0].copy(), {key: float(value[0]) for key, value in self._cars.info().items()}
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._cars.start(self.np_random)
         return self._observe()
@@ -114,13 +101,9 @@ class AlvinnVectorEnv(VectorEnv[Array, Array, Array]):
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         info = self._cars.info()
-        return self._cars.world.frames.copy(), info | {
-            f"_{key}": np.ones(self.num_envs, bool) for key in info
-        }
+        return self._cars.world.frames.copy(), info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._cars.start(self.np_random)
         self._steps: Array = np.zeros(self.num_envs, int)
@@ -143,8 +126,5 @@ class AlvinnVectorEnv(VectorEnv[Array, Array, Array]):
 
 
 gymnasium.register(
-    "Alvinn-v0",
-    "sim.gym:AlvinnEnv",
-    max_episode_steps=EPISODE_STEPS,
-    vector_entry_point="sim.gym:AlvinnVectorEnv",
+    "Alvinn-v0", "sim.gym:AlvinnEnv", max_episode_steps=EPISODE_STEPS, vector_entry_point="sim.gym:AlvinnVectorEnv"
 )

@@ -33,9 +33,7 @@ class Tick(NamedTuple):
 
 
 class Drive:
-    def __init__(
-        self, world: World, driver: Driver, leash_m: float = INTERVENTION_M, kicks: bool = False
-    ) -> None:
+    def __init__(self, world: World, driver: Driver, leash_m: float = INTERVENTION_M, kicks: bool = False) -> None:
         self.world, self.driver, self.leash_m = world, driver, leash_m
         self._kicks = world.scene.generators(Use.KICKS) if kicks else []
         self._expert_until = np.zeros(len(world.scene), int)

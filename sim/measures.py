@@ -59,9 +59,7 @@ class Report:
         steered = ~log["handed_back"]
         km = log["speed"].astype(float) * (STEP_S / 1000)
         offset = np.abs(log["offset"][steered].astype(float))
-        in_control = [
-            network[ok & (network >= 0)] for network, ok in zip(log["network"].T, steered.T, strict=True)
-        ]
+        in_control = [network[ok & (network >= 0)] for network, ok in zip(log["network"].T, steered.T, strict=True)]
 
         names = np.array([road.name for road in scene.roads])
         reach = round(CHANGE_M / SAMPLE_M)

@@ -156,9 +156,7 @@ def load_road(road: str | os.PathLike[str] | Road) -> Road:
         return parse_road(str(road), (files("sim") / "roads" / f"{road}.toml").read_text("utf-8"))
     path = Path(road)
     if not path.is_file():
-        raise InputError(
-            f"unknown road '{road}': choose from {', '.join(ROADS)}, or name a TOML file that exists"
-        )
+        raise InputError(f"unknown road '{road}': choose from {', '.join(ROADS)}, or name a TOML file that exists")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is too large for a road file: the limit is {MAX_FILE_BYTES:,} bytes")
     try:

@@ -70,7 +70,7 @@ class Scene:
         self.terrain = Terrain(tracks)
         counts = zip(self.terrain.count, self.generators(Use.CONDITIONS), strict=True)
         self.strengths = np.concatenate([strengths(self.conditions, n, rng) for n, rng in counts])
-        self.present = self.strengths.any(axis=0)
+        self.present = np.asarray(self.strengths.any(axis=0))
         self.bump_phases = np.array([rng.uniform(0, 2 * np.pi, (3, 3)) for rng in self.generators(Use.BUMPS)])
 
     def __len__(self) -> int:

@@ -40,9 +40,7 @@ class Track:
     @classmethod
     def from_curvature(cls, curvature: Array, kind: Array) -> "Track":
         heading, position = _integrate(curvature, SAMPLE_M)
-        position = position[:-1] - position[-1] * np.arange(len(kind)) / len(
-            kind
-        )  # close the last millimetres
+        position = position[:-1] - position[-1] * np.arange(len(kind)) / len(kind)  # close the last millimetres
         corner = position.real.min() - MARGIN_M + 1j * (position.imag.min() - MARGIN_M)
         return cls(position - corner, heading[:-1], curvature, kind)
 
@@ -97,9 +95,7 @@ def _close(share: Array, limit: Array, step_m: float, lap: float) -> Array | Non
 def _keeps_clear(track: Track) -> bool:
     every = round(10 / SAMPLE_M)
     points = track.position[::every]
-    pairs = KDTree(np.column_stack([points.real, points.imag])).query_pairs(
-        CLEARANCE_M, output_type="ndarray"
-    )
+    pairs = KDTree(np.column_stack([points.real, points.imag])).query_pairs(CLEARANCE_M, output_type="ndarray")
     apart = np.abs(pairs[:, 0] - pairs[:, 1])
     return bool((np.minimum(apart, len(points) - apart) * every * SAMPLE_M < 2 * CLEARANCE_M).all())
 

@@ -21,6 +21,7 @@ class World:
         check_range("speed", speed, *SPEED_RANGE)
         self.scene, self.terrain, self.camera = scene, scene.terrain, Camera()
         self.ticks = 0
+        self._frames: Array | None = None
         self.along: Array = np.zeros(len(scene))
         self.cars = Cars(self.along + 0j, self.along, self.along, np.full(len(scene), float(speed)))
         self.put_back(np.ones(len(scene), bool))
@@ -43,9 +44,7 @@ class World:
     @property
     def heading_error(self) -> Array:
         """Radians that each car points to the right of the road."""
-        return np.asarray(
-            (self.cars.heading - self.terrain.heading[self.sample] + np.pi) % (2 * np.pi) - np.pi
-        )
+        return np.asarray((self.cars.heading - self.terrain.heading[self.sample] + np.pi) % (2 * np.pi) - np.pi)
 
     @property
     def kind(self) -> Array:
@@ -81,4 +80,4 @@ class World:
         self.sample = self.terrain.sample(guess)
         road = self.terrain.to_road(self.cars.position, self.sample)
         self.along, self.offset = road.real, road.imag
-        self._frames: Array | None = None
+        self._frames = None

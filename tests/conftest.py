@@ -67,9 +67,7 @@ def run(capsys, monkeypatch):
             cli.main()
         out, err = capsys.readouterr()
         assert ended.value.code == status, out + err
-        return SimpleNamespace(
-            out=out, err=err, json=json.loads(out) if "--json" in arguments and out else None
-        )
+        return SimpleNamespace(out=out, err=err, json=json.loads(out) if "--json" in arguments and out else None)
 
     return command
 

@@ -9,17 +9,7 @@ from alvinn.net import Adam, Momentum, Network, check_gradient, lbfgs
 from alvinn.net.network import roll, unroll
 
 # The Stanford machine-learning course's published 2-2-4 case.
-BIASES_AND_FIRST = [
-    0.766138,
-    0.979897,
-    -0.02754,
-    -0.035844,
-    -0.024929,
-    -0.053862,
-    0.883417,
-    0.568762,
-    0.584668,
-]
+BIASES_AND_FIRST = [0.766138, 0.979897, -0.02754, -0.035844, -0.024929, -0.053862, 0.883417, 0.568762, 0.584668]
 PUBLISHED = {
     0: (7.407, [*BIASES_AND_FIRST, 0.598139, 0.459314, 0.344618, 0.256313, 0.311885, 0.478337, 0.36892, 0.259771, 0.322331]),
     4: (19.474, [0.76614, 0.9799, 0.37246, 0.49749, 0.64174, 0.74614, 0.88342, 0.56876, 0.58467, 0.59814, 1.92598, 1.94462, 1.98965, 2.17855, 2.47834, 2.50225, 2.52644, 2.72233]),
@@ -69,9 +59,7 @@ def test_a_saturated_wrong_answer_has_a_finite_cost():
 def test_each_optimiser_learns_exclusive_or(optimiser):
     network = Network.random([2, 6, 1], np.random.default_rng(0), 1.0)
     if optimiser is lbfgs:
-        network.vector[:] = lbfgs(
-            lambda v: replace(network, vector=v).cost_and_gradient(*XOR), network.vector, 200
-        )
+        network.vector[:] = lbfgs(lambda v: replace(network, vector=v).cost_and_gradient(*XOR), network.vector, 200)
     else:
         stepper = optimiser(network.vector)
         for _ in range(1000):

@@ -20,9 +20,7 @@ FRAME = np.zeros((30, 32, 3), np.uint8)
 
 def noise(count=12):
     rng = np.random.default_rng(count)
-    return Recording.from_arrays(
-        rng.integers(0, 256, (count, 30, 32, 3), np.uint8), rng.uniform(-1, 1, count)
-    )
+    return Recording.from_arrays(rng.integers(0, 256, (count, 30, 32, 3), np.uint8), rng.uniform(-1, 1, count))
 
 
 def assert_same(one, other):
@@ -34,9 +32,7 @@ def assert_same(one, other):
 numbers = st.floats(allow_infinity=False)
 
 
-@given(
-    st.lists(st.tuples(st.floats(-1, 1), numbers, st.text(), st.integers(0, 2**40)), min_size=1, max_size=6)
-)
+@given(st.lists(st.tuples(st.floats(-1, 1), numbers, st.text(), st.integers(0, 2**40)), min_size=1, max_size=6))
 def test_saving_and_opening_round_trips(rows):
     steering, speed, road, segment = zip(*rows, strict=True)
     columns = {"steering": np.array(steering), "speed": np.array(speed), "road": np.array(road, object)}
@@ -110,9 +106,7 @@ def test_leaving_the_road_erases_the_second_before_and_drivers_end_segments():
         tape = Tape(Header())
         for index in range(60):
             for recorder in (file, tape):
-                recorder.add(
-                    FRAME, 0, 12, "network" if 50 <= index < 55 else "human", "dirt", 1.6 * (30 <= index < 35)
-                )
+                recorder.add(FRAME, 0, 12, "network" if 50 <= index < 55 else "human", "dirt", 1.6 * (30 <= index < 35))
     assert_same(Recording.open("a.drive"), tape.recording())
     assert tape.recording().stretches() == [slice(0, 15), slice(35, 50), slice(55, 60)]
 

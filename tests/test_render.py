@@ -47,9 +47,7 @@ def test_road_types_differ_in_shape_not_only_in_colour():
 
 def test_a_large_picture_shows_the_same_world():
     world = World(Scene("dirt", 4))
-    large = (
-        Renderer(world.scene, Camera(240, 256)).draw(world.pose)[0].reshape(30, 8, 32, 8, 3).mean(axis=(1, 3))
-    )
+    large = Renderer(world.scene, Camera(240, 256)).draw(world.pose)[0].reshape(30, 8, 32, 8, 3).mean(axis=(1, 3))
     assert np.abs(large - world.frames[0])[4:].mean() < 4
 
 
@@ -77,9 +75,7 @@ def test_headlights_fade_by_30_m():
 
 def test_fog_halves_the_contrast_by_25_m():
     row = np.abs(GROUND[:, 16].real - 25).argmin()
-    clear, fog = (
-        film("path", c, track=straight_track()).mean(axis=0)[row, 10:22, 1] for c in ("clear", "fog")
-    )
+    clear, fog = (film("path", c, track=straight_track()).mean(axis=0)[row, 10:22, 1] for c in ("clear", "fog"))
     assert np.ptp(fog) / np.ptp(clear) == pytest.approx(2 ** (-GROUND[row, 16].real / 25), abs=0.04)
 
 
@@ -100,10 +96,7 @@ def test_scenery_stands_above_the_horizon():
 
 
 def test_bumps_move_the_horizon_and_push_the_car():
-    top = [
-        film("path", c, 100, track=straight_track())[:, 2, :, 2].mean(axis=1).std()
-        for c in ("clear", "bumps")
-    ]
+    top = [film("path", c, 100, track=straight_track())[:, 2, :, 2].mean(axis=1).std() for c in ("clear", "bumps")]
     assert top[1] > 10 * top[0]
     world = World(Scene("path", conditions="bumps", track=straight_track()))
     assert max(abs((world.step(np.zeros(1)), world.offset[0])[1]) for _ in range(150)) > 0.1

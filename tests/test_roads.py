@@ -36,23 +36,7 @@ def test_a_mistake_is_named_with_its_file(old, new, named):
         load_road("mine.toml")
 
 
-VALUES = [
-    "0",
-    "-1",
-    "12",
-    "-12",
-    "0.02",
-    "1",
-    "500",
-    "25",
-    "inf",
-    "true",
-    '"x"',
-    "[]",
-    "[[1]]",
-    "{}",
-    "2020-01-01",
-]
+VALUES = ["0", "-1", "12", "-12", "0.02", "1", "500", "25", "inf", "true", '"x"', "[]", "[[1]]", "{}", "2020-01-01"]
 
 
 @settings(max_examples=80)

@@ -50,9 +50,7 @@ def test_road_and_world_positions_round_trip(along, across):
 @given(st.floats(4, 29), st.floats(0, 31))
 def test_pixel_and_ground_round_trip(row, column):
     camera = Camera()
-    assert camera.to_pixel(camera.to_ground(np.array(row), np.array(column))) == pytest.approx(
-        (row, column), abs=1e-9
-    )
+    assert camera.to_pixel(camera.to_ground(np.array(row), np.array(column))) == pytest.approx((row, column), abs=1e-9)
 
 
 def test_full_right_lock_drives_a_circle_of_20_m_to_the_right():

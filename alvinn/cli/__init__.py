@@ -10,15 +10,7 @@ from sim.text import printable
 app = make_app()
 app.callback(invoke_without_command=True)(driving.cockpit)
 for command in (
-    *(
-        training.demo,
-        driving.drive,
-        training.train,
-        driving.watch,
-        testing.evaluate,
-        files.info,
-        driving.review,
-    ),
+    *(training.demo, driving.drive, training.train, driving.watch, testing.evaluate, files.info, driving.review),
     *(files.import_, files.export, testing.score, lab.explain, lab.gradcheck, lab.reproduce),
 ):
     app.command(command.__name__.rstrip("_"))(command)
@@ -31,8 +23,6 @@ def main() -> None:
     try:
         app(prog_name="alvinn")
     except (InputError, OSError) as error:
-        cause = (
-            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        )
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print(f"alvinn: {printable(cause)}", file=sys.stderr)
         sys.exit(2)

@@ -32,10 +32,7 @@ def _sit(session: "Session", otherwise: str, ticks: int | None = None, roaming: 
     from sim.window.display import open_window
 
     preferences = session.garage.preferences if session.garage else Preferences.load()
-    with (
-        open_window("alvinn", otherwise) as window,
-        closing(Cockpit(session, preferences, ticks, roaming)) as app,
-    ):
+    with open_window("alvinn", otherwise) as window, closing(Cockpit(session, preferences, ticks, roaming)) as app:
         run(app, window)
     if session.garage:
         Terminal().say(*(f"Recorded {shown(path)}" for path in app.recordings))
@@ -63,9 +60,7 @@ def drive(
     road: Road = ROADS[0],
     output: Output = None,
     driver: Annotated[str, Option(help="human, or the scripted expert or novice.")] = "human",
-    seconds: Annotated[
-        float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")
-    ] = None,
+    seconds: Annotated[float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")] = None,
     headless: Headless = False,
     seed: Annotated[int | None, Option(help="Chooses the track; a new one by default.")] = None,
     speed: Speed = SPEED,
@@ -99,21 +94,15 @@ def drive(
         recorded = bool(_sit(Session(world, lambda: path, teacher=driver, force=force), otherwise, ticks))
     if not recorded:
         terminal.say("The car never moved, so nothing was recorded.")
-        terminal.result(
-            {"frames": 0, "seconds": 0, **dict.fromkeys(("steering_mean", "steering_min", "steering_max"))}
-        )
+        terminal.result({"frames": 0, "seconds": 0, **dict.fromkeys(("steering_mean", "steering_min", "steering_max"))})
         return
     summary = summarise(Recording.open(path))
-    terminal.say(
-        f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["lacks"]
-    )
+    terminal.say(f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["lacks"])
     terminal.suggest("train", path)
     terminal.result(summary | {"file": str(path)})
 
 
-def watch_in_window(
-    pilots: Sequence["Pilot"], names: Sequence[str], world: "World", ticks: int | None
-) -> None:
+def watch_in_window(pilots: Sequence["Pilot"], names: Sequence[str], world: "World", ticks: int | None) -> None:
     _sit(_watching(pilots, names, world, unattended=False), "add --headless", ticks)
 
 
@@ -122,9 +111,7 @@ def _watching(pilots: Sequence["Pilot"], names: Sequence[str], world: "World", u
     from alvinn.cockpit.garage import Garage, Preferences, Saved
     from alvinn.cockpit.session import Session
 
-    garage = Garage(
-        Preferences.load(), [Saved(name, pilot) for name, pilot in zip(names, pilots, strict=True)]
-    )
+    garage = Garage(Preferences.load(), [Saved(name, pilot) for name, pilot in zip(names, pilots, strict=True)])
     session = Session(world, next_recording("corrections"), garage, unattended=unattended)
     session.hand_over()
     return session
@@ -133,9 +120,7 @@ def _watching(pilots: Sequence["Pilot"], names: Sequence[str], world: "World", u
 def watch(
     models: Models,
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
-    video: Annotated[
-        Path | None, Option(help="Write the dashboard to a .gif or .webp; opens no window.")
-    ] = None,
+    video: Annotated[Path | None, Option(help="Write the dashboard to a .gif or .webp; opens no window.")] = None,
     width: Annotated[int, Option(help="Of the video, in pixels.")] = 960,
     seconds: Annotated[float | None, Option(help=f"Headless, {WATCH_S:g}; of video, {VIDEO_S:g}.")] = None,
     headless: Headless = False,
@@ -156,9 +141,7 @@ def watch(
 
     arbiter, terminal = Arbiter([load_pilot(model) for model in models]), Terminal(as_json)
     ticks = None if seconds is None else ticks_in(seconds)
-    world = World(
-        Scene(own_roads(arbiter.pilots) if road is None else road, seed, conditions=conditions), speed
-    )
+    world = World(Scene(own_roads(arbiter.pilots) if road is None else road, seed, conditions=conditions), speed)
     names = [model.name for model in models]
     if video:
         from alvinn.cockpit.video import check_video, write_video
@@ -167,11 +150,7 @@ def watch(
         check_output(video, force, models)
         with progress_bar("Filming") as progress:
             write_video(
-                _watching(arbiter.pilots, names, world, True),
-                video,
-                ticks or ticks_in(VIDEO_S),
-                width,
-                progress,
+                _watching(arbiter.pilots, names, world, True), video, ticks or ticks_in(VIDEO_S), width, progress
             )
         terminal.say(f"Wrote {video}")
         terminal.result({"file": str(video)})
@@ -195,21 +174,15 @@ def _frames_of(option: str, text: str, recording: "Recording") -> tuple[int, int
     except ValueError as error:
         raise InputError(f"{option} must be seconds as START:END, such as 12:17.5, not '{text}'") from error
     if not 0 <= times[0] < min(times[1], recording.seconds):
-        raise InputError(
-            f"{option} {text} must start before it ends, within the {recording.seconds:.1f} s recorded"
-        )
-    first, last = (
-        math.ceil(min(time, recording.seconds) * recording.header.rate_hz - 1e-6) for time in times
-    )
+        raise InputError(f"{option} {text} must start before it ends, within the {recording.seconds:.1f} s recorded")
+    first, last = (math.ceil(min(time, recording.seconds) * recording.header.rate_hz - 1e-6) for time in times)
     return first, last
 
 
 def review(
     path: Annotated[Path, Argument(metavar="RECORDING")],
     model: Annotated[Path | None, Option(help="Show this model's steering too.")] = None,
-    erase: Annotated[
-        list[str] | None, Option(metavar="START:END", help="In seconds; opens no window.")
-    ] = None,
+    erase: Annotated[list[str] | None, Option(metavar="START:END", help="In seconds; opens no window.")] = None,
     restore: Annotated[list[str] | None, Option(metavar="START:END", help="Done after any --erase.")] = None,
     headless: Headless = False,
     as_json: Json = False,
@@ -234,7 +207,5 @@ def review(
         with open_window("alvinn review", "use --headless, --erase or --restore") as window:
             run(Review(path, recording, prediction), window)
     if prediction is not None and len(recording):
-        terminal.say(
-            f"The model's steering is off by {abs(prediction - recording.steering).mean():.3f} on average."
-        )
+        terminal.say(f"The model's steering is off by {abs(prediction - recording.steering).mean():.3f} on average.")
     terminal.result(describe_recording(terminal, path, Recording.open(path)))

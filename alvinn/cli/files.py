@@ -26,9 +26,7 @@ def _import(terminal: Terminal, path: Path, **options: Any) -> "Imported":
 
     imported = import_recording(path, **options)
     kept = f"{len(imported.recording)} frames kept from {imported.recording.header.source}"
-    terminal.say(
-        f"{path} is a {imported.format}: {kept}. Left out: {_counts(imported.skipped)}.", *imported.notes
-    )
+    terminal.say(f"{path} is a {imported.format}: {kept}. Left out: {_counts(imported.skipped)}.", *imported.notes)
     return imported
 
 
@@ -49,7 +47,8 @@ def describe_recording(terminal: Terminal, path: Path, recording: "Recording") -
     ranges = [f"{start:.1f}:{stop:.1f}" for start, stop in erased_ranges(recording)]
     terminal.say(
         f"{path}: {s['frames']} frames, {s['seconds']:.1f} s at {s['rate_hz']:g} Hz; {s['camera']}",
-        f"Steering: mean {s['steering_mean']:+.3f}, from {s['steering_min']:+.2f} to {s['steering_max']:+.2f}   left |{bars}| right",
+        f"Steering: mean {s['steering_mean']:+.3f}, from {s['steering_min']:+.2f} to {s['steering_max']:+.2f}   "
+        f"left |{bars}| right",
         f"Frames by driver: {_counts(s['drivers'])}. By road type: {_counts(s['roads'])}.",
         f"To learn from: {s['learnable_frames']} frames in {s['segments']} segment(s). "
         f"Standing or reversing: {s['standing_or_reversing']}. Erased: {_counts(s['erased'])}.",
@@ -75,35 +74,24 @@ def info(
         return
     pilot = load_pilot(path)
     notes, sizes = pilot.history.notes, pilot.network.sizes
-    head = (
-        "with a reconstruction head" if pilot.calibration else "with no reconstruction head, so no confidence"
-    )
+    head = "with a reconstruction head" if pilot.calibration else "with no reconstruction head, so no confidence"
     terminal.say(
         f"{path}: network '{pilot.name}', {'-'.join(map(str, sizes))}, {len(pilot.network.vector):,} weights",
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
         f"Taught on {figure(notes.seconds, 0)} s of driving. Held-out RMSE {figure(notes.held_out_rmse)}, "
         f"a constant's {figure(notes.constant_rmse)}.",
     )
-    values = {
-        "name": pilot.name,
-        "road": pilot.road,
-        "sizes": sizes,
-        "reconstruction": bool(pilot.calibration),
-    }
+    values = {"name": pilot.name, "road": pilot.road, "sizes": sizes, "reconstruction": bool(pilot.calibration)}
     terminal.result(values | {name: value for name, value in vars(notes).items() if name != "road_toml"})
 
 
 def import_(
-    path: Annotated[
-        Path, Argument(help="A Udacity log, Donkey Car tub, data.txt set or CSV, or its folder.")
-    ],
+    path: Annotated[Path, Argument(help="A Udacity log, Donkey Car tub, data.txt set or CSV, or its folder.")],
     output: Output = None,
     crop: Annotated[
         str | None, Option(metavar="TOP,BOTTOM[,LEFT,RIGHT]", help="The part to keep, from 0 to 1.")
     ] = None,
-    steering_scale: Annotated[
-        float | None, Option(help="Multiply the steering by this; negative swaps sides.")
-    ] = None,
+    steering_scale: Annotated[float | None, Option(help="Multiply the steering by this; negative swaps sides.")] = None,
     steering_centre: Annotated[float | None, Option(help="Subtract this from the steering first.")] = None,
     rate: Annotated[float | None, Option(help="Frames a second, in place of the log's clock.")] = None,
     preview: Annotated[Path | None, Option(help="The .png; by default, beside the recording.")] = None,
@@ -160,12 +148,7 @@ def export(
         terminal.say(f"Wrote {target}. onnxruntime agrees with the model to {difference:.1g}.")
         terminal.result({"file": str(target), "difference": difference})
     else:
-        recording, target = (
-            Recording.open(path),
-            output or shown(numbered(home() / "recordings", path.stem, "")),
-        )
+        recording, target = (Recording.open(path), output or shown(numbered(home() / "recordings", path.stem, "")))
         count = export_recording(recording, target, force)
-        terminal.say(
-            f"Wrote {count} frames to {target}; {len(recording) - count} were erased or steered by a network."
-        )
+        terminal.say(f"Wrote {count} frames to {target}; {len(recording) - count} were erased or steered by a network.")
         terminal.result({"file": str(target), "frames": count})

@@ -15,9 +15,7 @@ _WEIGHTS_SHOWN = 4
 def explain(
     model: Annotated[Path, Argument(metavar="MODEL")],
     output: Output = None,
-    on: Annotated[
-        Path | None, Option(metavar="RECORDING", help="Use its frames, not those kept in the model.")
-    ] = None,
+    on: Annotated[Path | None, Option(metavar="RECORDING", help="Use its frames, not those kept in the model.")] = None,
     force: Force = False,
 ) -> None:
     """Write one HTML page that shows a network's insides, and follows a frame through it and back."""
@@ -49,7 +47,8 @@ def gradcheck(
         check = case.check
         terminal.say(f"{'ok' if case.passed else 'MISMATCH'}: {case.name}")
         terminal.say(
-            f"Relative difference {check.difference:.1e} (limit {case.limit:.0e}) over {len(check.indices)} weights. The furthest apart:"
+            f"Relative difference {check.difference:.1e} (limit {case.limit:.0e}) over {len(check.indices)} "
+            "weights. The furthest apart:"
         )
         worst = abs(check.analytic - check.numeric).argsort()[::-1][:_WEIGHTS_SHOWN]
         rows = [
@@ -66,12 +65,8 @@ def gradcheck(
 
 
 def reproduce(
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="A folder; by default, a new numbered one.")
-    ] = None,
-    quick: Annotated[
-        bool, Option("--quick", help="One seed and little training: only shows that it runs.")
-    ] = False,
+    output: Annotated[Path | None, Option("--output", "-o", help="A folder; by default, a new numbered one.")] = None,
+    quick: Annotated[bool, Option("--quick", help="One seed and little training: only shows that it runs.")] = False,
     seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
     jobs: Jobs = None,
     force: Force = False,

@@ -18,9 +18,7 @@ Road = Annotated[str, Option(help=ROAD_HELP)]
 Conditions = Annotated[str, Option(help=CONDITIONS_HELP)]
 Seed = Annotated[int, Option(help="Chooses all that is random.")]
 Speed = Annotated[float, Option(help="In m/s.")]
-Jobs = Annotated[
-    int | None, Option(help="Processes to use; all cores by default. Results do not depend on it.")
-]
+Jobs = Annotated[int | None, Option(help="Processes to use; all cores by default. Results do not depend on it.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and all else on stderr.")]
 Force = Annotated[bool, Option("--force", help="Replace an output that already exists.")]
 Headless = Annotated[bool, Option("--headless", help="Open no window.")]

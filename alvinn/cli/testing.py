@@ -45,10 +45,7 @@ def show_reports(terminal: Terminal, reports: dict[str, "Report"]) -> None:
 
 
 def run_courses(
-    policy: "Policy",
-    courses: Sequence["Course"],
-    jobs: int | None,
-    trace: Callable[["Episode"], None] | None = None,
+    policy: "Policy", courses: Sequence["Course"], jobs: int | None, trace: Callable[["Episode"], None] | None = None
 ) -> list["Report"]:
     total, done = sum(course.km for course in courses), 0.0
     with progress_bar(f"Driving {total:g} km") as progress:
@@ -66,14 +63,10 @@ def evaluate(
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
     km: Annotated[float, Option(help="For each seed and each set of conditions.")] = TEST_KM,
     driver: Annotated[str | None, Option(help="Test a scripted driver: expert, novice or straight.")] = None,
-    policy: Annotated[
-        str | None, Option(metavar="MODULE:FACTORY", help="Test what this function returns.")
-    ] = None,
+    policy: Annotated[str | None, Option(metavar="MODULE:FACTORY", help="Test what this function returns.")] = None,
     kicks: Annotated[bool, Option("--kicks", help="Throw the car 0.6 m and 4° aside every 10 s.")] = False,
     seed: Annotated[list[str] | None, Option(help="One seed [0], a comma list, or repeated.")] = None,
-    conditions: Annotated[
-        list[str] | None, Option(help=f"{CONDITIONS_HELP} Repeat it for more rows.")
-    ] = None,
+    conditions: Annotated[list[str] | None, Option(help=f"{CONDITIONS_HELP} Repeat it for more rows.")] = None,
     speed: Speed = SPEED,
     trace: Annotated[Path | None, Option(help="Write every frame to this .csv.")] = None,
     plot: Annotated[Path | None, Option(help="Plot the first 10 km to this .png.")] = None,
@@ -120,22 +113,14 @@ def evaluate(
             for sink in sinks:
                 sink(episode)
 
-        reports = dict(
-            zip(courses, run_courses(tested, courses, jobs, to_sinks if sinks else None), strict=True)
-        )
+        reports = dict(zip(courses, run_courses(tested, courses, jobs, to_sinks if sinks else None), strict=True))
     if plot:
         route.save(plot)
-    by_row = {
-        row: Report.total(r for course, r in reports.items() if course.conditions == row) for row in rows
-    }
+    by_row = {row: Report.total(r for course, r in reports.items() if course.conditions == row) for row in rows}
     total, terminal = Report.total(by_row.values()), Terminal(as_json)
     show_reports(terminal, by_row | ({"all": total} if len(rows) > 1 else {}))
-    runs = [
-        {"seed": course.seed, "conditions": course.conditions, **r.as_dict()} for course, r in reports.items()
-    ]
-    terminal.result(
-        total.as_dict() | {"by_conditions": {row: r.as_dict() for row, r in by_row.items()}, "runs": runs}
-    )
+    runs = [{"seed": course.seed, "conditions": course.conditions, **r.as_dict()} for course, r in reports.items()]
+    terminal.result(total.as_dict() | {"by_conditions": {row: r.as_dict() for row, r in by_row.items()}, "runs": runs})
     if (worst := min(report.autonomy for report in by_row.values())) < min_autonomy:
         terminal.say(f"Autonomy {worst:.4f} is below the {min_autonomy:g} asked for.")
         raise Exit(1)
@@ -145,9 +130,7 @@ def score(
     models: Models,
     on: Annotated[Path, Option(metavar="RECORDING", help="A .drive file, or a folder to import.")],
     last: Annotated[float, Option(help="Score only this last share of the recording.")] = 1.0,
-    plot: Annotated[
-        Path | None, Option("--plot", "-o", help="The .png; by default, a new numbered name.")
-    ] = None,
+    plot: Annotated[Path | None, Option("--plot", "-o", help="The .png; by default, a new numbered name.")] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -169,12 +152,7 @@ def score(
         ("", "RMSE", "mean error", "correlation"),
         [
             ("networks", figure(values["rmse"]), figure(values["mae"]), figure(values["correlation"], 2)),
-            (
-                f"constant {result.constant:+.3f}",
-                figure(values["baseline_rmse"]),
-                figure(values["baseline_mae"]),
-                "-",
-            ),
+            (f"constant {result.constant:+.3f}", figure(values["baseline_rmse"]), figure(values["baseline_mae"]), "-"),
         ],
     )
     shares = ", ".join(f"{name} {share:.0%}" for name, share in result.shares.items())

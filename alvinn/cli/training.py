@@ -23,13 +23,9 @@ def _settings(preset: str | None, **chosen: Any) -> Settings:
 
 
 def train(
-    paths: Annotated[
-        list[Path], Argument(metavar="RECORDING...", help=".drive files, or folders to import.")
-    ],
+    paths: Annotated[list[Path], Argument(metavar="RECORDING...", help=".drive files, or folders to import.")],
     output: Output = None,
-    hidden: Annotated[
-        str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{_DEFAULT.hidden}].")
-    ] = None,
+    hidden: Annotated[str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{_DEFAULT.hidden}].")] = None,
     outputs: Annotated[int | None, Option(help=f"Steering units [{_DEFAULT.outputs}]; 1 is linear.")] = None,
     loss: Annotated[str | None, Option("--loss", "--cost", help=" or ".join(LOSSES) + ".")] = None,
     l2: Annotated[float | None, Option("--l2", "--lambda", help="The weight penalty λ [0].")] = None,
@@ -39,9 +35,7 @@ def train(
     optimiser: Annotated[str | None, Option(help=", ".join(OPTIMISERS) + ".")] = None,
     learning_rate: Annotated[float | None, Option(help="Each optimiser has its own default.")] = None,
     epochs: Annotated[int | None, Option(help="Passes over the frames, or L-BFGS iterations.")] = None,
-    preset: Annotated[
-        str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")
-    ] = None,
+    preset: Annotated[str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")] = None,
     no_views: Annotated[bool, Option("--no-views", help="Learn without shifted views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Learn without clutter and decoys.")] = False,
     live: Annotated[bool, Option("--live", help="One pass in order, as the cockpit learns.")] = False,
@@ -102,17 +96,13 @@ def train(
         terminal.say(f"Saved {targets[road]} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
         results.append({"file": str(targets[road]), "name": pilot.name, **verdict.as_dict()})
     simulated = all(pilot.history.notes.road_toml for pilot in pilots.values())
-    terminal.suggest(
-        *(("watch", *targets.values()) if simulated else ("explain", *list(targets.values())[:1]))
-    )
+    terminal.suggest(*(("watch", *targets.values()) if simulated else ("explain", *list(targets.values())[:1])))
     terminal.result({"models": results})
 
 
 def demo(
     headless: Headless = False,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="The folder for ROAD.drive and ROAD.npz.")
-    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="The folder for ROAD.drive and ROAD.npz.")] = None,
     seed: Seed = 0,
     speed: Speed = SPEED,
     conditions: Conditions = CLEAR,
@@ -132,9 +122,7 @@ def demo(
     with progress_bar("Recording the scripted expert and training, on five road types") as progress:
         pilots = teach_every_road(folder, course, jobs, force, progress)
     report = run_courses(Arbiter(pilots), [course], jobs)[0]
-    terminal.say(
-        f"Five networks, taught for two minutes each, drove an unseen route. They are kept in {folder}"
-    )
+    terminal.say(f"Five networks, taught for two minutes each, drove an unseen route. They are kept in {folder}")
     show_reports(terminal, {conditions: report})
     terminal.suggest("watch", *(folder / f"{road}.npz" for road in ROADS))
     terminal.result(report.as_dict())

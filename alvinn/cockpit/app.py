@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import pygame
 
@@ -20,6 +21,8 @@ from sim.car import STEP_S
 from sim.defaults import ROADS
 from sim.errors import InputError
 
+K = TypeVar("K")
+Actions = dict[K, Callable[[], None]]
 NOTICE_S = 4.0
 _BUTTONS = {0: pygame.K_SPACE, 1: pygame.K_BACKSPACE, 2: pygame.K_p}
 _MODIFIERS = range(pygame.K_LCTRL, pygame.K_RGUI + 1)
@@ -34,9 +37,7 @@ def home_session(garage: Garage, seed: int | None = None) -> Session:
     chosen, choices = garage.preferences, garage.road_choices()
     if chosen.road not in choices:
         chosen.road = ROADS[0]
-    world = teaching_world(
-        choices[chosen.road], new_seed() if seed is None else seed, conditions=chosen.conditions
-    )
+    world = teaching_world(choices[chosen.road], new_seed() if seed is None else seed, conditions=chosen.conditions)
     return Session(world, next_recording(chosen.road.removesuffix(".toml")), garage)
 
 
@@ -103,7 +104,7 @@ class Cockpit:
 
     def _press(self, key: int) -> None:
         session = self.session
-        standing = {
+        standing: Actions[int] = {
             pygame.K_ESCAPE: partial(setattr, self, "running", False),
             pygame.K_h: self._open_help,
             pygame.K_F1: self._open_help,
@@ -111,7 +112,7 @@ class Cockpit:
             pygame.K_r: session.reset,
             pygame.K_c: self._ask_for_axis,
         }
-        rolling = {
+        rolling: Actions[int] = {
             pygame.K_UP: partial(session.change_speed, 1),
             pygame.K_DOWN: partial(session.change_speed, -1),
         }
@@ -140,9 +141,7 @@ class Cockpit:
 
     def _erase(self) -> None:
         self.session.erase()
-        self.notify(
-            f"Erased the last {ERASE_S:g} seconds." if self.session.recorder else "Nothing is recorded yet."
-        )
+        self.notify(f"Erased the last {ERASE_S:g} seconds." if self.session.recorder else "Nothing is recorded yet.")
 
     def _ask_for_axis(self) -> None:
         if not self.controls.gamepads.forget():
@@ -151,9 +150,7 @@ class Cockpit:
     def _save(self) -> None:
         def save(garage: Garage) -> None:
             names = ", ".join(f"models/{path.name}" for path in garage.save())
-            self.notify(
-                f"Saved {names}." if names else "Nothing new has been learned, so there is nothing to save."
-            )
+            self.notify(f"Saved {names}." if names else "Nothing new has been learned, so there is nothing to save.")
 
         if self.session.garage:
             self.session.refresh()
@@ -167,7 +164,7 @@ class Cockpit:
         self._pause()
         self.session.refresh()
         self._notice_s = 0
-        actions = {
+        actions: Actions[str] = {
             "Let them drive": partial(self._leave_garage, autopilot=True),
             "Teach this road": partial(self._leave_garage, autopilot=False),
             "Save networks": self._save,
@@ -215,9 +212,7 @@ class Cockpit:
         controls.advance(seconds, float(session.world.cars.speed[0]))
         session.wheel = controls.wheel
         self._since_tick_s += seconds
-        starved = (
-            self._work_left == WORK_PER_FRAME
-        )  # a slow machine has no pictures between ticks to learn in
+        starved = self._work_left == WORK_PER_FRAME  # a slow machine has no pictures between ticks to learn in
         ticked = False
         while self._since_tick_s >= STEP_S - 1e-9 and self.running:
             self._since_tick_s -= STEP_S
@@ -242,9 +237,7 @@ class Cockpit:
         banner = "Paused. Steer or press P to go on." if self.paused else ""
         if self.waiting:
             banner = (
-                "Press Space to watch, or ← → to drive."
-                if self.session.arbiter
-                else "Press ← or → to start driving."
+                "Press Space to watch, or ← → to drive." if self.session.arbiter else "Press ← or → to start driving."
             )
         self.dashboard.draw_view(canvas, self._since_tick_s / STEP_S, "" if self.sheet else banner)
         if isinstance(self.sheet, GarageScreen):

@@ -3,18 +3,7 @@
 import numpy as np
 import pygame
 
-from alvinn.cockpit.canvas import (
-    BACKGROUND,
-    FAINT,
-    NETWORK,
-    PANEL,
-    PERSON,
-    TEXT,
-    WARNING,
-    Box,
-    Canvas,
-    Colour,
-)
+from alvinn.cockpit.canvas import BACKGROUND, FAINT, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas, Colour
 from alvinn.cockpit.panels import draw_panels
 from alvinn.cockpit.session import HUMAN, RESUME_S, Control, Session
 from sim.camera import RATE_HZ
@@ -22,13 +11,7 @@ from sim.window.minimap import MiniMap
 from sim.window.view import DriverView, between
 
 VIEW: Box = (10, 10, 886, 498)
-DRIVING_KEYS = [
-    ("← →", "or A D steer"),
-    ("↑ ↓", "speed"),
-    ("P", "pause"),
-    ("R", "reset"),
-    ("Backspace", "erase 5 s"),
-]
+DRIVING_KEYS = [("← →", "or A D steer"), ("↑ ↓", "speed"), ("P", "pause"), ("R", "reset"), ("Backspace", "erase 5 s")]
 TEACHING_KEYS = [("Space", "hand over"), ("T", "teach"), ("S", "save"), ("G", "garage")]
 LAST_KEYS = [("H", "help"), ("Esc", "quit")]
 
@@ -40,10 +23,7 @@ def _who(session: Session) -> tuple[str, Colour]:
         return "You are correcting", PERSON
     if session.control is Control.NETWORK and session.arbiter and session.decision:
         return f"Network {session.arbiter.names[int(session.decision.network[0])]} is driving", NETWORK
-    return (
-        "You are driving" if session.teacher == HUMAN else f"The scripted {session.teacher} is driving",
-        PERSON,
-    )
+    return ("You are driving" if session.teacher == HUMAN else f"The scripted {session.teacher} is driving", PERSON)
 
 
 def advice(session: Session) -> str:
@@ -58,9 +38,8 @@ def advice(session: Session) -> str:
     if session.control is Control.CORRECTING:
         return f"Your steering is the lesson. Let go for {RESUME_S:g} s and the network drives again."
     if session.control is Control.NETWORK:
-        return (
-            "The most confident network steers."
-            + " Steer to correct it, or press G to try another road." * (not session.unattended)
+        return "The most confident network steers." + " Steer to correct it, or press G to try another road." * (
+            not session.unattended
         )
     if not session.garage:
         return "Keep the bonnet's line on the arrows. Two minutes make a good lesson; Esc ends the drive."
@@ -113,9 +92,7 @@ class Dashboard:
         return canvas.surface
 
 
-def _chip(
-    canvas: Canvas, text: str, x: float, y: float, ink: Colour, paper: Colour, size: float = 13
-) -> None:
+def _chip(canvas: Canvas, text: str, x: float, y: float, ink: Colour, paper: Colour, size: float = 13) -> None:
     bold = size > 13
     canvas.box((x, y, min(canvas.measure(text, size, bold), 690) + 20, size * 2), paper, 6)
     canvas.text(text, x + 10, y + size, size, ink, bold=bold, room=692)
@@ -125,11 +102,7 @@ def _lane_gauge(canvas: Canvas, offset_m: float, colour: Colour) -> None:
     """The car is the line in the middle; the lane's centre moves about it."""
     x, y = 120, 482
     canvas.box((20, 448, 200, 50), BACKGROUND, 6)
-    where = (
-        "straight ahead"
-        if abs(offset_m) < 0.05
-        else f"{abs(offset_m):.1f} m {'left' if offset_m > 0 else 'right'}"
-    )
+    where = "straight ahead" if abs(offset_m) < 0.05 else f"{abs(offset_m):.1f} m {'left' if offset_m > 0 else 'right'}"
     canvas.text(f"lane centre: {where}", x, 461, 12, anchor="center")
     canvas.line([(x - 88, y), (x + 88, y)], FAINT)
     lane = x - float(np.clip(offset_m * 55, -82, 82))

@@ -78,8 +78,7 @@ class Gamepads:
     def prompt(self) -> str | None:
         for pad in self._unknown():
             stage = max(
-                (axis.stage for axis in pad.axes.values() if axis.stage < 2 or abs(axis.value) < 0.9),
-                default=0,
+                (axis.stage for axis in pad.axes.values() if axis.stage < 2 or abs(axis.value) < 0.9), default=0
             )
             held_left = any(axis.stage == 2 for axis in pad.axes.values())
             return f"To steer with the gamepad or wheel, {PROMPTS[2 if held_left and not stage else stage]}."

@@ -32,11 +32,7 @@ class Preferences:
             return cls()
         try:
             loaded = cls(**json.loads(path.read_text("utf-8-sig")))
-            wrong = [
-                name
-                for name, value in asdict(cls()).items()
-                if type(getattr(loaded, name)) is not type(value)
-            ]
+            wrong = [name for name, value in asdict(cls()).items() if type(getattr(loaded, name)) is not type(value)]
             if wrong or any([type(n) for n in pad] != [int, int] for pad in loaded.gamepads.values()):
                 raise ValueError(f"{wrong[0] if wrong else 'gamepads'} has the wrong type")
         except (ValueError, TypeError) as error:
@@ -70,9 +66,7 @@ class Draft:
 
 
 class Garage:
-    def __init__(
-        self, preferences: Preferences, saved: Sequence[Saved] = (), remembers: bool = False
-    ) -> None:
+    def __init__(self, preferences: Preferences, saved: Sequence[Saved] = (), remembers: bool = False) -> None:
         self.preferences, self.saved, self._remembers = preferences, list(saved), remembers
         self.drafts: dict[str, Draft] = {}
         self.problems: list[str] = []

@@ -91,9 +91,7 @@ def _wheel(canvas: Canvas, session: Session) -> None:
     canvas.text("R", left - 14, y - 24, 11, FAINT)
     canvas.text("L", left - 14, y + 24, 11, FAINT)
     steering, by_person = np.reshape(session.trace, (-1, 2)).T
-    points = np.column_stack(
-        [left + np.arange(len(steering)) * width / (TRACE_S * RATE_HZ), y - 33 * steering]
-    )
+    points = np.column_stack([left + np.arange(len(steering)) * width / (TRACE_S * RATE_HZ), y - 33 * steering])
     for run in np.split(np.arange(len(points)), np.flatnonzero(np.diff(by_person)) + 1):
         if len(run):
             canvas.line(points[run], PERSON if by_person[run[0]] else NETWORK, 2)
@@ -161,8 +159,5 @@ def draw_panels(canvas: Canvas, session: Session) -> None:
         _lesson(canvas, session)
     else:
         draw_histogram(
-            canvas,
-            session.histogram,
-            (10, 556, 886, 128),
-            "Steering so far: a good lesson has plenty on both sides",
+            canvas, session.histogram, (10, 556, 886, 128), "Steering so far: a good lesson has plenty on both sides"
         )

@@ -116,9 +116,7 @@ class Review:
         rows = rows[:: -(-len(rows) // 2500)]
         for steering, colour, thick in ((self.recording.steering, PERSON, 2), (self.prediction, NETWORK, 1)):
             if steering is not None:
-                canvas.line(
-                    np.column_stack([x(rows), top + height / 2 * (1 - 0.96 * steering[rows])]), colour, thick
-                )
+                canvas.line(np.column_stack([x(rows), top + height / 2 * (1 - 0.96 * steering[rows])]), colour, thick)
         if self.mark is not None:
             start, stop = x(np.array(self._selection())).tolist()
             canvas.box((start, top, max(stop - start, 2), height), WARNING, outline=2)
@@ -133,10 +131,7 @@ class Review:
         canvas.picture(recording.frames[index], (40, 46, 400, 375))
         said = "" if self.prediction is None else f", model {self.prediction[index]:+.2f}"
         canvas.text(
-            f"{index / rate_hz:.1f} s, frame {index}: steering {recording.steering[index]:+.2f}{said}",
-            22,
-            442,
-            14,
+            f"{index / rate_hz:.1f} s, frame {index}: steering {recording.steering[index]:+.2f}{said}", 22, 442, 14
         )
         if recording.erased[index]:
             canvas.text(f"ERASED: {recording.erased[index]}", 22, 466, 14, WARNING, bold=True, room=436)
@@ -159,30 +154,14 @@ class Review:
         canvas.text("What it lacks", 890, 309, 13, bold=True)
         for row, lack in enumerate(self._lacks or ["Nothing: it is long enough and bends both ways."]):
             canvas.text(
-                lack.split(". ")[0].split(": a ")[0].rstrip(".") + ".",
-                890,
-                338 + 24 * row,
-                12,
-                FAINT,
-                room=372,
+                lack.split(". ")[0].split(": a ")[0].rstrip(".") + ".", 890, 338 + 24 * row, 12, FAINT, room=372
             )
 
         canvas.text("The whole recording", 22, 512, 13, bold=True)
         canvas.text(self._notice, 1258, 512, 13, WARNING, anchor="midright", room=1000)
         self._trace(canvas, WHOLE, 0, len(recording))
-        for share, anchor in (
-            (0, "midleft"),
-            (0.25, "center"),
-            (0.5, "center"),
-            (0.75, "center"),
-            (1, "midright"),
-        ):
+        for share, anchor in ((0, "midleft"), (0.25, "center"), (0.5, "center"), (0.75, "center"), (1, "midright")):
             canvas.text(
-                f"{share * recording.seconds:.0f} s",
-                WHOLE[0] + share * WHOLE[2],
-                665,
-                12,
-                FAINT,
-                anchor=anchor,
+                f"{share * recording.seconds:.0f} s", WHOLE[0] + share * WHOLE[2], 665, 12, FAINT, anchor=anchor
             )
         canvas.keys(_KEYS, 12, 702)

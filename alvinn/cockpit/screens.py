@@ -38,11 +38,7 @@ def _sheet(canvas: Canvas, title: str, footer: str) -> None:
 
 def draw_help(canvas: Canvas, teaching: bool) -> None:
     _sheet(canvas, "How to drive", "Press any key to go back.")
-    rows = [
-        *_DRIVING_HELP,
-        *(_TEACHING_HELP if teaching else ()),
-        ("Esc", "Quit. The recording is always kept."),
-    ]
+    rows = [*_DRIVING_HELP, *(_TEACHING_HELP if teaching else ()), ("Esc", "Quit. The recording is always kept.")]
     for index, (key, meaning) in enumerate(rows):
         canvas.text(key, 186, 140 + 31 * index, 15, NETWORK, bold=True)
         canvas.text(meaning, 350, 140 + 31 * index, 15)
@@ -74,7 +70,12 @@ class _Item:
 class GarageScreen:
     """Columns of things to click, or to reach with the arrow keys and press Enter on."""
 
-    _COLUMNS = (("Road", 186, 200), ("Conditions", 400, 150), ("Networks", 564, 330), ("Then", 908, 186))
+    _COLUMNS = (
+        ("Road", 186.0, 200.0),
+        ("Conditions", 400.0, 150.0),
+        ("Networks", 564.0, 330.0),
+        ("Then", 908.0, 186.0),
+    )
 
     def __init__(self, garage: Garage, actions: dict[str, Callable[[], None]], can_move: bool) -> None:
         self.garage, self._actions, self._can_move = garage, actions, can_move
@@ -93,26 +94,17 @@ class GarageScreen:
             ]
 
         def switch(network: Saved | Draft, label: str, note: str) -> _Item:
-            return _Item(
-                label, "☐☑"[network.on], network.on, partial(setattr, network, "on", not network.on), note
-            )
+            return _Item(label, "☐☑"[network.on], network.on, partial(setattr, network, "on", not network.on), note)
 
         drafts = {road: draft for road, draft in garage.drafts.items() if draft.pilot}
-        networks = [
-            switch(d, road, "learning, not saved" if d.unsaved else "learning") for road, d in drafts.items()
-        ]
+        networks = [switch(d, road, "learning, not saved" if d.unsaved else "learning") for road, d in drafts.items()]
         networks += [switch(saved, saved.pilot.name, saved.key) for saved in garage.saved]
         buttons = [_Item(label, "", True, act) for label, act in self._actions.items()]
-        return [
-            choices("road", self._roads),
-            choices("conditions", [CLEAR, *CONDITIONS, HARD]),
-            networks,
-            buttons,
-        ]
+        return [choices("road", self._roads), choices("conditions", [CLEAR, *CONDITIONS, HARD]), networks, buttons]
 
     def _placed(self) -> list[tuple[int, int, _Item, Box]]:
         """The items in view. The column with the focus scrolls to keep it there."""
-        placed = []
+        placed: list[tuple[int, int, _Item, Box]] = []
         for column, (items, (_, left, width)) in enumerate(zip(self._items(), self._COLUMNS, strict=True)):
             first = self._row // _ROWS * _ROWS if column == self._column else 0
             for row, item in list(enumerate(items))[first : first + _ROWS]:
@@ -147,20 +139,12 @@ class GarageScreen:
                     item.act()
 
     def draw(self, canvas: Canvas, notice: str) -> None:
-        _sheet(
-            canvas,
-            "Garage",
-            notice or "Click, or use the arrow keys and Enter. Esc or G goes back to the road.",
-        )
+        _sheet(canvas, "Garage", notice or "Click, or use the arrow keys and Enter. Esc or G goes back to the road.")
         for items, (title, left, width) in zip(self._items(), self._COLUMNS, strict=True):
             canvas.text(title, left, 138, 15, FAINT, bold=True)
             if not items:
                 canvas.text(
-                    "None yet: teach a road." if title == "Networks" else "Set by the command.",
-                    left,
-                    176,
-                    13,
-                    FAINT,
+                    "None yet: teach a road." if title == "Networks" else "Set by the command.", left, 176, 13, FAINT
                 )
             elif len(items) > _ROWS:
                 canvas.text(f"{len(items)} in all: ↓ for more", left, 604, 12, FAINT, room=width)
@@ -171,6 +155,4 @@ class GarageScreen:
                 canvas.box(box, NETWORK, 6, outline=2)
             label, room = f"{item.mark}  {item.label}".strip(), 128 if item.note else width - 20
             canvas.text(label, left + 10, top + height / 2, 14, TEXT if item.on else FAINT, room=room)
-            canvas.text(
-                item.note, left + width - 10, top + height / 2, 12, FAINT, anchor="midright", room=176
-            )
+            canvas.text(item.note, left + width - 10, top + height / 2, 12, FAINT, anchor="midright", room=176)

@@ -66,9 +66,7 @@ class Session:
         self.steering, self.cruise = 0.0, float(world.cars.speed[0])
         self._idle_ticks = 0
         self.before, self.frame = world.pose, world.frames[0]
-        self.trace: deque[tuple[float, bool]] = deque(
-            maxlen=TRACE_S * RATE_HZ
-        )  # steering; was it the person's
+        self.trace: deque[tuple[float, bool]] = deque(maxlen=TRACE_S * RATE_HZ)  # steering; was it the person's
         self.histogram = np.zeros(HISTOGRAM_BINS, int)
         self.was_lost = False
         self.refresh()

@@ -1,7 +1,9 @@
 """The dashboard as an animated GIF or WebP. It needs no display."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import pygame
 from PIL import Image
@@ -14,7 +16,7 @@ from sim.errors import InputError, check_range
 from sim.window.display import SIZE
 
 MAX_SECONDS = 60  # Pillow holds every picture in memory until the file is written
-_FORMATS = {".gif": {}, ".webp": {"quality": 70, "method": 2}}
+_FORMATS: dict[str, dict[str, Any]] = {".gif": {}, ".webp": {"quality": 70, "method": 2}}
 
 
 def check_video(path: Path, seconds: float, width: int) -> None:
@@ -24,9 +26,7 @@ def check_video(path: Path, seconds: float, width: int) -> None:
     check_range("video width", width, 320, SIZE[0], whole=True)
 
 
-def write_video(
-    session: Session, path: Path, ticks: int, width: int, progress: Callable[[float], None]
-) -> None:
+def write_video(session: Session, path: Path, ticks: int, width: int, progress: Callable[[float], None]) -> None:
     dashboard, gif = Dashboard(session), path.suffix.lower() == ".gif"
 
     def pictures() -> Iterator[Image.Image]:
@@ -40,16 +40,12 @@ def write_video(
     frames = list(pictures())
     if gif:  # one palette for the whole film, so that what does not change is not stored again
         sample = frames[:: -(-len(frames) // 8)]
-        sheet = Image.frombytes(
-            "RGB", (width, frames[0].height * len(sample)), b"".join(f.tobytes() for f in sample)
-        )
+        sheet = Image.frombytes("RGB", (width, frames[0].height * len(sample)), b"".join(f.tobytes() for f in sample))
         palette = sheet.quantize(160, Image.Quantize.MAXCOVERAGE, kmeans=2)
         frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
     # A GIF's clock ticks in hundredths of a second, so the durations alternate to keep time.
     ends = [round(tick * 100 / RATE_HZ) * 10 for tick in range(ticks + 1)]
-    durations = [end - start for start, end in zip(ends, ends[1:], strict=False)]
+    durations = [end - start for start, end in pairwise(ends)]
     with replacing(path) as temporary:
         options = _FORMATS[path.suffix.lower()]
-        frames[0].save(
-            temporary, save_all=True, append_images=frames[1:], duration=durations, loop=0, **options
-        )
+        frames[0].save(temporary, save_all=True, append_images=frames[1:], duration=durations, loop=0, **options)

@@ -37,9 +37,7 @@ def export_recording(recording: Recording, folder: Path, force: bool = False) ->
                 Image.fromarray(frame).save(new / (name := f"images/{index:06d}.png"))
                 numbers = (column[index] for column in (kept.steering, kept.time, kept.speed, kept.throttle))
                 words = (spreadsheet_safe(column[index]) for column in (kept.driver, kept.road))
-                log.writerow(
-                    [name, *("" if np.isnan(n) else float(n) for n in numbers), kept.segment[index], *words]
-                )
+                log.writerow([name, *("" if np.isnan(n) else float(n) for n in numbers), kept.segment[index], *words])
         if folder.exists():
             folder.rename(Path(scratch) / "old")
         new.rename(folder)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -130,7 +130,7 @@ class Recording:
         learnable = self.learnable
         ends = np.diff(learnable) | (np.diff(self.segment) != 0) | (self.driver[1:] != self.driver[:-1])
         edges = [0, *(np.flatnonzero(ends) + 1).tolist(), len(self)]
-        return [slice(a, b) for a, b in zip(edges, edges[1:], strict=False) if a < b and learnable[a]]
+        return [slice(a, b) for a, b in pairwise(edges) if a < b and learnable[a]]
 
     @property
     def roads(self) -> list[str]:

@@ -65,7 +65,7 @@ class Header:
 
 def as_columns(frames: Array, rows: Sequence[Row]) -> dict[str, Array]:
     """`rows` hold everything but the picture."""
-    columns = [np.array([row[i] for row in rows], dtype) for i, dtype in enumerate(_DTYPES)]
+    columns: list[Array] = [np.array([row[i] for row in rows], dtype) for i, dtype in enumerate(_DTYPES)]
     return dict(zip(COLUMNS, [frames, *columns], strict=True))
 
 
@@ -86,17 +86,10 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_BUSY:
-            raise InputError(
-                f"{path} is in use by another program; try again when it has finished"
-            ) from error
+            raise InputError(f"{path} is in use by another program; try again when it has finished") from error
         if code == sqlite3.SQLITE_NOTADB:
             raise InputError(f"{path} is not an alvinn recording; name a .drive file") from error
-        if code in (
-            sqlite3.SQLITE_FULL,
-            sqlite3.SQLITE_IOERR,
-            sqlite3.SQLITE_READONLY,
-            sqlite3.SQLITE_CANTOPEN,
-        ):
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
             raise InputError(f"cannot use {path}: {error}; check free space and permissions") from error
         raise InputError(f"{path} is damaged or cut short ({error}); use another copy") from error
 
@@ -178,7 +171,8 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
     text, crc = database.execute("SELECT json, crc FROM header").fetchone()
     if zlib.crc32(text.encode()) != crc:
         raise sqlite3.DatabaseError("the header has changed")
-    frames, rows = np.empty((count, *FRAME_SHAPE), np.uint8), []  # type: Array, list[Row]
+    frames = np.empty((count, *FRAME_SHAPE), np.uint8)
+    rows: list[Row] = []
     for number, picture, *row, crc in database.execute(f"SELECT id, {_FIELDS}, erased, crc FROM frames"):
         if number != len(rows) + 1 or _checksum(picture, *row) != crc:
             raise sqlite3.DatabaseError(f"frame {len(rows)} has changed")

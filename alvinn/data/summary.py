@@ -33,15 +33,11 @@ def shortcomings(recording: Recording) -> list[str]:
     if not len(steering):
         return lacks
     if (zeros := np.mean(np.abs(steering) < 0.005)) > 0.5:
-        lacks.append(
-            f"Mostly zeros: the wheel is straight in {zeros:.0%} of frames. Steer gently, through more bends."
-        )
+        lacks.append(f"Mostly zeros: the wheel is straight in {zeros:.0%} of frames. Steer gently, through more bends.")
     left, right = np.mean(steering < -BEND), np.mean(steering > BEND)
     for side, share, other in (("left", left, right), ("right", right, left)):
         if share < max(0.08, other / 4):
-            lacks.append(
-                f"Too few {side} bends: {share:.0%} of frames. Drive further, or the other way round."
-            )
+            lacks.append(f"Too few {side} bends: {share:.0%} of frames. Drive further, or the other way round.")
     if (locked := np.mean(np.abs(steering) > 0.99)) > 0.3:
         lacks.append(f"The wheel is at full lock in {locked:.0%} of frames: check the steering's scale.")
     return lacks

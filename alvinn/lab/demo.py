@@ -31,9 +31,7 @@ def teach_every_road(
         ledger = {}
     paths = [[folder / f"{road.name}{suffix}" for suffix in (".drive", ".npz")] for road in course.roads]
     for path in (path for pair in paths for path in pair):
-        check_output(
-            path, force or (path.is_file() and zlib.crc32(path.read_bytes()) == ledger.get(path.name))
-        )
+        check_output(path, force or (path.is_file() and zlib.crc32(path.read_bytes()) == ledger.get(path.name)))
 
     taught = list(spread(_teach, [(road, course) for road in course.roads], jobs, progress))
     for (recording, pilot), pair in zip(taught, paths, strict=True):

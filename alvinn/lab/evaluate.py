@@ -66,9 +66,7 @@ class Course:
         return np.array_split(np.arange(self.episodes), count if together else self.episodes)
 
     def drive(self, policy: Policy, episodes: Array, traced: bool) -> tuple[Report, list[Episode]]:
-        world = World(
-            Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions), self.speed
-        )
+        world = World(Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions), self.speed)
         driver = seat(policy, world)
         arbiter = driver.arbiter if isinstance(driver, ArbiterSeat) else None
         ticks = math.ceil(round(self.km / self.episodes * 1000 / self.speed * RATE_HZ, 6))

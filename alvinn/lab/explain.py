@@ -42,7 +42,9 @@ def _hidden_units(pilot: Pilot) -> list[Html]:
         tag("h2", "What each hidden unit looks for"),
         tag(
             "p",
-            f"As in Pomerleau's diagrams: the square is a unit's weights from the retina, and the strip above is its weights to {fed}. White is positive and black negative. A unit is excited by a road that is bright where its weights are white, and votes for the steering where its strip is white.",
+            "As in Pomerleau's diagrams: the square is a unit's weights from the retina, and the strip above is "
+            f"its weights to {fed}. White is positive and black negative. A unit is excited by a road that is "
+            "bright where its weights are white, and votes for the steering where its strip is white.",
         ),
         row(diagrams),
     ]
@@ -60,7 +62,10 @@ def _curves(pilot: Pilot) -> list[Html]:
     error.plot(seen, curve[:, 3], color=ORANGE, label="held-out frames")
     error.set(xlabel="thousands of examples", ylabel="steering RMSE", ylim=(0, None))
     error.legend(frameon=False)
-    said = "The error cannot fall below the teacher's own wobble, and a cross-entropy with soft targets never reaches zero."
+    said = (
+        "The error cannot fall below the teacher's own wobble, and a cross-entropy with soft targets never reaches "
+        "zero."
+    )
     return [heading, tag("p", said), png(as_png(figure), "cost and steering error during training")]
 
 
@@ -84,7 +89,10 @@ def _saliency(pilot: Pilot, frames: Array) -> list[Html]:
         signed = _scaled(slopes).clip(-1, 1).reshape(ROWS, COLUMNS, 1)
         colours = 255 - np.abs(signed) * (255 - np.where(signed > 0, (213, 94, 0), (0, 114, 178)))
         figures.append(tag("figure", pixels(frame, "frame"), pixels(colours.astype(np.uint8), "saliency")))
-    said = "The same backward pass, carried on to the retina: brighten an orange pixel and the network steers further right, a blue one and it steers further left."
+    said = (
+        "The same backward pass, carried on to the retina: brighten an orange pixel and the network steers further "
+        "right, a blue one and it steers further left."
+    )
     return [tag("h2", "Saliency"), tag("p", said), row(figures)]
 
 
@@ -103,7 +111,10 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
         )
         for frame, retina, made, r in zip(frames, retinas, rebuilt, resemblance, strict=True)
     ]
-    said = "The retina, and below it what the hidden units can rebuild. Their correlation r feeds the confidence. The last frame is upside down, to show a picture that the network does not know."
+    said = (
+        "The retina, and below it what the hidden units can rebuild. Their correlation r feeds the confidence. The "
+        "last frame is upside down, to show a picture that the network does not know."
+    )
     return [heading, tag("p", said), row(figures)]
 
 
@@ -121,16 +132,15 @@ def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
     typical = better[np.linspace(0, len(better) - 1, min(SHOWN, len(better))).astype(int)]
     followed = typical[np.abs(labels[typical]).argmax()]
     walk = Walkthrough(pilot, frames[followed], float(labels[followed]))
-    worst = (
-        captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame"))
-        for i in order[:SHOWN]
-    )
+    worst = (captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame")) for i in order[:SHOWN])
     head = " and a 15×16 reconstruction of the retina" if pilot.calibration else ""
     return page(
         f"Inside the network “{pilot.name}”",
         tag(
             "p",
-            f"Its layers are {'-'.join(map(str, pilot.network.sizes))}, with {len(pilot.network.vector):,} weights: a 30×32 retina in, {pilot.code.units} steering unit(s){head} out. Steering runs from −1, full left, to +1.",
+            f"Its layers are {'-'.join(map(str, pilot.network.sizes))}, with {len(pilot.network.vector):,} weights: "
+            f"a 30×32 retina in, {pilot.code.units} steering unit(s){head} out. Steering runs from −1, full left, "
+            "to +1.",
         ),
         *_hidden_units(pilot),
         *_curves(pilot),
@@ -140,8 +150,7 @@ def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
         *_reconstructions(pilot, frames[typical]),
         tag("h2", "The worst frames"),
         tag(
-            "p",
-            f"{origin}, those where its answer is furthest from the label. Often it is the teacher who was wrong.",
+            "p", f"{origin}, those where its answer is furthest from the label. Often it is the teacher who was wrong."
         ),
         row(worst),
     )

@@ -80,10 +80,7 @@ def _case(
 
 def _cross_entropy_cases(rng: np.random.Generator, gradient: Gradient | None = None) -> list[Case]:
     return [
-        *(
-            _case("the course's check", _course(), l2, "cross-entropy", COURSE_LIMIT, gradient)
-            for l2 in (0, 3)
-        ),
+        *(_case("the course's check", _course(), l2, "cross-entropy", COURSE_LIMIT, gradient) for l2 in (0, 3)),
         _case("deep", _random([4, 6, 5, 4, 3], "sigmoid", rng), 1, "cross-entropy", LIMIT, gradient),
     ]
 
@@ -99,15 +96,11 @@ def _driving(seed: int, rng: np.random.Generator) -> Case:
     x, y, *_ = trainer.examples(lesson.frames[::8], lesson.labels[::8])
     network = trainer.network
     layers = roll(network.sizes, np.arange(len(network.vector)))
-    sampled = np.concatenate(
-        [[layer[0, 0], *rng.choice(layer.ravel(), _SAMPLED, replace=False)] for layer in layers]
-    )
+    sampled = np.concatenate([[layer[0, 0], *rng.choice(layer.ravel(), _SAMPLED, replace=False)] for layer in layers])
     check = check_gradient(
         lambda v: trainer.objective(replace(network, vector=v), x, y, len(lesson)), network.vector, sampled
     )
-    return Case(
-        f"the driving objective, {'-'.join(map(str, network.sizes))}, sampled", network.sizes, check, LIMIT
-    )
+    return Case(f"the driving objective, {'-'.join(map(str, network.sizes))}, sampled", network.sizes, check, LIMIT)
 
 
 def _generator(seed: int) -> np.random.Generator:
@@ -121,14 +114,7 @@ def check_built_in(seed: int = 0) -> list[Case]:
         *_cross_entropy_cases(rng),
         _case("the course's network", _course(), 3, "mse", LIMIT),
         _case("deep, linear outputs", _random([4, 6, 5, 4, 2], "linear", rng), 1, "mse", LIMIT),
-        _case(
-            "Hull's derivatives for each observation",
-            _random([3, 4, 4, 1], "linear", rng),
-            0,
-            "mse",
-            LIMIT,
-            _hull,
-        ),
+        _case("Hull's derivatives for each observation", _random([3, 4, 4, 1], "linear", rng), 0, "mse", LIMIT, _hull),
         _driving(seed, rng),
     ]
 
@@ -140,9 +126,7 @@ def check_student(function: Callable[..., Any], seed: int = 0) -> list[Case]:
         answer = function(list(network.sizes), network.vector.copy(), x.copy(), y.copy(), l2)
         vector = np.asarray(answer[1] if isinstance(answer, tuple) else answer, float)
         if vector.shape != network.vector.shape:
-            raise InputError(
-                f"the gradient must be unrolled to shape {network.vector.shape}, not {vector.shape}"
-            )
+            raise InputError(f"the gradient must be unrolled to shape {network.vector.shape}, not {vector.shape}")
         return vector
 
     return _cross_entropy_cases(_generator(seed), gradient)

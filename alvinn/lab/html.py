@@ -27,17 +27,13 @@ class Html(str):
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
-    inside = "".join(
-        child if isinstance(child, Html) else html.escape(printable(child)) for child in children
-    )
+    inside = "".join(child if isinstance(child, Html) else html.escape(printable(child)) for child in children)
     opening = "".join(f' {key.rstrip("_")}="{html.escape(str(value))}"' for key, value in attributes.items())
     return Html(f"<{name}{opening}>" + ("" if name == "img" else f"{inside}</{name}>\n"))
 
 
 def png(data: bytes, description: str, **attributes: object) -> Html:
-    return tag(
-        "img", src=f"data:image/png;base64,{base64.b64encode(data).decode()}", alt=description, **attributes
-    )
+    return tag("img", src=f"data:image/png;base64,{base64.b64encode(data).decode()}", alt=description, **attributes)
 
 
 def pixels(image: Array, description: str, width: int = 128) -> Html:
@@ -58,9 +54,7 @@ def row(figures: Iterable[Html]) -> Html:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
     """Floats are shown to five significant figures."""
-    body = (
-        tag("tr", *(tag("td", f"{c:+.5g}" if isinstance(c, float) else c) for c in cells)) for cells in rows
-    )
+    body = (tag("tr", *(tag("td", f"{c:+.5g}" if isinstance(c, float) else c) for c in cells)) for cells in rows)
     return tag("div", tag("table", tag("tr", *(tag("th", name) for name in header)), *body), class_="scroll")
 
 

@@ -48,9 +48,7 @@ class _OneCarSeat:
         try:
             steering = np.asarray(getattr(answer, "steering", answer), float).reshape(1)
         except (TypeError, ValueError) as error:
-            raise InputError(
-                f"a policy's steer() must return a number or a decision, not {answer!r:.60}"
-            ) from error
+            raise InputError(f"a policy's steer() must return a number or a decision, not {answer!r:.60}") from error
         return Command(steering, bool(getattr(answer, "hand_back", False)))
 
 

@@ -26,11 +26,7 @@ def save_preview(imported: Imported, path: Path) -> None:
                 aspect=min(image.height / image.width, 1.5),
             )
         full.plot(
-            [left, right, right, left, left],
-            [top, top, bottom, bottom, top],
-            color=ORANGE,
-            linewidth=2,
-            clip_on=False,
+            [left, right, right, left, left], [top, top, bottom, bottom, top], color=ORANGE, linewidth=2, clip_on=False
         )
         full.set_title(f"frame {index}, steering {recording.steering[index]:+.2f}", fontsize=9)
         frame.imshow(recording.frames[index])

@@ -47,9 +47,7 @@ def record_tick(drive: Drive, recorders: Sequence[Recorder], driver: str) -> Tic
     return tick
 
 
-def teaching_world(
-    roads: Roads, seed: int = 0, speed: float = SPEED, conditions: str | Sequence[str] = CLEAR
-) -> World:
+def teaching_world(roads: Roads, seed: int = 0, speed: float = SPEED, conditions: str | Sequence[str] = CLEAR) -> World:
     return World(Scene(roads, seed, Stream.TEACHING, conditions=conditions), speed)
 
 

@@ -30,9 +30,7 @@ def trace_file(path: Path) -> Iterator[Callable[[Episode], None]]:
         def write(episode: Episode) -> None:
             safe = {name: spreadsheet_safe(name) for name in {*episode.road, *episode.network}}
             course = episode.course
-            conditions = (
-                course.conditions if isinstance(course.conditions, str) else ",".join(course.conditions)
-            )
+            conditions = course.conditions if isinstance(course.conditions, str) else ",".join(course.conditions)
             for tick, (row, road, network) in enumerate(
                 zip(episode.log.tolist(), episode.road, episode.network, strict=True)
             ):
@@ -96,9 +94,7 @@ class RoutePlot:
             (steering, {"color": BLUE, "markersize": 6, "label": "in control"}),
         ):
             control.plot(km, [names.index(value) for value in values], "|", **style)
-        control.set(
-            yticks=range(len(names)), yticklabels=list(map(label, names)), ylim=(len(names) - 0.5, -0.5)
-        )
+        control.set(yticks=range(len(names)), yticklabels=list(map(label, names)), ylim=(len(names) - 0.5, -0.5))
         control.set_xlabel("distance (km); episodes are laid end to end")
         for axes in (offset, confidence, control):
             axes.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 0.97), frameon=False)

@@ -32,11 +32,7 @@ class Verdict(NamedTuple):
     drive: Report | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        return {
-            "good": self.good,
-            "verdict": " ".join(self.lines),
-            "drive": self.drive and self.drive.as_dict(),
-        }
+        return {"good": self.good, "verdict": " ".join(self.lines), "drive": self.drive and self.drive.as_dict()}
 
 
 def judge(pilot: Pilot, seed: int = 0) -> Verdict:
@@ -53,9 +49,7 @@ def judge(pilot: Pilot, seed: int = 0) -> Verdict:
         f"{offset:.2f} m from the lane centre on average."
     )
     if report.interventions:
-        said = (
-            "It cannot drive yet. Record longer, keep to the lane centre, and erase mistakes with `review`."
-        )
+        said = "It cannot drive yet. Record longer, keep to the lane centre, and erase mistakes with `review`."
     elif offset > OFF_CENTRE_M:
         said = "It drives, but off centre. It copies its teacher's line faithfully, cut corners and all."
     else:

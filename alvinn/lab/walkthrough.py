@@ -29,20 +29,14 @@ class Walkthrough:
     def __init__(self, pilot: Pilot, frame: Array, label: float) -> None:
         self.pilot, self.frame, self.label = pilot, frame, label
         self.network = network = replace(pilot.network, vector=pilot.network.vector.astype(float))
-        self.loss = (
-            "mse" if network.output == "linear" or pilot.history.notes.loss == "mse" else "cross-entropy"
-        )
+        self.loss = "mse" if network.output == "linear" or pilot.history.notes.loss == "mse" else "cross-entropy"
         self.x = pilot.retina(frame[None])
         self.y = targets(pilot.code, np.array([label]), self.x if pilot.calibration else None)
         self.importance = importance(pilot.code, network)
         layers, _ = network.forward(self.x)
-        output_error = (
-            COSTS[self.loss].error(layers[-1], self.y, ACTIVATIONS[network.output]) * self.importance
-        )
+        output_error = COSTS[self.loss].error(layers[-1], self.y, ACTIVATIONS[network.output]) * self.importance
         # One example, so the first axis is dropped. z[l] and errors[l] belong to a[l + 1].
-        self.a, self.errors = (
-            [each[0] for each in part] for part in (layers, network.backward(layers, output_error))
-        )
+        self.a, self.errors = ([each[0] for each in part] for part in (layers, network.backward(layers, output_error)))
         self.z = [theta[:, 0] + theta[:, 1:] @ a for theta, a in zip(network.weights, self.a, strict=False)]
 
     def _hill(self) -> Html:
@@ -84,29 +78,25 @@ class Walkthrough:
         parts.append(
             tag(
                 "p",
-                f"The outputs do the same with the last hidden layer. They say {steering:+.3f}; the label is {self.label:+.3f}.",
+                f"The outputs do the same with the last hidden layer. They say {steering:+.3f}; the label is "
+                f"{self.label:+.3f}.",
             )
         )
         return [*parts, self._hill()] if code.units > 1 else parts
 
     def _objective(self, vector: Array) -> tuple[float, Array]:
-        return replace(self.network, vector=vector).cost_and_gradient(
-            self.x, self.y, 0, self.loss, self.importance
-        )
+        return replace(self.network, vector=vector).cost_and_gradient(self.x, self.y, 0, self.loss, self.importance)
 
     def backward(self) -> list[Html]:
         network, a, errors = self.network, self.a, self.errors
-        rule = (
-            "a − y"
-            if self.loss == "cross-entropy"
-            else "2 (a − y)" + " a (1 − a)" * (network.output == "sigmoid")
-        )
+        rule = "a − y" if self.loss == "cross-entropy" else "2 (a − y)" + " a (1 − a)" * (network.output == "sigmoid")
         steering = _largest(errors[-1][: self.pilot.code.units])
         parts = [
             tag("h2", "Its errors, back"),
             tag(
                 "p",
-                f"This frame's cost J ({self.loss}, without λ) is {self._objective(network.vector)[0]:.4f}. An output's error δ is how fast J grows with its sum z. The largest among the steering units:",
+                f"This frame's cost J ({self.loss}, without λ) is {self._objective(network.vector)[0]:.4f}. An "
+                "output's error δ is how fast J grows with its sum z. The largest among the steering units:",
             ),
             _formula(f"δ = {rule}"),
             table(
@@ -119,7 +109,8 @@ class Walkthrough:
             parts += [
                 tag(
                     "p",
-                    f"Each unit of hidden layer {layer} takes the errors of all the units it feeds, through the same weights, times its own slope.",
+                    f"Each unit of hidden layer {layer} takes the errors of all the units it feeds, through the "
+                    "same weights, times its own slope.",
                 ),
                 _formula("δ = (Σ θ δ′) × a (1 − a)"),
                 table(
@@ -144,7 +135,8 @@ class Walkthrough:
             *parts,
             tag(
                 "p",
-                "A weight's gradient is the activation that goes in times the error that comes out. Nudging the weight and measuring J gives the same number. Training moves every weight a little against it.",
+                "A weight's gradient is the activation that goes in times the error that comes out. Nudging the "
+                "weight and measuring J gives the same number. Training moves every weight a little against it.",
             ),
             table(("weight", "a in", "δ out", "∂J/∂θ = a δ", "by nudging"), rows),
         ]

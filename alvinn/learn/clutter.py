@@ -32,18 +32,14 @@ def _patches(rng: np.random.Generator) -> Array:
         at = np.array([ground.real / rng.uniform(2, 9), ground.imag / rng.uniform(1.5, 7)])
     knots = rng.standard_normal((2, 16, 16))
     at += rng.uniform(0, 16, (2, 1))
-    coarse, fine = (
-        map_coordinates(knots[i], at * scale, order=1, mode="grid-wrap") for i, scale in enumerate((1, 4))
-    )
+    coarse, fine = (map_coordinates(knots[i], at * scale, order=1, mode="grid-wrap") for i, scale in enumerate((1, 4)))
     height = coarse + rng.uniform(0.1, 0.5) * fine
     level = np.sort(height)[int(PIXELS * rng.uniform(0.4, 0.95))]
     return np.asarray(((height - level) * 8 + 0.5).clip(0, 1))
 
 
 def _spots(rng: np.random.Generator) -> Array:
-    row, column, radius = rng.uniform([0, 0, 0.7], [ROWS, COLUMNS, 2.4], (rng.integers(3, 18), 3)).T[
-        :, :, None
-    ]
+    row, column, radius = rng.uniform([0, 0, 0.7], [ROWS, COLUMNS, 2.4], (rng.integers(3, 18), 3)).T[:, :, None]
     return np.asarray((radius + 0.5 - np.hypot((_ROW - row) * 0.75, _COLUMN - column)).clip(0, 1).max(axis=0))
 
 
@@ -86,9 +82,7 @@ def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator, amoun
     # Another road ahead or behind, as at a change of type.
     chosen, n = some("far")
     ahead = np.where(
-        uniform(0, 1, n, 1, 1) < OWN_ROAD_AHEAD,
-        pick(planes, n) * uniform(0.5, 1.5, n, 1, 1),
-        pick(strangers, n),
+        uniform(0, 1, n, 1, 1) < OWN_ROAD_AHEAD, pick(planes, n) * uniform(0.5, 1.5, n, 1, 1), pick(strangers, n)
     )
     paint(chosen, ahead, ((uniform(0.1, 0.6, n, 1) - _DOWN) * 15 + 0.5).clip(0, 1))
     chosen, n = some("near")
@@ -98,9 +92,7 @@ def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator, amoun
     gain = np.where(uniform(0, 1, n, 1, 1) < 0.8, uniform(0.4, 0.75, n, 1, 1), uniform(1.1, 1.5, n, 1, 1))
     planes[chosen] *= 1 + (gain * uniform(0.88, 1.12, n, 3, 1) - 1) * pick(patches, n)[:, None]
     chosen, n = some("veil")
-    paint(
-        chosen, uniform(120, 220, n, 1, 1), uniform(0, 0.4, n, 1) + uniform(0, 0.6, n, 1) * (1 - _DOWN) ** 3
-    )
+    paint(chosen, uniform(120, 220, n, 1, 1), uniform(0, 0.4, n, 1) + uniform(0, 0.6, n, 1) * (1 - _DOWN) ** 3)
     chosen, n = some("beam")
     planes[chosen] *= pick(beams, n)[:, None] + uniform(0.02, 0.1, n, 3, 1)
     chosen, n = some("spots")
@@ -109,9 +101,7 @@ def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator, amoun
 
     n = len(planes)
     dim = uniform(0, 1, n, 1, 1) < SHARES["dim"]
-    planes *= np.where(dim, uniform(0.25, 0.6, n, 1, 1), uniform(0.7, 1.1, n, 1, 1)) * uniform(
-        0.8, 1.2, n, 3, 1
-    )
+    planes *= np.where(dim, uniform(0.25, 0.6, n, 1, 1), uniform(0.7, 1.1, n, 1, 1)) * uniform(0.8, 1.2, n, 3, 1)
     grain = pick(noise, n).reshape(planes.shape)
     grain *= np.where(dim | (uniform(0, 1, n, 1, 1) < 0.2), uniform(2, 10, n, 1, 1), uniform(0, 2, n, 1, 1))
     planes += grain

@@ -47,9 +47,7 @@ def decoys(camera: Camera) -> Array:
     planes[:, :, camera.rays(row, column)[1] <= 0] = colour()
 
     noisy = slice(0, _COUNT // 8)
-    planes[noisy] = colour()[noisy] + uniform(0, 16)[noisy, None] ** 2 * (
-        rng.random(planes[noisy].shape) - 0.5
-    )
+    planes[noisy] = colour()[noisy] + uniform(0, 16)[noisy, None] ** 2 * (rng.random(planes[noisy].shape) - 0.5)
     return planes.clip(0, 255).astype(np.uint8)
 
 

@@ -68,13 +68,9 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Les
         rate_hz = recording.header.rate_hz
         labels = np.full(len(recording), np.nan, complex if header.camera else float)
         for run in recording.stretches():
-            labels[run] = label_stretch(
-                recording.steering[run], recording.speed[run], rate_hz, bool(header.camera)
-            )
+            labels[run] = label_stretch(recording.steering[run], recording.speed[run], rate_hz, bool(header.camera))
         keep = np.isfinite(labels) & (True if road is None else recording.road == road)
-        parts.append(
-            [column[keep] for column in (recording.frames, labels, recording.speed, recording.throttle)]
-        )
+        parts.append([column[keep] for column in (recording.frames, labels, recording.speed, recording.throttle)])
         seconds += keep.sum() / rate_hz
     frames, labels, speed, throttle = map(np.concatenate, zip(*parts, strict=True))
     if seconds < MIN_SECONDS or len(frames) < MIN_FRAMES:

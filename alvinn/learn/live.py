@@ -28,6 +28,7 @@ from sim.errors import InputError, check_range
 WORK_PER_FRAME = 3  # the window draws four pictures for each camera frame, and learns during three
 FIRST_FRAMES = 15  # enough to choose the retina from
 READY_SKILL = 0.75
+STILL_READY_SKILL = 0.5  # so that one wobble of the teacher's does not put the sign out
 _VIEWS = 48
 _PACE = 1.3
 _AVERAGING = 0.04  # the weights that drive follow the jittery trained ones at this rate
@@ -55,12 +56,7 @@ class LiveLearner(Recorder):
     """
 
     def __init__(
-        self,
-        header: Header,
-        road: str,
-        seed: int = 0,
-        start: Pilot | None = None,
-        settings: Settings | None = None,
+        self, header: Header, road: str, seed: int = 0, start: Pilot | None = None, settings: Settings | None = None
     ) -> None:
         super().__init__(header)
         check_range("seed", seed, 0, MAX_SEED, whole=True)
@@ -70,15 +66,14 @@ class LiveLearner(Recorder):
         self.buffer = Buffer(bool(header.camera), self._rng)
         self.trainer: Trainer | None = None
         self.labelled = self.steps = 0
+        self._was_ready = False
         self.paused = False  # the car is on another road type
         self.start, self._last_label = start, 0
         self._speed: float | None = None
         self._waiting: deque[_Seen] = deque()
         self._stretch: list[_Seen] = []
         self._labelled_in_stretch = 0
-        self._earlier: deque[tuple[int, Array, Array]] = deque(
-            maxlen=_UNDO_S
-        )  # time, trained and averaged weights
+        self._earlier: deque[tuple[int, Array, Array]] = deque(maxlen=_UNDO_S)  # time, trained and averaged weights
         self._evidence: deque[Array] = deque(maxlen=30)
         self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
         if start:
@@ -96,9 +91,7 @@ class LiveLearner(Recorder):
         usable = not (self.paused or erased or driver == NETWORK or speed <= STANDING_M_S)
         self._waiting.append(_Seen(frame, steering, speed, segment, usable))
         if self.trainer and self.frames % max(round(self.header.rate_hz), 1) == 0:
-            self._earlier.append(
-                (self.frames, self.trainer.network.vector.copy(), self.network.vector.copy())
-            )
+            self._earlier.append((self.frames, self.trainer.network.vector.copy(), self.network.vector.copy()))
         if len(self._waiting) > round(LEAD_UP_S * self.header.rate_hz):
             self._settle(self._waiting.popleft(), self.frames - len(self._waiting))
 
@@ -125,9 +118,9 @@ class LiveLearner(Recorder):
         if self.trainer and len(self._earlier) >= 3:
             planes, wanted = self.trainer.recipe.views(frame[None], np.array([label]), self._rng)
             network = replace(self.network, vector=self._earlier[-3][2])
-            self._checks.append(
-                (wanted[0], self.trainer.steer(network, self.trainer.recipe.retina.see(planes))[0])
-            )
+            self._checks.append((wanted[0], self.trainer.steer(network, self.trainer.recipe.retina.see(planes))[0]))
+
+            self._was_ready = self.readiness >= 1
 
     def _erase(self, start: int, cause: str) -> None:
         first_waiting = self.frames - len(self._waiting)
@@ -157,9 +150,7 @@ class LiveLearner(Recorder):
             return
         if not self.trainer:
             camera = self.header.camera
-            self._begin(
-                recipe_with_geometry(self.buffer.frames, camera, self._rng, 96) if camera else Recipe(), None
-            )
+            self._begin(recipe_with_geometry(self.buffer.frames, camera, self._rng, 96) if camera else Recipe(), None)
             return
         self.steps += 1
         if self.trainer.has_head and self.steps % _EVIDENCE_EVERY == 0:
@@ -182,7 +173,11 @@ class LiveLearner(Recorder):
     @property
     def readiness(self) -> float:
         """1 when ready: skilled enough over a full ten seconds of new frames."""
-        return min(self.skill / READY_SKILL, 1) * len(self._checks) / _CHECK_FRAMES
+        return (
+            min(self.skill / (STILL_READY_SKILL if self._was_ready else READY_SKILL), 1)
+            * len(self._checks)
+            / _CHECK_FRAMES
+        )
 
     def pilot(self) -> Pilot | None:
         """The network as it is now; None until it has learned something."""
@@ -201,12 +196,7 @@ class LiveLearner(Recorder):
         frames, labels = self.buffer.frames[shown].copy(), as_steering(self.buffer.labels[shown]).copy()
         history = History(notes, np.zeros((0, 4)), frames, labels)
         return self.trainer.pilot(
-            self.network,
-            evidence,
-            self.road or self.header.name or "network",
-            self.road,
-            self.header,
-            history,
+            self.network, evidence, self.road or self.header.name or "network", self.road, self.header, history
         )
 
 
@@ -226,10 +216,7 @@ def train_live(
 ) -> Pilot:
     """Replay recordings in order, once, with the work for each frame that the window allows."""
     lesson = make_lesson(recordings, road)
-    learner, total = (
-        LiveLearner(lesson.header, lesson.road, seed, settings=settings),
-        sum(map(len, recordings)),
-    )
+    learner, total = (LiveLearner(lesson.header, lesson.road, seed, settings=settings), sum(map(len, recordings)))
     with threadpool_limits(1):
         for recording in recordings:
             starts, learnable = {run.start for run in recording.stretches()}, recording.learnable

@@ -59,15 +59,10 @@ def _spread(rows: Array, most: int) -> Array:
 
 
 class _Run:
-    def __init__(
-        self, lesson: Lesson, settings: Settings, rng: np.random.Generator, progress: Progress
-    ) -> None:
+    def __init__(self, lesson: Lesson, settings: Settings, rng: np.random.Generator, progress: Progress) -> None:
         self.lesson, self.settings, self.rng, self.progress = lesson, settings, rng, progress
         held_out = lesson.held_out()
-        self.training, self.held_out = (
-            np.flatnonzero(~held_out),
-            _spread(np.flatnonzero(held_out), _CURVE_FRAMES),
-        )
+        self.training, self.held_out = (np.flatnonzero(~held_out), _spread(np.flatnonzero(held_out), _CURVE_FRAMES))
         camera, rows = lesson.header.camera, _spread(self.training, _RECIPE_FRAMES)
         frames, labels = lesson.frames[rows], lesson.labels[rows]
         recipe = recipe_with_geometry(frames, camera, rng) if camera else recipe_by_validation(frames, labels)
@@ -98,9 +93,7 @@ class _Run:
         for done in range(chunks):
             x, y, *_ = self.trainer.examples(*self._draw())
             pace = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
-            for rows in np.array_split(
-                self.rng.permutation(len(x) * REUSE) % len(x), round(len(x) * REUSE / BATCH)
-            ):
+            for rows in np.array_split(self.rng.permutation(len(x) * REUSE) % len(x), round(len(x) * REUSE / BATCH)):
                 costs.append(self.trainer.step(x[rows], y[rows], frames, pace))
             if done == 0 or (done + 1) * CURVE_POINTS // chunks > done * CURVE_POINTS // chunks:
                 self.curve.append([(done + 1) * CHUNK, float(np.mean(costs)), *map(rmse, self._errors())])
@@ -128,19 +121,11 @@ class _Run:
         self._minimise() if self.settings.optimiser == "lbfgs" else self._descend()
         evidence = None
         if trainer.has_head:
-            evidence = np.vstack(
-                [trainer.evidence(trainer.network, *self._draw()) for _ in range(_EVIDENCE_CHUNKS)]
-            )
+            evidence = np.vstack([trainer.evidence(trainer.network, *self._draw()) for _ in range(_EVIDENCE_CHUNKS)])
         (_, taught), (_, labels) = self._watched
         errors = self._errors()[1]
         mean = float(taught.mean())
-        notes = replace(
-            lesson.notes, mean_steering=mean, held_out_rmse=rmse(errors), constant_rmse=rmse(labels - mean)
-        )
-        shown = np.concatenate(
-            [np.argsort(-np.abs(errors))[:_SAMPLES], _spread(np.arange(len(errors)), _SAMPLES)]
-        )
-        history = History(
-            notes, np.reshape(self.curve, (-1, 4)), lesson.frames[self.held_out[shown]], labels[shown]
-        )
+        notes = replace(lesson.notes, mean_steering=mean, held_out_rmse=rmse(errors), constant_rmse=rmse(labels - mean))
+        shown = np.concatenate([np.argsort(-np.abs(errors))[:_SAMPLES], _spread(np.arange(len(errors)), _SAMPLES)])
+        history = History(notes, np.reshape(self.curve, (-1, 4)), lesson.frames[self.held_out[shown]], labels[shown])
         return trainer.pilot(trainer.network, evidence, lesson.name, lesson.road, lesson.header, history)

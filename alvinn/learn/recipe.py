@@ -13,13 +13,7 @@ from alvinn.pilot.retina import COLUMNS, GREY, SMALL_SHAPE, Retina, as_planes, c
 from sim.arrays import Array
 from sim.camera import Camera
 
-_CANDIDATES = (
-    (GREY, 16.0),
-    (GREY, 4.0),
-    ((0, 0, 1), 16.0),
-    ((0.5, 0, -0.5), 16.0),
-    ((-0.25, 0.5, -0.25), 16.0),
-)
+_CANDIDATES = ((GREY, 16.0), (GREY, 4.0), ((0, 0, 1), 16.0), ((0.5, 0, -0.5), 16.0), ((-0.25, 0.5, -0.25), 16.0))
 _FOLDS = 6
 _RIDGE = 0.3
 _WIDTH = 0.5
@@ -76,9 +70,7 @@ def _validation_error(small: Array, steering: Array) -> float:
     for rows in np.array_split(np.arange(n), _FOLDS):
         both = np.concatenate([rows, rows + n])
         # The residuals with a block left out follow from the inverse, with no need to fit again.
-        error += float(
-            np.square(np.linalg.solve(inverse[np.ix_(both, both)], weights[both])[: len(rows)]).sum()
-        )
+        error += float(np.square(np.linalg.solve(inverse[np.ix_(both, both)], weights[both])[: len(rows)]).sum())
     return error
 
 

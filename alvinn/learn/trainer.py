@@ -58,9 +58,7 @@ def targets(code: SteeringCode, steering: Array, retinas: Array | None) -> Array
 
 def importance(code: SteeringCode, network: Network) -> Array:
     """Each output's share of the cost."""
-    return np.where(np.arange(network.sizes[-1]) < code.units, 1, RECONSTRUCTION_IMPORTANCE).astype(
-        np.float32
-    )
+    return np.where(np.arange(network.sizes[-1]) < code.units, 1, RECONSTRUCTION_IMPORTANCE).astype(np.float32)
 
 
 class Trainer:
@@ -76,9 +74,7 @@ class Trainer:
         self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
         self._first_cost: float | None = None
 
-    def examples(
-        self, frames: Array, labels: Array, decoy_share: float | None = None, clutter: float = 1.0
-    ) -> Batch:
+    def examples(self, frames: Array, labels: Array, decoy_share: float | None = None, clutter: float = 1.0) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
         settings, retina, units, n = self.settings, self.recipe.retina, self.code.units, len(frames)
         if settings.views:
@@ -142,13 +138,5 @@ class Trainer:
         notes = replace(history.notes, l2=settings.l2, loss=settings.cost, optimiser=settings.optimiser)
         history = replace(history, notes=notes)
         return Pilot(
-            network,
-            self.recipe.retina,
-            self.code,
-            calibration,
-            name,
-            road,
-            header.source,
-            header.camera,
-            history,
+            network, self.recipe.retina, self.code, calibration, name, road, header.source, header.camera, history
         )

@@ -18,9 +18,7 @@ from sim.camera import Camera
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
 MAX_SLIDE = 2.0  # columns, without geometry
-MAX_BEND = (
-    1 / 70
-)  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
+MAX_BEND = 1 / 70  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
 SLIDE_STEERING = 0.1
 MIRRORED = 0.3  # fewer than half, because a real course is not its own mirror image
 GROUP = 16  # frames that share a warp, so that it is one sparse product
@@ -49,12 +47,8 @@ def warp(camera: Camera, shift_m: float, turn: float, bend: float = 0.0) -> csr_
 
     top, down = np.divmod(from_row.clip(0, ROWS - 1.001), 1)
     left, right = np.divmod(from_column.clip(0, COLUMNS - 1.001), 1)
-    sources = (top * COLUMNS + left).astype(np.int32)[:, None] + np.array(
-        [0, 1, COLUMNS, COLUMNS + 1], np.int32
-    )
-    weights = np.column_stack(
-        [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right]
-    )
+    sources = (top * COLUMNS + left).astype(np.int32)[:, None] + np.array([0, 1, COLUMNS, COLUMNS + 1], np.int32)
+    weights = np.column_stack([(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right])
     starts = np.arange(0, 4 * PIXELS + 1, 4, dtype=np.int32)
     return csr_array((weights.astype(np.float32).ravel(), sources.ravel(), starts), shape=(PIXELS, PIXELS))
 

@@ -38,4 +38,4 @@ def check_gradient(objective: Objective, vector: ArrayLike, indices: Array | Non
         nudge[index] = EPSILON
         return (objective(at + nudge)[0] - objective(at - nudge)[0]) / (2 * EPSILON)
 
-    return GradientCheck(indices, analytic[indices], np.array([slope(index) for index in indices]))
+    return GradientCheck(indices, analytic[indices], np.array([slope(index) for index in indices.tolist()]))

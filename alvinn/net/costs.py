@@ -25,10 +25,7 @@ class Activation(NamedTuple):
     slope: Callable[[Array], Array]  # da/dz, from a
 
 
-ACTIVATIONS = {
-    "sigmoid": Activation(sigmoid, lambda a: a * (1 - a)),
-    "linear": Activation(lambda z: z, np.ones_like),
-}
+ACTIVATIONS = {"sigmoid": Activation(sigmoid, lambda a: a * (1 - a)), "linear": Activation(lambda z: z, np.ones_like)}
 
 
 class Cost(NamedTuple):

@@ -97,12 +97,7 @@ class Network:
         return errors
 
     def cost_and_gradient(
-        self,
-        x: ArrayLike,
-        y: ArrayLike,
-        l2: float = 0.0,
-        loss: str = "cross-entropy",
-        importance: Array | float = 1.0,
+        self, x: ArrayLike, y: ArrayLike, l2: float = 0.0, loss: str = "cross-entropy", importance: Array | float = 1.0
     ) -> tuple[float, Array]:
         """The cost J and its unrolled gradient. Nothing is changed.
 

@@ -66,15 +66,12 @@ def _shows_nothing(frames: Array) -> Array:
 
 class Arbiter:
     def __init__(
-        self,
-        pilots: Sequence[Pilot],
-        rate_hz: float = RATE_HZ,
-        rule: Rule = most_confident,
-        hand_backs: bool = True,
+        self, pilots: Sequence[Pilot], rate_hz: float = RATE_HZ, rule: Rule = most_confident, hand_backs: bool = True
     ) -> None:
         check_range("rate_hz", rate_hz, 0.1, 1000)
         self.rate_hz, self.rule, self.hand_backs = rate_hz, rule, hand_backs
         self.names: list[str] = []
+        self._choice: Array = np.zeros(0, int)
         self.set_pilots(pilots)
 
     def set_pilots(self, pilots: Sequence[Pilot]) -> None:
@@ -82,9 +79,7 @@ class Arbiter:
         check_range("the number of networks", len(pilots), 1, MAX_NETWORKS)
         headless = [pilot.name for pilot in pilots if pilot.calibration is None]
         if headless and len(pilots) > 1:
-            raise InputError(
-                f"'{headless[0]}' has no reconstruction head, so it has no confidence and drives alone"
-            )
+            raise InputError(f"'{headless[0]}' has no reconstruction head, so it has no confidence and drives alone")
         self.pilots, self._panel, self._headless = list(pilots), Panel(pilots), bool(headless)
         names: list[str] = []
         for number, pilot in enumerate(pilots, 1):

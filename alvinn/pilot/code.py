@@ -31,14 +31,14 @@ class SteeringCode:
         """(n,) steering as (n, units) targets, with the hill at the exact position."""
         steering = steering.astype(np.float32)[..., None]
         if self.units == 1:
-            return steering
+            return np.asarray(steering)
         distance = self._positions - (steering + 1) * ((self.units - 1) / 2)
         return np.asarray(np.exp(np.maximum(distance**2 / (-2 * HILL_VARIANCE), -30)))
 
     def decode(self, outputs: Array) -> Array:
         """(..., units) activations as steering in −1..1."""
         if self.units == 1:
-            return outputs[..., 0].clip(-1, 1).astype(float)
+            return np.asarray(outputs[..., 0].clip(-1, 1), float)
         return np.asarray(np.interp(self._centre_of_mass(outputs), *self.table))
 
     @cached_property

@@ -19,10 +19,7 @@ class DonkeyPart:
 
     def __init__(self, *models: PathLike, throttle: float, rate_hz: float = 20) -> None:
         check_range("throttle", throttle, -1, 1)
-        self.arbiter, self.throttle = (
-            Arbiter([load_pilot(model) for model in models], rate_hz),
-            float(throttle),
-        )
+        self.arbiter, self.throttle = (Arbiter([load_pilot(model) for model in models], rate_hz), float(throttle))
         self._last_error = ""
 
     def run(self, image: Picture | None = None) -> tuple[float, float]:

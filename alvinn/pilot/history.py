@@ -44,8 +44,8 @@ class History:
 
     def __post_init__(self) -> None:
         shapes = (self.curve.shape[1:], self.frames.shape[1:], self.labels.shape)
-        types = (self.curve.dtype.kind, self.frames.dtype, self.labels.dtype.kind)
-        if (shapes, types) != (((4,), FRAME_SHAPE, self.frames.shape[:1]), ("f", np.uint8, "f")):
+        types = (self.curve.dtype.kind, self.frames.dtype.name, self.labels.dtype.kind)
+        if (shapes, types) != (((4,), FRAME_SHAPE, self.frames.shape[:1]), ("f", "uint8", "f")):
             raise InputError("the training history is malformed")
         if not ((np.abs(self.labels) <= 1).all() and np.isfinite(self.curve).all()):
             raise InputError("the training history is out of range")

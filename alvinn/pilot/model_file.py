@@ -74,9 +74,7 @@ def load_pilot(path: PathLike) -> Pilot:
             raise foreign
         check_range("its version", meta["version"], 1, np.inf, whole=True)
         if meta["version"] > VERSION:
-            raise InputError(
-                f"{path} has format version {meta['version']}, from a newer alvinn; upgrade to open it"
-            )
+            raise InputError(f"{path} has format version {meta['version']}, from a newer alvinn; upgrade to open it")
         for size in meta["sizes"]:
             check_range("a layer's size", size, 1, MAX_WEIGHT, whole=True)
         if arrays["weights"].dtype not in (np.float32, np.float64):
@@ -88,9 +86,7 @@ def load_pilot(path: PathLike) -> Pilot:
             network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
             retina=Retina(**meta["retina"]),
             code=SteeringCode(**meta["code"]),
-            calibration=None
-            if calibration is None
-            else Calibration(*(np.array(part, float) for part in calibration)),
+            calibration=None if calibration is None else Calibration(*(np.array(part, float) for part in calibration)),
             name=meta["name"],
             road=meta["road"],
             source=Source(**meta["source"]),
@@ -101,6 +97,4 @@ def load_pilot(path: PathLike) -> Pilot:
         if str(error).startswith(str(path)):
             raise
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{path} is damaged or cut short ({cause}); use another copy or train again"
-        ) from error
+        raise InputError(f"{path} is damaged or cut short ({cause}); use another copy or train again") from error

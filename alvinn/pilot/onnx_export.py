@@ -86,16 +86,12 @@ def _confidence(
     hill = g("Log", g("Add", g("ReduceMax", hills, axes=[1]), confidence.LOWEST_HILL))
     small = g.shrunk(light)
     edges = g("Reshape", g("MatMul", small, confidence.EDGES), [-1, 3, SMALL_PIXELS])
-    colour = g(
-        "MatMul", g("Reshape", g.dot(edges, g("Unsqueeze", rebuilt, [1])), [-1, 3]), confidence.HUE_FIRST
-    )
+    colour = g("MatMul", g("Reshape", g.dot(edges, g("Unsqueeze", rebuilt, [1])), [-1, 3]), confidence.HUE_FIRST)
     colour = g("Div", colour, g("Sqrt", g("Add", g.dot(colour, colour), 1e-12)))
 
     def log_odds(usual: Array, weights: Array) -> str:
         off = g("Sub", colour, usual)
-        terms = g(
-            "Concat", resemblance, hill, g("Log", g("Add", g.dot(off, off), confidence.SAME_COLOUR)), axis=1
-        )
+        terms = g("Concat", resemblance, hill, g("Log", g("Add", g.dot(off, off), confidence.SAME_COLOUR)), axis=1)
         return g("Add", g.dot(terms, weights[:3]), weights[3])
 
     by_day, by_night = map(log_odds, calibration.colour, calibration.weights)
@@ -103,16 +99,11 @@ def _confidence(
     headlit = g("Sigmoid", g("Sub", g.dot(green, confidence.BEAM.ravel()), confidence.BEAM_LEVEL))
     blend = g("Add", by_day, g("Mul", g("Sub", by_night, by_day), headlit))
     look = g(
-        "Reshape",
-        g("MatMul", g("Reshape", small, [-1, SMALL_PIXELS]), confidence.BLOCKS),
-        [-1, len(calibration.look)],
+        "Reshape", g("MatMul", g("Reshape", small, [-1, SMALL_PIXELS]), confidence.BLOCKS), [-1, len(calibration.look)]
     )
     off = g("MatMul", g("Sub", look, calibration.look), calibration.whitening)
     strange = g("Mul", g("Log", g("Max", g.dot(off, off), 1.0)), confidence.STRANGENESS)
-    return g(
-        "Sigmoid",
-        g("Max", g("Sub", g("Min", blend, confidence.MAX_LOG_ODDS), strange), -confidence.MAX_LOG_ODDS),
-    )
+    return g("Sigmoid", g("Max", g("Sub", g("Min", blend, confidence.MAX_LOG_ODDS), strange), -confidence.MAX_LOG_ODDS))
 
 
 def to_onnx(pilot: Pilot) -> onnx.ModelProto:
@@ -132,12 +123,7 @@ def to_onnx(pilot: Pilot) -> onnx.ModelProto:
     if pilot.calibration:
         rebuilt = g("Slice", a, [pilot.code.units], [network.sizes[-1]], [1])
         outputs.append(
-            g(
-                "Reshape",
-                _confidence(g, pilot.calibration, light, retina, hills, rebuilt),
-                [-1],
-                name="confidence",
-            )
+            g("Reshape", _confidence(g, pilot.calibration, light, retina, hills, rebuilt), [-1], name="confidence")
         )
 
     frame = helper.make_tensor_value_info("frame", onnx.TensorProto.UINT8, ["n", ROWS, COLUMNS, 3])
@@ -158,15 +144,11 @@ def export_onnx(pilot: Pilot, path: Path) -> float:
     noise = np.random.default_rng(0).integers(0, 256, (4, *FRAME_SHAPE), np.uint8)
     frames: Array = np.concatenate([pilot.history.frames, noise])
     readings = pilot.read(frames)
-    answers = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]).run(
-        None, {"frame": frames}
-    )
+    answers = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]).run(None, {"frame": frames})
     ours = (readings.steering, sigmoid(readings.log_odds))
     difference = max(float(np.abs(theirs - mine).max()) for theirs, mine in zip(answers, ours, strict=False))
     if not difference <= TOLERANCE:
-        raise InputError(
-            f"onnxruntime's answers differ from the model's by {difference:.2g}, so nothing was written"
-        )
+        raise InputError(f"onnxruntime's answers differ from the model's by {difference:.2g}, so nothing was written")
     with replacing(path) as temporary:
         temporary.write_bytes(model)
     return difference

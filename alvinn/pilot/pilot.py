@@ -44,9 +44,7 @@ class Pilot:
     def __post_init__(self) -> None:
         outputs = self.code.units + (0 if self.calibration is None else SMALL_PIXELS)
         if (self.network.sizes[0], self.network.sizes[-1]) != (PIXELS, outputs):
-            raise InputError(
-                f"this pilot needs {PIXELS} inputs and {outputs} outputs, not {self.network.sizes}"
-            )
+            raise InputError(f"this pilot needs {PIXELS} inputs and {outputs} outputs, not {self.network.sizes}")
         if self.code.units > 1 and self.network.output != "sigmoid":
             raise InputError("a steering hill needs sigmoid outputs")
         if self.calibration and [part.shape for part in self.calibration] != SHAPES:
@@ -127,16 +125,12 @@ class Panel:
             net = pilot.network
             shape = (pilot.retina.dark, pilot.code, net.sizes, net.output)
             alike.setdefault(shape, []).append(index)
-        self._stacks = [
-            (np.array(members), _Stack([pilots[i] for i in members])) for members in alike.values()
-        ]
+        self._stacks = [(np.array(members), _Stack([pilots[i] for i in members])) for members in alike.values()]
         self._count = len(pilots)
 
     def read(self, frames: Array) -> Readings:
         if frames.dtype != np.uint8 or frames.shape[1:] != FRAME_SHAPE:
-            raise InputError(
-                f"frames must be uint8 of shape (n, 30, 32, 3), not {frames.dtype} {frames.shape}"
-            )
+            raise InputError(f"frames must be uint8 of shape (n, 30, 32, 3), not {frames.dtype} {frames.shape}")
         readings = np.empty((3, len(frames), self._count))
         for start in range(0, len(frames), self.CHUNK):
             planes = as_planes(frames[start : start + self.CHUNK])

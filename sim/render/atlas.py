@@ -21,15 +21,11 @@ _FEWEST_TEXELS = 8
 def _levels(footprint: Array, size: int) -> Array:
     """−1 is the texture as painted. Level k has texels 2**k times as large, blurred over three."""
     level = np.rint(np.log2(np.maximum(footprint, 1) / 3))
-    return np.asarray(
-        np.where(footprint < 1.8, -1, level.clip(0, np.log2(size / _FEWEST_TEXELS))).astype(int)
-    )
+    return np.asarray(np.where(footprint < 1.8, -1, level.clip(0, np.log2(size / _FEWEST_TEXELS))).astype(int))
 
 
 @lru_cache(maxsize=24)
-def _blurred(
-    road: Road, seed: tuple[int, ...], size: int, worn: bool, levels: tuple[tuple[int, int], ...]
-) -> Array:
+def _blurred(road: Road, seed: tuple[int, ...], size: int, worn: bool, levels: tuple[tuple[int, int], ...]) -> Array:
     # CMYK is only a way to have Pillow treat four channels alike.
     picture = Image.frombytes("CMYK", (size, size), paint_road(road, seed, size, worn).tobytes())
     copies = (
@@ -45,12 +41,7 @@ class Atlas:
     """Every texture at every level that one camera needs, in one array of packed texels."""
 
     def __init__(
-        self,
-        textures: Sequence[tuple[Road, bool]],
-        seed: tuple[int, ...],
-        size: int,
-        camera: Camera,
-        pixels: slice,
+        self, textures: Sequence[tuple[Road, bool]], seed: tuple[int, ...], size: int, camera: Camera, pixels: slice
     ) -> None:
         row, column = (values[pixels] for values in camera.pixels())
         down = camera.to_ground(row - 0.5, column) - camera.to_ground(row + 0.5, column)
@@ -66,9 +57,7 @@ class Atlas:
         self.texture_size = len(self.texels) // len(textures)
         rows, columns = (size >> np.maximum(levels, 0)).T
         starts = np.cumsum(rows * columns) - rows * columns
-        self._scale = (
-            np.column_stack([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)])[level].astype("f4").ravel()
-        )
+        self._scale = np.column_stack([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)])[level].astype("f4").ravel()
         self._last_row = (rows - 1)[level].astype(np.int32)
         self._columns = columns[level].astype(np.int32)
         self._start = starts[level].astype(np.int32)
@@ -81,7 +70,7 @@ class Atlas:
         index += np.minimum(np.maximum(cell[:, 1::2], 0), self._columns - 1)
         index += self._start
         index += texture_start
-        return self.texels.take(index)
+        return np.asarray(self.texels.take(index))
 
 
 def unpack(texels: Array, channels: int) -> Array:

@@ -36,9 +36,7 @@ def noise(rng: np.random.Generator, shape: tuple[int, int], *octaves: tuple[int,
     scale = 1.35 / np.sqrt(sum(weight**2 for _, _, weight in octaves))
     for down, across, weight in octaves:
         knots = rng.standard_normal((down, across), np.float32) * np.float32(weight * scale)
-        total += np.linalg.multi_dot(
-            [_blend_weights(shape[0], down), knots, _blend_weights(shape[1], across).T]
-        )
+        total += np.linalg.multi_dot([_blend_weights(shape[0], down), knots, _blend_weights(shape[1], across).T])
     return total
 
 

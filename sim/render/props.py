@@ -48,7 +48,7 @@ def _boards(start: Array, **values: object) -> Array:
     return boards
 
 
-def _roadside(scene: Scene, car: int, rng: np.random.Generator) -> Array:
+def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -> Array:
     """Trees, marker posts and guardrail along one track, in order along it."""
     length = scene.terrain.length[car]
     edges = np.array([(road.left_m, road.right_m) for road in scene.roads])
@@ -72,22 +72,23 @@ def _roadside(scene: Scene, car: int, rng: np.random.Generator) -> Array:
         at, rail = beside(np.arange(0, length, 25.0), side, 0.7)
         parts.append(_boards(at[~rail], radius=0.06, top=1.05, colour=(236, 236, 232)))
         parts.append(_boards(at[~rail], radius=0.06, bottom=0.7, top=0.9, colour=(214, 84, 30)))
-        at, rail = beside(np.arange(0, length, 1.0), side, 0.3)
-        parts.append(_boards(at[rail][::4], radius=0.05, top=0.6, colour=(96, 98, 102)))
-        parts.append(_boards(at[rail], end=at[rail] + 1, bottom=0.45, top=0.78, colour=(186, 190, 196)))
+        at, rail = beside(np.arange(0, length, rail_m), side, 0.3)
+        parts.append(_boards(at[rail][:: round(4 / rail_m)], radius=0.05, top=0.6, colour=(96, 98, 102)))
+        parts.append(_boards(at[rail], end=at[rail] + rail_m, bottom=0.45, top=0.78, colour=(186, 190, 196)))
     boards = np.concatenate(parts)
     boards["car"] = car
     return boards[np.argsort(boards["start"].real, kind="stable")]
 
 
 class Props:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, rail_m: float) -> None:
+        """A guardrail is a run of boards `rail_m` long, which must be short if it is not to look like stairs."""
         self.scene = scene
         fixed, keys, traffic = [], [], []
         self._lap = 2 * scene.terrain.length.max()  # keeps the cars' keys apart in one sorted array
         for car, rng in enumerate(scene.generators(Use.SCENERY)):
             length = scene.terrain.length[car]
-            boards = _roadside(scene, car, rng)
+            boards = _roadside(scene, car, rail_m, rng)
             boards = boards[self._shown(boards["start"].real, boards["car"])[0]]
             along = boards["start"].real.copy()
             again = along < SIGHT_M  # the start of the lap is seen from its end
@@ -97,9 +98,7 @@ class Props:
                 for lane in road.traffic:
                     for slot in np.arange(0, length, _TRAFFIC_GAP_M):
                         start = slot + rng.uniform(0, 0.8 * _TRAFFIC_GAP_M)
-                        traffic.append(
-                            (car, kind, rng.integers(len(_CAR_COLOURS)), start, lane.at_m, lane.speed)
-                        )
+                        traffic.append((car, kind, rng.integers(len(_CAR_COLOURS)), start, lane.at_m, lane.speed))
         self._fixed, self._keys = np.concatenate(fixed), np.concatenate(keys)
         table = np.array(traffic).reshape(-1, 6).T
         self._owner, self._kind, self._paint = table[:3].astype(int)

@@ -74,7 +74,7 @@ class Renderer:
         bank = rng.standard_normal(_NOISE_BANK + values, np.float32) * np.float32(SENSOR_NOISE)
         self._noise = sliding_window_view(bank, values)
         self._noise_start = np.array([each.integers(_NOISE_BANK) for each in scene.generators(Use.SENSOR)])
-        self._props = Props(scene) if scene.present[SCENERY] else None
+        self._props = Props(scene, 0.125 if self._fine else 2.0) if scene.present[SCENERY] else None
         self._drops = weather.Drops(camera, seed) if scene.present[RAIN] else None
 
     def draw(self, pose: Pose) -> Array:
@@ -146,10 +146,10 @@ class Renderer:
     def _mottle(self, world: Array, texel_m: float) -> Array:
         """Noise that is fixed to the ground."""
         cell = (world.view(np.float32) * np.float32(1 / texel_m)).astype(np.int32) & (_TILE - 1)
-        return self._tile.take(cell[:, 0::2] * _TILE + cell[:, 1::2])
+        return np.asarray(self._tile.take(cell[:, 0::2] * _TILE + cell[:, 1::2]))
 
     def _wet(self, image: Array, strength: Array, points: Array, world: Array) -> None:
-        puddles = (self._mottle(world, 0.15) - 0.3).clip(0, 1)
+        puddles = (self._mottle(world, 0.06) - 0.3).clip(0, 1)
         far = (points.real / 30).clip(0, 1)  # there a pixel averages many puddles
         weather.wet_ground(image, strength, points, puddles + (0.25 - puddles) * far)
 
@@ -166,10 +166,12 @@ class Renderer:
     def _sense(self, image: Array, time: float, strength: Array | None) -> Array:
         # An odd stride visits every place in the bank before it comes round.
         start = (self._noise_start + round(time * RATE_HZ) * 100_003) % _NOISE_BANK
-        grain = self._noise[start].reshape(image.shape)
-        if strength is not None:
-            grain *= 1 + (DARK_NOISE - 1) * np.maximum(strength[DUSK], strength[NIGHT])[:, None, None]
-        image += grain
+        dark = None if strength is None else np.maximum(strength[DUSK], strength[NIGHT])[:, None, None]
+        if not self._fine or (dark is not None and dark.any()):  # the eye sees grain only in the dark
+            grain = self._noise[start].reshape(image.shape)
+            if dark is not None:
+                grain *= 1 + (DARK_NOISE - 1) * dark
+            image += grain
         planes = image.clip(0, 255, out=image).astype(np.uint8)
         frames = np.empty((len(image), self.camera.rows, self.camera.columns, 3), np.uint8)
         for channel in range(3):  # much faster than one transposed copy

@@ -26,22 +26,21 @@ def draw_boards(image: Array, points: Array, boards: Array, camera: Camera, pose
     position, turn = pose.position[car], np.exp(-1j * pose.heading)[car]
     start, end = ((np.array([boards["start"], boards["end"]]) - position) * turn).astype(np.complex64)
     middle = (start + end) / 2
-    order = np.flatnonzero(
-        (np.minimum(start.real, end.real) > _NEAREST_M) & (np.abs(middle.imag) < middle.real + 3)
-    )
+    order = np.flatnonzero((np.minimum(start.real, end.real) > _NEAREST_M) & (np.abs(middle.imag) < middle.real + 3))
     # Far to near. Rounding keeps the parts of one car in the order they were listed.
     order = order[np.argsort(-np.rint(middle.real[order]), kind="stable")]
     boards, car, start, end, middle = boards.take(order), car[order], start[order], end[order], middle[order]
 
-    jolt = ((tilt.real[car] + tilt.imag[car] * middle.imag / middle.real) * camera.focal[0]).astype(
-        np.float32
-    )
+    jolt = ((tilt.real[car] + tilt.imag[car] * middle.imag / middle.real) * camera.focal[0]).astype(np.float32)
     top, bottom = (camera.to_pixel(middle, boards[edge])[0] - jolt for edge in ("top", "bottom"))
     one, other = (camera.to_pixel(point, boards["top"] / 2)[1] for point in (start, end))
     half = np.abs(one - other) / 2 + boards["radius"] * camera.focal[1] / middle.real
 
     board, row, row_cover = _cells(top, bottom, camera.rows)
-    down = ((row.astype(np.float32) - top[board]) / (bottom - top)[board]).clip(0.05, 0.98)
+    down = ((row.astype(np.float32) - top[board]) / (bottom - top)[board]).clip(0, 1)
+    down = (
+        0.5 + (down - 0.5) * (1 - 0.6 / np.maximum(bottom - top, 0.6))[board]
+    )  # the tip of a shape still has some width
     shape = boards["shape"][board]
     outline = np.where(shape == ELLIPSE, 2 * np.sqrt(down * (1 - down)), np.where(shape == TRIANGLE, down, 1))
     centre, reach = ((one + other) / 2)[board], half[board] * outline

@@ -75,8 +75,7 @@ class Drops:
             middle, centre, radius = rng.uniform([0, 0, 0.025 * columns], [rows, columns, 0.06 * columns])
             top, left = max(int(middle - radius / squash) - 1, 0), max(int(centre - radius) - 1, 0)
             box = np.s_[
-                top : min(int(middle + radius / squash) + 2, rows),
-                left : min(int(centre + radius) + 2, columns),
+                top : min(int(middle + radius / squash) + 2, rows), left : min(int(centre + radius) + 2, columns)
             ]
             row, column = np.mgrid[box]
             depth = radius - np.hypot((row - middle) * squash, column - centre)

@@ -15,9 +15,7 @@ SMALLEST = (800, 450)
 
 def has_display() -> bool:
     """Whether a person could see a window. SDL falls back to an unseen one without saying so."""
-    if sys.platform == "linux" and not any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))
-    ):
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))):
         return False
     try:
         pygame.display.init()

@@ -26,11 +26,9 @@ class MiniMap:
 
     def _place(self, world: Array) -> Array:
         point = (world - self._centre) * self._scale
-        return np.column_stack([point.real, point.imag]) + self.size / 2
+        return np.asarray(np.column_stack([point.real, point.imag]) + self.size / 2)
 
-    def draw(
-        self, target: pygame.Surface, corner: tuple[int, int], pose: Pose, colour: tuple[int, int, int]
-    ) -> None:
+    def draw(self, target: pygame.Surface, corner: tuple[int, int], pose: Pose, colour: tuple[int, int, int]) -> None:
         target.blit(self._picture, corner)
         arrow = np.array([1.2, -0.8 + 0.8j, -0.35, -0.8 - 0.8j]) * (0.06 * self.size / self._scale)
         outline = (self._place(pose.position[0] + arrow * np.exp(1j * pose.heading[0])) + corner).tolist()

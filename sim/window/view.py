@@ -21,9 +21,7 @@ def between(before: Pose, after: Pose, share: float) -> Pose:
     position = before.position + (after.position - before.position) * share
     turned = (after.heading - before.heading + np.pi) % (2 * np.pi) - np.pi
     along = before.along + np.abs(position - before.position)
-    return Pose(
-        position, before.heading + turned * share, along, before.time + (after.time - before.time) * share
-    )
+    return Pose(position, before.heading + turned * share, along, before.time + (after.time - before.time) * share)
 
 
 class DriverView:
@@ -39,15 +37,11 @@ class DriverView:
         pygame.transform.smoothscale(staged, (width, height), target)
 
         road = pose.along[0] + _MARKS_M[:, None] + _CHEVRON
-        ahead = (self.scene.terrain.to_world(road, np.array(0)) - pose.position[0]) * np.exp(
-            -1j * pose.heading[0]
-        )
+        ahead = (self.scene.terrain.to_world(road, np.array(0)) - pose.position[0]) * np.exp(-1j * pose.heading[0])
         rows, columns = EYE.to_pixel(ahead)
         for points, row, column in zip(ahead, rows, columns, strict=True):
             if points.real.min() > 2:
-                outline = np.column_stack(
-                    [(column + 0.5) * width / _COLUMNS, (row + 0.5) * height / _ROWS]
-                ).tolist()
+                outline = np.column_stack([(column + 0.5) * width / _COLUMNS, (row + 0.5) * height / _ROWS]).tolist()
                 pygame.draw.polygon(target, mark, outline)
                 pygame.draw.aalines(target, (20, 24, 32), True, outline)
 

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,9 +79,7 @@ def _locate(log: Log, root: Path, written: str) -> Path:
     raise _SkipError("missing image")
 
 
-def _load(
-    log: Log, root: Path, entry: Entry, crop_for: Callable[[int, int], Crop]
-) -> tuple[Path, Source, Array]:
+def _load(log: Log, root: Path, entry: Entry, crop_for: Callable[[int, int], Crop]) -> tuple[Path, Source, Array]:
     if entry.skip:
         raise _SkipError(entry.skip)
     try:
@@ -112,9 +111,7 @@ def _settle_steering(log: Log, scale: float | None, centre: float | None) -> Non
         )
     if scale is not None:
         clipped = f", and {beyond} values beyond it were clipped" if beyond else ""
-        log.notes.append(
-            f"Steering was multiplied by {scale:.4g}, so {1 / scale:.4g} is full right{clipped}."
-        )
+        log.notes.append(f"Steering was multiplied by {scale:.4g}, so {1 / scale:.4g} is full right{clipped}.")
     for index, entry in enumerate(log.entries):
         steering = (entry.steering - (centre or 0)) * (scale or 1)
         stray = "steering out of range" * (scale is None and abs(steering) > _OVERSHOOT)
@@ -131,16 +128,10 @@ def _clock(log: Log, kept: Sequence[int], rate_hz: float | None) -> tuple[float,
     step = float(np.median(known)) if len(known) > neighbours.sum() / 2 else np.nan
     possible = 1 / POSSIBLE_RATES_HZ[1] <= step <= 1 / POSSIBLE_RATES_HZ[0]
     if rate_hz is None and not possible:
-        fault = (
-            "has no clock"
-            if np.isnan(step)
-            else f"has an impossible clock (frames {step * 1000:.3g} ms apart)"
-        )
-        log.notes.append(
-            f"It {fault}, so it was taken to be {log.format.usual_rate_hz:g} Hz; --rate overrides that."
-        )
+        fault = "has no clock" if np.isnan(step) else f"has an impossible clock (frames {step * 1000:.3g} ms apart)"
+        log.notes.append(f"It {fault}, so it was taken to be {log.format.usual_rate_hz:g} Hz; --rate overrides that.")
     gaps = (steps < 0) | (steps > max(GAP_S, 4 * step)) if step > 0 else np.zeros(len(steps), bool)
-    sessions = np.array([a.session != b.session for a, b in zip(entries, entries[1:], strict=False)], bool)
+    sessions = np.array([a.session != b.session for a, b in pairwise(entries)], bool)
     ends = gaps | ~neighbours | sessions
     trusted = ~ends & np.isfinite(steps) & (rate_hz is None and possible)
     rate_hz = rate_hz or (round(1 / step, 2) if possible else log.format.usual_rate_hz)
@@ -167,9 +158,7 @@ def import_recording(
     check_range("steering centre", steering_centre or 0, -1e6, 1e6)
     log = find_log(Path(path))
     if len(log.entries) > MAX_FRAMES:
-        raise InputError(
-            f"{path} has more than {MAX_FRAMES:,} frames, the most a recording may hold; split it"
-        )
+        raise InputError(f"{path} has more than {MAX_FRAMES:,} frames, the most a recording may hold; split it")
     _settle_steering(log, steering_scale, steering_centre)
 
     crops = {(source.rows, source.columns): source.crop for source in like}
@@ -191,9 +180,5 @@ def import_recording(
     steering, speed, throttle = np.array([log.entries[index][1:4] for index in kept], float).T
     unknown, blank = (np.full(len(kept), text, object) for text in ("unknown", ""))
     frames, header = np.array([loaded[index][2] for index in kept]), Header(rate_hz, source, name=root.name)
-    recording = Recording(
-        frames, steering, speed, throttle, time, unknown, blank, segment, blank.copy(), header
-    )
-    return Imported(
-        recording, log.format.name, dict(+skipped), log.notes, [loaded[index][0] for index in kept]
-    )
+    recording = Recording(frames, steering, speed, throttle, time, unknown, blank, segment, blank.copy(), header)
+    return Imported(recording, log.format.name, dict(+skipped), log.notes, [loaded[index][0] for index in kept])

@@ -55,9 +55,7 @@ def _stamp(text: str) -> float:
 
 def _seconds(text: str, in_milliseconds: bool) -> float:
     if not math.isnan(value := number(text)):
-        return (
-            value / 1000 if in_milliseconds or value > 1e11 else value
-        )  # as seconds, that is past the year 5000
+        return value / 1000 if in_milliseconds or value > 1e11 else value  # as seconds, that is past the year 5000
     try:
         return datetime.fromisoformat(text.strip()).replace(tzinfo=UTC).timestamp()
     except ValueError:
@@ -79,14 +77,10 @@ def _names_image(cells: Sequence[str]) -> bool:
 def _rows(path: Path) -> Rows:
     lines = [(n, line.rstrip("\n")) for n, line in enumerate(io.StringIO(read_text(path)), 1) if line.strip()]
     # The comma comes last: in a file with another separator it is a decimal comma.
-    separator = max(
-        ";\t|,", key=lambda each: sum(_names_image(_cells(line, each)) for _, line in lines[:200])
-    )
+    separator = max(";\t|,", key=lambda each: sum(_names_image(_cells(line, each)) for _, line in lines[:200]))
     rows = [(n, cells) for n, line in lines if any(map(str.strip, cells := _cells(line, separator)))]
     if not any(_names_image(cells) for _, cells in rows):
-        raise InputError(
-            f"{path}: no row names an image file and its steering; it must be CSV, saved as UTF-8"
-        )
+        raise InputError(f"{path}: no row names an image file and its steering; it must be CSV, saved as UTF-8")
     return rows
 
 
@@ -122,15 +116,14 @@ def _udacity_cells(cells: list[str]) -> list[str]:
 def _refuse_if_common(path: Path, lines: Sequence[tuple[int, str]], rows: int, cause: str) -> None:
     """A rare fault is a broken line. A common one is a way of writing, and skipping it would bias the rest."""
     if len(lines) > max(1, rows / 20):
-        raise InputError(
-            f"{path}, line {lines[0][0]} ('{lines[0][1][-60:]}') and {len(lines) - 1} more: {cause}"
-        )
+        raise InputError(f"{path}, line {lines[0][0]} ('{lines[0][1][-60:]}') and {len(lines) - 1} more: {cause}")
 
 
 def read_table(path: Path) -> Log:
     rows = _rows(path)
     start = next(index for index, (_, cells) in enumerate(rows) if _names_image(cells))
-    header, columns = [], {}  # type: list[str], dict[str, int]
+    header: list[str] = []
+    columns: dict[str, int] = {}
     for _, cells in reversed(rows[:start]):  # there may be a title above the header, and units below it
         if {"image", "steering"} <= (found := _columns(path, cells, rows[start][1])).keys():
             header, columns = cells, found
@@ -144,9 +137,7 @@ def read_table(path: Path) -> Log:
     if not header and not simulator:
         raise InputError(f"{path} needs a header row with an image column and one called steering (or angle)")
     columns, width = columns or _UDACITY_COLUMNS, len(header) or 7
-    in_milliseconds = "time" in columns and bool(
-        re.search(r"(ms|milliseconds)\W*$", header[columns["time"]].lower())
-    )
+    in_milliseconds = "time" in columns and bool(re.search(r"(ms|milliseconds)\W*$", header[columns["time"]].lower()))
     usual_order = simulator and width == 7 and columns.get("image") == 0 and columns["steering"] == 3
 
     entries, split_numbers, odd_numbers = [], [], []
@@ -166,11 +157,12 @@ def read_table(path: Path) -> Log:
         entries.append(_entry(row, simulator, in_milliseconds))
         if math.isnan(entries[-1].steering) and re.search(r"\d", row["steering"]):
             odd_numbers.append((line, row["steering"]))
-    cause = "more fields than columns, as when decimal commas are also the separator; save it with decimal points or with semicolons"
-    _refuse_if_common(path, split_numbers, len(entries), cause)
-    _refuse_if_common(
-        path, odd_numbers, len(entries), "the steering is not a plain number; write it like -0.25"
+    cause = (
+        "more fields than columns, as when decimal commas are also the separator; save it with decimal points or "
+        "with semicolons"
     )
+    _refuse_if_common(path, split_numbers, len(entries), cause)
+    _refuse_if_common(path, odd_numbers, len(entries), "the steering is not a plain number; write it like -0.25")
     return Log(UDACITY if simulator else PLAIN, path.parent, entries)
 
 

@@ -75,9 +75,7 @@ def read_tub_v2(folder: Path) -> Log:
     contents = (_json(lines[4], dict) if len(lines) >= 5 else None) or {}
     names, deleted = contents.get("paths"), contents.get("deleted_indexes")
     if not (isinstance(names, list) and isinstance(deleted, list)):
-        log.notes.append(
-            "manifest.json is damaged or missing: every catalog was read, and deletions are unknown."
-        )
+        log.notes.append("manifest.json is damaged or missing: every catalog was read, and deletions are unknown.")
         names, deleted = [path.name for _, path in _numbered(folder, r"catalog_(\d+)\.catalog")], []
     deleted, disagree = set(map(number, deleted)), False
 

@@ -17,13 +17,7 @@ from sim.errors import check_range
 __all__ = ["FULL", "QUICK", "run_all"]
 
 # Each has a TITLE, its SETUP in words, `run(seed, scale)`, and `report(runs)` for a figure and findings.
-EXPERIMENTS = {
-    "1989": paper1989,
-    "1991": paper1991,
-    "1993": paper1993,
-    "course": course,
-    "teaching": teaching,
-}
+EXPERIMENTS = {"1989": paper1989, "1991": paper1991, "1993": paper1993, "course": course, "teaching": teaching}
 
 
 def _run(name: str, seed: int, scale: Scale) -> Any:
@@ -32,12 +26,7 @@ def _run(name: str, seed: int, scale: Scale) -> Any:
 
 
 def run_all(
-    folder: Path,
-    scale: Scale,
-    first_seed: int,
-    jobs: int | None,
-    force: bool,
-    progress: Callable[[float], None],
+    folder: Path, scale: Scale, first_seed: int, jobs: int | None, force: bool, progress: Callable[[float], None]
 ) -> list[Finding]:
     check_range("seed", first_seed, 0, MAX_SEED - 1000, whole=True)
     for name in ("results.md", *(f"{name}.png" for name in EXPERIMENTS)):
@@ -47,9 +36,7 @@ def run_all(
     runs = dict(zip(tasks, spread(_run, tasks, jobs, progress), strict=True))
 
     lines = ["# The papers and the courses, reproduced", ""]
-    lines.append(
-        f"Seeds {', '.join(map(str, seeds))}. A figure is the mean over them, with the range in brackets."
-    )
+    lines.append(f"Seeds {', '.join(map(str, seeds))}. A figure is the mean over them, with the range in brackets.")
     if scale == QUICK:
         lines.append("This is the quick form: there is too little training for the figures to mean much.")
     everything = []

@@ -39,10 +39,7 @@ def _examples(seed: int, seconds: float, rng: np.random.Generator) -> Batch:
     lesson = make_lesson([record("dirt", "novice", seconds, seed)])
     trainer = Trainer(Recipe(camera=lesson.header.camera), Settings(reconstruction=False, clutter=False), rng)
     # One example from each draw, because the frames of a draw share their shift.
-    draws = (
-        trainer.examples(lesson.frames[[i]], lesson.labels[[i]])
-        for i in rng.integers(len(lesson), size=EXAMPLES)
-    )
+    draws = (trainer.examples(lesson.frames[[i]], lesson.labels[[i]]) for i in rng.integers(len(lesson), size=EXAMPLES))
     return Batch(*map(np.concatenate, zip(*draws, strict=True)))
 
 
@@ -65,9 +62,7 @@ class _Bench:
         if optimiser == "L-BFGS":
             network.vector[:] = lbfgs(objective, network.vector, self.steps, costs.append)
         else:
-            stepper, rate = (
-                (Adam(network.vector), 0.02) if optimiser == "Adam" else (Momentum(network.vector), 0.3)
-            )
+            stepper, rate = (Adam(network.vector), 0.02) if optimiser == "Adam" else (Momentum(network.vector), 0.3)
             for _ in range(self.steps + 1):
                 cost, gradient = objective(network.vector)
                 costs.append(cost)
@@ -116,18 +111,11 @@ def report(runs: Sequence[dict[str, Any]]) -> tuple["Figure", list[Finding]]:
         axes.plot(np.arange(1, r[key].shape[2] + 1), r[key].mean(axis=0).T, label=names)
         axes.set(xlabel="step", ylabel="cost J", title=title, ylim=(0.9 * r[key].min(), 2.2 * r[key].min()))
         axes.legend(frameon=False)
-    for axes, key, values, name in (
-        (penalty, "lambda", LAMBDAS, "λ"),
-        (size, "hidden", HIDDEN, "hidden units"),
-    ):
+    for axes, key, values, name in ((penalty, "lambda", LAMBDAS, "λ"), (size, "hidden", HIDDEN, "hidden units")):
         for index, (label, colour) in enumerate((("trained on", BLUE), ("new", ORANGE))):
             axes.plot(values, r[key][:, :, index].mean(axis=0), "o-", color=colour, label=label)
         axes.set(
-            xscale="log",
-            xlabel=name,
-            ylabel="steering RMSE",
-            ylim=(0, None),
-            title=f"From underfit to overfit: {name}",
+            xscale="log", xlabel=name, ylabel="steering RMSE", ylim=(0, None), title=f"From underfit to overfit: {name}"
         )
         axes.legend(frameon=False)
     size.set_xticks(HIDDEN, list(map(str, HIDDEN)))
@@ -145,11 +133,7 @@ def report(runs: Sequence[dict[str, Any]]) -> tuple["Figure", list[Finding]]:
         Finding("Distinct hidden units of 8, from zeros", "1", over_seeds(r["distinct"][:, 0], ".0f")),
         Finding("Distinct hidden units of 8, from random", "8", over_seeds(r["distinct"][:, 1], ".0f")),
         *(
-            Finding(
-                f"RMSE on new views, lambda {LAMBDAS[i]:g}",
-                NO_FIGURE,
-                over_seeds(r["lambda"][:, i, 1], ".3f"),
-            )
+            Finding(f"RMSE on new views, lambda {LAMBDAS[i]:g}", NO_FIGURE, over_seeds(r["lambda"][:, i, 1], ".3f"))
             for i in sorted({0, best, len(LAMBDAS) - 1})
         ),
         *(
@@ -157,14 +141,8 @@ def report(runs: Sequence[dict[str, Any]]) -> tuple["Figure", list[Finding]]:
             for i, name in enumerate(OPTIMISERS)
         ),
         *(
-            Finding(
-                f"RMSE on new views, {HIDDEN[i]} hidden", NO_FIGURE, over_seeds(r["hidden"][:, i, 1], ".3f")
-            )
+            Finding(f"RMSE on new views, {HIDDEN[i]} hidden", NO_FIGURE, over_seeds(r["hidden"][:, i, 1], ".3f"))
             for i in (0, 3, 6)
         ),
-        Finding(
-            "Spread of the cost at rest, over starts",
-            "above 0",
-            over_seeds(np.ptp(r["minima"], axis=1), ".3f"),
-        ),
+        Finding("Spread of the cost at rest, over starts", "above 0", over_seeds(np.ptp(r["minima"], axis=1), ".3f")),
     ]

@@ -46,9 +46,7 @@ def _snapshots(seed: int, stream: Stream, rng: np.random.Generator) -> tuple[Arr
 def run(seed: int, scale: Scale) -> tuple[list[float], Array]:
     """The share of new images within two units after each epoch, and the last errors in units."""
     rng = np.random.default_rng(seed)
-    (x, units), (new_x, new_units) = (
-        _snapshots(seed, stream, rng) for stream in (Stream.TEACHING, Stream.TESTING)
-    )
+    (x, units), (new_x, new_units) = (_snapshots(seed, stream, rng) for stream in (Stream.TEACHING, Stream.TESTING))
     y = np.take(HILL, np.abs(np.arange(OUTPUTS) - units[:, None]), mode="clip")
     network = Network.random([x.shape[1], HIDDEN, OUTPUTS], rng, dtype=np.float32)
     optimiser, shares = Momentum(network.vector), []
@@ -68,15 +66,9 @@ def report(runs: Sequence[tuple[list[float], Array]]) -> tuple["Figure", list[Fi
     curve.set(xlabel="epoch", ylabel="new images within 2 units", ylim=(0, 1), title="A line for each seed")
     curve.legend(frameon=False, loc="lower right")
     spread.hist(errors.ravel().clip(-8, 8), np.arange(-8.5, 9), density=True, rwidth=0.85)
-    spread.set(
-        xlabel="error in output units (the ends hold all beyond)",
-        ylabel="share",
-        title="After the last epoch",
-    )
+    spread.set(xlabel="error in output units (the ends hold all beyond)", ylabel="share", title="After the last epoch")
     return figure, [
         Finding(
-            "1989: new images within 2 units",
-            f"about {PUBLISHED:.0%}",
-            over_seeds(shares[:, -1], ".0%", PUBLISHED),
+            "1989: new images within 2 units", f"about {PUBLISHED:.0%}", over_seeds(shares[:, -1], ".0%", PUBLISHED)
         )
     ]

@@ -63,16 +63,12 @@ def _shape_error(pilot: Pilot, frames: Array) -> Array:
 
 def run(seed: int, scale: Scale) -> Run:
     lessons = {road: record(road, "expert", scale.lesson_s, seed) for road in ROADS}
-    pilots = {
-        road: train(lesson, seed, PRESETS["1993"], epochs=scale.epochs) for road, lesson in lessons.items()
-    }
+    pilots = {road: train(lesson, seed, PRESETS["1993"], epochs=scale.epochs) for road, lesson in lessons.items()}
     frames, correct, _ = _expert_drive(["path", "two-lane"], seed)
     readings = pilots["path"].read(frames)
 
     frames, _, kind = _expert_drive(ROADS, seed)
-    signals = np.array(
-        [(pilot.read(frames).resemblance, -_shape_error(pilot, frames)) for pilot in pilots.values()]
-    )
+    signals = np.array([(pilot.read(frames).resemblance, -_shape_error(pilot, frames)) for pilot in pilots.values()])
     right = (signals.argmax(axis=0) == kind).mean(axis=1)
     return Run(1 - readings.resemblance, np.abs(readings.steering - correct), right.tolist())
 
@@ -85,8 +81,7 @@ def report(runs: Sequence[Run]) -> tuple["Figure", list[Finding]]:
     along.plot(metres, first.steering_error, linewidth=1, label="steering error")
     along.axvline(SECTION_M, color="grey", linestyle="--")
     along.set(
-        xlabel="metres: the trained road, then the untrained one",
-        title=f"The first seed: r = {first.correlation:.2f}",
+        xlabel="metres: the trained road, then the untrained one", title=f"The first seed: r = {first.correlation:.2f}"
     )
     along.legend(frameon=False, loc="upper left")
     bars_with_seeds(choice, SIGNALS, shares)

@@ -29,19 +29,11 @@ def run(seed: int, scale: Scale) -> list[list[tuple[float, float, float]]]:
     lesson, other = (record("dirt", "expert", scale.lesson_s, each) for each in (seed, seed + 500))
 
     def trial(seconds: int, views: bool) -> tuple[float, float, float]:
-        pilot = train(
-            lesson[: round(seconds * lesson.header.rate_hz)], seed, views=views, epochs=scale.epochs
-        )
+        pilot = train(lesson[: round(seconds * lesson.header.rate_hz)], seed, views=views, epochs=scale.epochs)
         drive = kicked_drive(pilot, seed, scale.km)
-        return (
-            seconds,
-            rmse(pilot.read(other.frames).steering - other.steering),
-            drive.interventions / drive.km,
-        )
+        return (seconds, rmse(pilot.read(other.frames).steering - other.steering), drive.interventions / drive.km)
 
-    return [
-        [trial(seconds, way == "views") for seconds in SECONDS if seconds <= scale.lesson_s] for way in WAYS
-    ]
+    return [[trial(seconds, way == "views") for seconds in SECONDS if seconds <= scale.lesson_s] for way in WAYS]
 
 
 def report(runs: Sequence[list[list[tuple[float, float, float]]]]) -> tuple["Figure", list[Finding]]:
@@ -52,16 +44,11 @@ def report(runs: Sequence[list[list[tuple[float, float, float]]]]) -> tuple["Fig
         teaching.plot(lengths, rate[:, way].mean(axis=0), marker=marker, color=colour, label=name)
         offline.plot(error[:, way].ravel(), rate[:, way].ravel(), marker, color=colour, alpha=0.6, label=name)
     teaching.set(
-        xscale="log",
-        xlabel="seconds of teaching",
-        ylabel="interventions a km, with kicks",
-        title="Mean over seeds",
+        xscale="log", xlabel="seconds of teaching", ylabel="interventions a km, with kicks", title="Mean over seeds"
     )
     teaching.set_xticks(lengths, [f"{each:g}" for each in lengths])
     teaching.minorticks_off()
-    offline.set(
-        xlabel="offline RMSE", ylabel="interventions a km, with kicks", title="A mark for each network"
-    )
+    offline.set(xlabel="offline RMSE", ylabel="interventions a km, with kicks", title="A mark for each network")
     for axes in (teaching, offline):
         axes.legend(frameon=False)
     findings = [
