@@ -46,8 +46,8 @@ def test_format_1_still_opens():
     assert (len(recording), recording.header.seed, recording.roads) == (8, 11, ["snow"])
     assert recording.erased.tolist() == [""] * 6 + ["by user"] * 2
     assert recording.header.camera.height_m == 2
-    assert int(recording.frames.sum()) == FRAME_SUM
-    assert recording.steering[-1] == pytest.approx(LAST_STEERING)
+    assert int(recording.frames.sum()) == 4826751
+    assert recording.steering[-1] == pytest.approx(-0.19333333)
 
 
 def test_the_sample_says_that_a_script_drove_it():

@@ -18,7 +18,7 @@ img { max-width: 100% } img.pixels { image-rendering: pixelated; display: block 
 .row { display: flex; flex-wrap: wrap; gap: 14px } figure { margin: 0 } figcaption { font-size: 13px; color: #4c586b }
 .scroll { overflow-x: auto } table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: 3px 12px; text-align: right; white-space: nowrap } tr:nth-child(even) { background: #f0f3f8 }
-.formula { font-family: ui-monospace, monospace; font-size: 14px; background: #f0f3f8; padding: .5em 1em; max-width: none }
+.formula { font: 14px/1.5 ui-monospace, monospace; background: #f0f3f8; padding: .5em 1em; max-width: none }
 """
 
 

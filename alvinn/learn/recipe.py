@@ -75,7 +75,7 @@ def _validation_error(small: Array, steering: Array) -> float:
 
 
 def recipe_by_validation(frames: Array, steering: Array) -> Recipe:
-    """Without geometry, try several retinas. A kernel regression stands in for the network, at a fraction of its cost."""
+    """Without geometry, try several retinas. A kernel regression is a cheap stand-in for the network."""
     retinas = [Retina(mix, surround, row_share=0.4) for mix, surround in _CANDIDATES]
     planes = as_planes(frames)
     errors = [_validation_error(shrink(retina.see(planes)), steering) for retina in retinas]

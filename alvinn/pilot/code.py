@@ -43,7 +43,7 @@ class SteeringCode:
 
     @cached_property
     def windows(self) -> Array:
-        return (np.abs(self._positions - self._positions[:, None]) <= HILL_REACH).astype(np.float32)
+        return np.asarray(np.abs(self._positions - self._positions[:, None]) <= HILL_REACH, np.float32)
 
     def _centre_of_mass(self, outputs: Array) -> Array:
         if self.decoding == "peak":  # a second hill, as at a fork, must not pull the answer between the two

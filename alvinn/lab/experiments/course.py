@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 TITLE = "The course: initialisation, λ, optimisers, size and minima"
 SETUP = """
 The course classifies digits; here the examples are 800 fixed views of a novice's drive on `dirt`, and "new" ones come
-from another track. Networks are 960-8-30 with cross-entropy, weights in ±0.12 and 200 full-batch steps of L-BFGS, unless
-that is what is varied. The λ runs use only 100 examples and 16 hidden units, so that there is something to overfit.
-The optimisers get the same number of steps, not of seconds, at rates of 0.3 (momentum) and 0.02 (Adam).
+from another track. Networks are 960-8-30 with cross-entropy, weights in ±0.12 and 200 full-batch steps of L-BFGS,
+unless that is what is varied. The λ runs use only 100 examples and 16 hidden units, so that there is something to
+overfit. The optimisers get the same number of steps, not of seconds, at rates of 0.3 (momentum) and 0.02 (Adam).
 """
 EXAMPLES, FEW, STEPS, STARTS = 800, 100, 200, 6
 LAMBDAS = (0.001, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
