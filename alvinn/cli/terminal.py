@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -45,15 +45,24 @@ class Terminal:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Yields a function to call with the share that is done."""
+    """Yields a function to call with the share that is done. A log file gets a line for each quarter."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+    console, quarters = Console(stderr=True), 0
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(printable(title), total=1)
-        yield lambda share: bar.update(task, completed=share)
-        bar.update(task, completed=1)
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task = bar.add_task(printable(title), total=1)
+
+    def update(share: float) -> None:
+        nonlocal quarters
+        bar.update(task, completed=share)
+        if not console.is_terminal and int(4 * share) > quarters:
+            quarters = int(4 * share)
+            print(f"{printable(title)}: {share:.0%}", file=sys.stderr, flush=True)
+
+    with bar if console.is_terminal else nullcontext():
+        yield update
 
 
 def shown(path: Path) -> Path:

@@ -119,7 +119,7 @@ def demo(
 
     folder, terminal = output or shown(home() / "demo"), Terminal(as_json)
     course = Course(load_roads(ROADS), seed=seed, speed=speed, conditions=conditions)
-    with progress_bar("Recording the scripted expert and training, on five road types") as progress:
+    with progress_bar("Teaching five road types") as progress:
         pilots = teach_every_road(folder, course, jobs, force, progress)
     report = run_courses(Arbiter(pilots), [course], jobs)[0]
     terminal.say(f"Five networks, taught for two minutes each, drove an unseen route. They are kept in {folder}")

@@ -119,6 +119,8 @@ class Cockpit:
         if session.garage:
             standing |= {pygame.K_g: self._open_garage, pygame.K_s: self._save}
             rolling |= {pygame.K_SPACE: self._hand_over, pygame.K_t: session.teach}
+        if key == pygame.K_SPACE and session.garage and not session.arbiter:
+            standing[key] = self._hand_over  # which says why not
         if key in standing:
             standing[key]()
         elif key == pygame.K_p and not (self.paused or self.waiting):
@@ -256,4 +258,4 @@ class Cockpit:
             self._close_session()
         finally:
             if self.session.garage:
-                self.session.garage.save(take_over=False)
+                self.session.garage.save(asked=False)

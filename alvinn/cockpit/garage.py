@@ -7,6 +7,7 @@ from pathlib import Path
 
 from alvinn.data.files import home, numbered, replacing
 from alvinn.data.store import Header
+from alvinn.learn.lesson import MIN_SECONDS
 from alvinn.learn.live import LiveLearner
 from alvinn.pilot.arbiter import MAX_NETWORKS
 from alvinn.pilot.model_file import load_pilot
@@ -113,16 +114,20 @@ class Garage:
             self.drafts[road] = Draft(LiveLearner(header, road, seed, next(own, None)))
         return self.drafts[road]
 
-    def save(self, take_over: bool = True) -> list[Path]:
-        """Write each changed draft as a new file. Without `take_over`, a saved network that is on stays the one."""
+    def save(self, asked: bool = True) -> list[Path]:
+        """Write each changed draft as a new file.
+
+        When not `asked` to, it keeps only lessons of some length, and a saved network that is on stays the one.
+        """
         paths = []
         for road, draft in self.drafts.items():
-            if draft.unsaved and (pilot := draft.learner.pilot()):
+            worthwhile = asked or draft.learner.labelled >= MIN_SECONDS * draft.learner.header.rate_hz
+            if draft.unsaved and worthwhile and (pilot := draft.learner.pilot()):
                 pilot.save(path := numbered(home() / "models", road, ".npz"))
                 rivals = [saved for saved in self.saved if saved.on and saved.pilot.road == road]
-                for saved in rivals if take_over else ():
+                for saved in rivals if asked else ():
                     saved.on = False
-                self.saved.insert(0, Saved(f"models/{path.name}", pilot, take_over or not rivals))
+                self.saved.insert(0, Saved(f"models/{path.name}", pilot, asked or not rivals))
                 self.preferences.networks[self.saved[0].key] = self.saved[0].on
                 draft.saved_at = draft.learner.labelled
                 paths.append(path)

@@ -24,7 +24,7 @@ from sim.world import World
 
 EPISODE_KM = 2.0
 MAX_KM = 100_000
-MAX_CARS = 32  # stepped together: more would spill out of the processor's cache
+MAX_CARS = 64  # stepped together: more are no faster
 _FEW = 8  # episodes that take less time than starting a second process
 
 

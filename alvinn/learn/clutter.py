@@ -3,12 +3,13 @@
 They are drawn on the image, from nothing but noise: none of it comes from the simulator's conditions.
 """
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import map_coordinates
 
+from alvinn.learn.decoys import decoys
 from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS
 from sim.arrays import Array
 from sim.camera import Camera
@@ -16,11 +17,13 @@ from sim.camera import Camera
 _ROW, _COLUMN = (axis.ravel() for axis in np.indices((ROWS, COLUMNS), np.float32))
 _DOWN = _ROW / (ROWS - 1)
 _MASKS = 768
-_NOISE_BANK = 2**18
+_NOISE = 2**18
+_BANK, _MILD = 2560, 512  # clutters in all, and how many of them are mild
+MILD_SHARE = 0.4  # full clutter is worse than any weather, so confidence is calibrated on less
 
 # The share of views that get each kind of clutter.
-OWN_ROAD_AHEAD = 0.3  # of "far": the same road from another place, which teaches it to trust the near rows
-SHARES = {"far": 0.3, "near": 0.12, "patches": 0.7, "veil": 0.35, "beam": 0.4, "spots": 0.65, "dim": 0.3}
+OWN_ROAD_AHEAD = 0.09
+SHARES = {"far": 0.21, "near": 0.12, "patches": 0.7, "veil": 0.35, "beam": 0.4, "spots": 0.65, "dim": 0.3}
 
 
 def _patches(rng: np.random.Generator) -> Array:
@@ -51,58 +54,79 @@ def _beam(rng: np.random.Generator) -> Array:
     return np.asarray(np.exp(-np.minimum(aside**4, 20)) * reach)
 
 
-@cache
-def _banks() -> tuple[Array, ...]:
-    rng = np.random.default_rng(0)
-    masks = [np.array([make(rng) for _ in range(_MASKS)], np.float32) for make in (_patches, _spots, _beam)]
-    return *masks, sliding_window_view(rng.standard_normal(_NOISE_BANK + 3 * PIXELS, np.float32), 3 * PIXELS)
+def _rows_above(edge: Array) -> Array:
+    return np.asarray(((edge - _DOWN) * 15 + 0.5).clip(0, 1))
 
 
-def add_clutter(planes: Array, strangers: Array, rng: np.random.Generator, amount: float = 1.0) -> None:
-    """Change (n, 3, 960) planes in place. `strangers` are planes of other roads."""
-    patches, spots, beams, noise = _banks()
+@lru_cache(maxsize=2)
+def _bank(camera: Camera) -> tuple[Array, Array]:
+    """Whatever is painted over a picture comes to picture × gain + glow. Each is (_BANK, 3, 960).
+
+    Painting every view afresh would take longer than learning from it.
+    """
+    rng, strangers = np.random.default_rng(0), decoys(camera)
+    patches, spots, beams = (
+        np.array([make(rng) for _ in range(_MASKS)], np.float32) for make in (_patches, _spots, _beam)
+    )
+    gain, glow = np.ones((_BANK, 3, PIXELS), np.float32), np.zeros((_BANK, 3, PIXELS), np.float32)
 
     def uniform(low: float, high: float, *shape: int) -> Array:
         return rng.uniform(low, high, shape).astype(np.float32)
 
     def some(kind: str) -> tuple[Array, int]:
-        chosen = np.flatnonzero(rng.random(len(planes)) < amount * SHARES[kind])
+        odds = SHARES[kind] * np.where(np.arange(_BANK) < _MILD, MILD_SHARE, 1)
+        chosen = np.flatnonzero(rng.random(_BANK) < odds)
         return chosen, len(chosen)
 
     def pick(bank: Array, count: int) -> Array:
         return np.asarray(bank[rng.integers(len(bank), size=count)])
 
+    def light(chosen: Array | slice, factor: Array) -> None:
+        gain[chosen] *= factor
+        glow[chosen] *= factor
+
     def paint(chosen: Array, colour: Array, cover: Array) -> None:
-        part = planes[chosen]
-        change = colour - part
-        change *= cover[:, None]
-        part += change
-        planes[chosen] = part
+        light(chosen, 1 - cover[:, None])
+        glow[chosen] += colour * cover[:, None]
 
     # Another road ahead or behind, as at a change of type.
     chosen, n = some("far")
-    ahead = np.where(
-        uniform(0, 1, n, 1, 1) < OWN_ROAD_AHEAD, pick(planes, n) * uniform(0.5, 1.5, n, 1, 1), pick(strangers, n)
-    )
-    paint(chosen, ahead, ((uniform(0.1, 0.6, n, 1) - _DOWN) * 15 + 0.5).clip(0, 1))
+    paint(chosen, pick(strangers, n), _rows_above(uniform(0.1, 0.6, n, 1)))
     chosen, n = some("near")
-    paint(chosen, pick(strangers, n), ((_DOWN - uniform(0.35, 1, n, 1)) * 15 + 0.5).clip(0, 1))
+    paint(chosen, pick(strangers, n), 1 - _rows_above(uniform(0.35, 1, n, 1)))
 
     chosen, n = some("patches")
-    gain = np.where(uniform(0, 1, n, 1, 1) < 0.8, uniform(0.4, 0.75, n, 1, 1), uniform(1.1, 1.5, n, 1, 1))
-    planes[chosen] *= 1 + (gain * uniform(0.88, 1.12, n, 3, 1) - 1) * pick(patches, n)[:, None]
+    shade = np.where(uniform(0, 1, n, 1, 1) < 0.8, uniform(0.4, 0.75, n, 1, 1), uniform(1.1, 1.5, n, 1, 1))
+    light(chosen, 1 + (shade * uniform(0.88, 1.12, n, 3, 1) - 1) * pick(patches, n)[:, None])
     chosen, n = some("veil")
     paint(chosen, uniform(120, 220, n, 1, 1), uniform(0, 0.4, n, 1) + uniform(0, 0.6, n, 1) * (1 - _DOWN) ** 3)
     chosen, n = some("beam")
-    planes[chosen] *= pick(beams, n)[:, None] + uniform(0.02, 0.1, n, 3, 1)
+    light(chosen, pick(beams, n)[:, None] + uniform(0.02, 0.1, n, 3, 1))
     chosen, n = some("spots")
     shade = 230 * uniform(0, 1, n, 1, 1) ** 2 * uniform(0.85, 1.15, n, 3, 1)
     paint(chosen, shade, pick(spots, n) * uniform(0.5, 1, n, 1))
 
-    n = len(planes)
+    n = _BANK
     dim = uniform(0, 1, n, 1, 1) < SHARES["dim"]
-    planes *= np.where(dim, uniform(0.25, 0.6, n, 1, 1), uniform(0.7, 1.1, n, 1, 1)) * uniform(0.8, 1.2, n, 3, 1)
-    grain = pick(noise, n).reshape(planes.shape)
-    grain *= np.where(dim | (uniform(0, 1, n, 1, 1) < 0.2), uniform(2, 10, n, 1, 1), uniform(0, 2, n, 1, 1))
-    planes += grain
+    brightness = np.where(dim, uniform(0.25, 0.6, n, 1, 1), uniform(0.7, 1.1, n, 1, 1))
+    light(slice(None), brightness * uniform(0.8, 1.2, n, 3, 1))
+    noise = pick(sliding_window_view(rng.standard_normal(_NOISE, np.float32), 3 * PIXELS), n).reshape(glow.shape)
+    noise *= np.where(dim | (uniform(0, 1, n, 1, 1) < 0.2), uniform(2, 10, n, 1, 1), uniform(0, 2, n, 1, 1))
+    glow += noise
+    return gain, glow
+
+
+def add_clutter(planes: Array, camera: Camera, rng: np.random.Generator, mild: bool = False) -> None:
+    """Change (n, 3, 960) planes in place."""
+    # The same road from another place in the far rows teaches it to trust the near ones.
+    chosen = np.flatnonzero(rng.random(len(planes)) < OWN_ROAD_AHEAD * (MILD_SHARE if mild else 1))
+    edge, brightness = rng.uniform([0.1, 0.5], [0.6, 1.5], (len(chosen), 1, 1, 2)).astype(np.float32).T.swapaxes(1, 3)
+    ahead = planes[rng.integers(len(planes), size=len(chosen))] * brightness
+    planes[chosen] += (ahead - planes[chosen]) * _rows_above(edge)
+
+    gain, glow = _bank(camera)
+    picks = rng.integers(*((0, _MILD) if mild else (_MILD, _BANK)), len(planes))
+    for picture, index in zip(planes, picks.tolist(), strict=True):  # one by one, so that nothing is copied
+        picture *= gain[index]
+        picture += glow[index]
     planes.clip(0, 255, out=planes)

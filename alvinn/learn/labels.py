@@ -13,6 +13,8 @@ from sim.car import FULL_LOCK, follow_wheel
 AIM_S = 0.75
 AIM_RANGE_M = (5.0, 22.0)
 SMOOTHING_S = 0.25
+FIRMNESS = 1.2  # an unsure network steers too little, and runs wide; so it is taught to steer a little more
+STEADYING, MAX_WOBBLE = 0.8, 0.45
 BINS = 15
 
 
@@ -43,7 +45,18 @@ def label_stretch(steering: Array, speed: Array, rate_hz: float, geometry: bool)
 
 
 def as_steering(labels: Array) -> Array:
-    return steer_toward(labels) if np.iscomplexobj(labels) else labels
+    return (FIRMNESS * steer_toward(labels)).clip(-1, 1) if np.iscomplexobj(labels) else labels
+
+
+def steadied(aims: Array, answers: Array, rate_hz: float) -> Array:
+    """Aim points moved toward what a half-trained network `answers` on the same frames.
+
+    That network knows the teacher's usual line but not yet each wobble. Left alone it would go on to learn
+    those too: that one keeps left in shadow, say, because the teacher happened to.
+    """
+    wobble = (answers - as_steering(aims)).clip(-MAX_WOBBLE, MAX_WOBBLE)
+    change = STEADYING * gaussian_filter1d(wobble, SMOOTHING_S * rate_hz) / FIRMNESS
+    return np.asarray(aims + 0.5j * change * FULL_LOCK * np.abs(aims) ** 2)
 
 
 def steering_bins(labels: Array) -> Array:

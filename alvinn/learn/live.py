@@ -18,6 +18,7 @@ from alvinn.learn.recipe import Recipe, recipe_with_geometry
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import Network
+from alvinn.pilot.confidence import Evidence
 from alvinn.pilot.history import History, Notes
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
@@ -74,7 +75,7 @@ class LiveLearner(Recorder):
         self._stretch: list[_Seen] = []
         self._labelled_in_stretch = 0
         self._earlier: deque[tuple[int, Array, Array]] = deque(maxlen=_UNDO_S)  # time, trained and averaged weights
-        self._evidence: deque[Array] = deque(maxlen=30)
+        self._evidence: deque[Evidence] = deque(maxlen=30)
         self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
         if start:
             self.settings = replace(self.settings, hidden=start.network.sizes[1:-1], outputs=start.code.units)
@@ -119,7 +120,6 @@ class LiveLearner(Recorder):
             planes, wanted = self.trainer.recipe.views(frame[None], np.array([label]), self._rng)
             network = replace(self.network, vector=self._earlier[-3][2])
             self._checks.append((wanted[0], self.trainer.steer(network, self.trainer.recipe.retina.see(planes))[0]))
-
             self._was_ready = self.readiness >= 1
 
     def _erase(self, start: int, cause: str) -> None:
@@ -137,7 +137,7 @@ class LiveLearner(Recorder):
                 self._evidence.clear()
             elif self.trainer and self._earlier:
                 _, self.trainer.network.vector[:], self.network.vector[:] = self._earlier[-1]
-                self.trainer.optimiser = type(self.trainer.optimiser)(self.trainer.network.vector)
+                self.trainer.restart_optimiser()
 
     @property
     def learning(self) -> bool:
@@ -183,8 +183,7 @@ class LiveLearner(Recorder):
         """The network as it is now; None until it has learned something."""
         if not self.trainer or not len(self.buffer) or self.steps < 4 * _EVIDENCE_EVERY:
             return None
-        evidence = np.vstack(self._evidence) if self._evidence else None
-        if self.trainer.has_head and evidence is None:
+        if self.trainer.has_head and not self._evidence:
             return None
         notes = Notes(
             seconds=self.labelled / self.header.rate_hz,
@@ -196,7 +195,7 @@ class LiveLearner(Recorder):
         frames, labels = self.buffer.frames[shown].copy(), as_steering(self.buffer.labels[shown]).copy()
         history = History(notes, np.zeros((0, 4)), frames, labels)
         return self.trainer.pilot(
-            self.network, evidence, self.road or self.header.name or "network", self.road, self.header, history
+            self.network, self._evidence, self.road or self.header.name or "network", self.road, self.header, history
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alvinn.data.recording import Recording
-from alvinn.learn.labels import as_steering, balanced_odds, rmse, steering_bins
+from alvinn.learn.labels import as_steering, balanced_odds, rmse, steadied, steering_bins
 from alvinn.learn.lesson import Lesson, make_lesson
 from alvinn.learn.recipe import recipe_by_validation, recipe_with_geometry
 from alvinn.learn.settings import Settings
@@ -25,6 +25,8 @@ VIEWS = 90_000  # for 1,800 frames, which is two minutes
 VIEWS_WITHOUT_GEOMETRY = 30_000  # they vary less, so more would only overfit
 REUSE = 2  # making a view costs several steps on it, so each is learned from twice
 BALANCE = 0.15
+STEADY_AT = 0.15  # how far through training the labels are steadied,
+_HALF_TRAINED = 40  # if by then it has seen this many chunks
 CURVE_POINTS = 30
 LBFGS_CHUNKS = 40
 LBFGS_ITERATIONS = 150
@@ -73,14 +75,21 @@ class _Run:
             for rows in (_spread(self.training, _CURVE_FRAMES), self.held_out)
         ]
         self.curve: list[list[float]] = []
+        self.labels = lesson.labels
 
     def _draw(self) -> tuple[Array, Array]:
         rows = self.training[np.searchsorted(self._odds, self.rng.random(CHUNK) * self._odds[-1])]
-        return self.lesson.frames[rows], self.lesson.labels[rows]
+        return self.lesson.frames[rows], self.labels[rows]
 
     def _errors(self) -> list[Array]:
         """Steering errors on plain frames: some that are trained on, and the held-out ones."""
         return [self.trainer.steer(self.trainer.network, x) - labels for x, labels in self._watched]
+
+    def _steady_labels(self) -> None:
+        trainer, lesson = self.trainer, self.lesson
+        chunks = np.array_split(lesson.frames, len(lesson) // CHUNK + 1)
+        answers = np.concatenate([trainer.steer(trainer.network, trainer.recipe.retina(chunk)) for chunk in chunks])
+        self.labels = steadied(lesson.labels, answers, lesson.header.rate_hz)
 
     def _descend(self) -> None:
         frames = len(self.training)
@@ -91,6 +100,8 @@ class _Run:
         chunks = -(-round(self.settings.epochs * frames if self.settings.epochs else usual) // CHUNK)
         costs = []
         for done in range(chunks):
+            if done == round(chunks * STEADY_AT) >= _HALF_TRAINED and self.lesson.header.camera and self.settings.views:
+                self._steady_labels()
             x, y, *_ = self.trainer.examples(*self._draw())
             pace = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
             for rows in np.array_split(self.rng.permutation(len(x) * REUSE) % len(x), round(len(x) * REUSE / BATCH)):
@@ -119,9 +130,9 @@ class _Run:
     def finish(self) -> Pilot:
         trainer, lesson = self.trainer, self.lesson
         self._minimise() if self.settings.optimiser == "lbfgs" else self._descend()
-        evidence = None
-        if trainer.has_head:
-            evidence = np.vstack([trainer.evidence(trainer.network, *self._draw()) for _ in range(_EVIDENCE_CHUNKS)])
+        evidence = [
+            trainer.evidence(trainer.network, *self._draw()) for _ in range(_EVIDENCE_CHUNKS * trainer.has_head)
+        ]
         (_, taught), (_, labels) = self._watched
         errors = self._errors()[1]
         mean = float(taught.mean())

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.linalg import eigh, inv
 
 from alvinn.learn.clutter import add_clutter
-from alvinn.learn.decoys import decoys
 from alvinn.learn.labels import as_steering
 from alvinn.learn.views import headlit, shifted_images, views_for
 from alvinn.pilot.retina import COLUMNS, GREY, SMALL_SHAPE, Retina, as_planes, centring, shrink
@@ -47,7 +46,7 @@ def recipe_with_geometry(frames: Array, camera: Camera, rng: np.random.Generator
         return np.asarray((rows @ centring(COLUMNS, 4.0)).reshape(len(planes), 3, -1))
 
     road = edges().mean(axis=0)
-    add_clutter(planes, decoys(camera), rng)
+    add_clutter(planes, camera, rng)
     rest = edges() - road
     mix = eigh(road @ road.T, (rest @ rest.transpose(0, 2, 1)).mean(axis=0))[1][:, -1]
     mix /= np.copysign(np.abs(mix).sum(), mix.sum())

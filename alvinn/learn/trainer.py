@@ -1,5 +1,6 @@
 """The one trainer: examples from frames, and a step on a batch. It serves offline and live learning."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from alvinn.learn.recipe import Recipe
 from alvinn.learn.settings import Settings
 from alvinn.net import Adam, Momentum, Network
 from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.confidence import calibrate, clues
+from alvinn.pilot.confidence import Evidence, calibrate, clues, look_of
 from alvinn.pilot.history import History
 from alvinn.pilot.pilot import MAX_WEIGHT, Pilot
 from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, as_planes, shrink
@@ -24,8 +25,8 @@ from sim.errors import InputError
 BATCH = 64
 DECOYS_PER_VIEW = 0.25
 RECONSTRUCTION_IMPORTANCE = 0.3  # of each of its 240 outputs, beside 1 for each steering unit
-LEARNING_RATES = {"adam": 0.003, "momentum": 0.05}
-CALIBRATION_CLUTTER = 0.4  # of training's, which is worse than any weather
+LEARNING_RATES = {"adam": 0.002, "momentum": 0.05}
+LATER_LAYERS = 6.0  # times Adam's rate: with few inputs each, their weights have much further to grow
 DIVERGED = 20.0  # times the first cost
 _HILL_BIAS = -2.0  # most steering units are off most of the time, so they start that way
 
@@ -70,11 +71,18 @@ class Trainer:
         self.code = SteeringCode(settings.outputs, "peak" if recipe.camera else "mean")
         self.has_head = _has_head(settings)
         self.importance = importance(self.code, self.network)
-        self.optimiser = (Momentum if settings.optimiser == "momentum" else Adam)(self.network.vector)
         self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
+        self.restart_optimiser()
         self._first_cost: float | None = None
 
-    def examples(self, frames: Array, labels: Array, decoy_share: float | None = None, clutter: float = 1.0) -> Batch:
+    def restart_optimiser(self) -> None:
+        vector, first = self.network.vector, self.network.weights[0].size
+        self._optimisers: list[tuple[Adam | Momentum, slice, float]] = [(Momentum(vector), slice(None), 1.0)]
+        if self.settings.optimiser == "adam":
+            parts = ((slice(first), 1.0), (slice(first, None), LATER_LAYERS))
+            self._optimisers = [(Adam(vector[part]), part, factor) for part, factor in parts]
+
+    def examples(self, frames: Array, labels: Array, calibrating: bool = False) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
         settings, retina, units, n = self.settings, self.recipe.retina, self.code.units, len(frames)
         if settings.views:
@@ -82,19 +90,17 @@ class Trainer:
         else:
             planes, steering = as_planes(frames), as_steering(labels)
         strangers = decoys(self.recipe.camera or Camera())
-        if decoy_share is None:
-            decoy_share = DECOYS_PER_VIEW * settings.clutter
-        extra = round(n * decoy_share) * self.has_head
+        extra = (n if calibrating else round(n * DECOYS_PER_VIEW) * settings.clutter) * self.has_head
         if extra:
             planes = np.concatenate([planes, draw_decoys(strangers, frames, extra, self.rng)])
         # Real recordings bring their own clutter, and more of it made their steering worse.
-        cluttered = settings.clutter and self.recipe.camera
+        cluttered = self.recipe.camera if settings.clutter else None
         x = retina.see(planes[:n] if cluttered else planes)
         y = np.zeros((n + extra, self.network.sizes[-1]), np.float32)
         y[:n] = targets(self.code, steering, x[:n] if self.has_head else None)
         y[n:, units:] = 0.5  # a decoy's target is no hill and a flat picture
         if cluttered:
-            add_clutter(planes, strangers, self.rng, clutter)
+            add_clutter(planes, cluttered, self.rng, mild=calibrating)
             x = retina.see(planes)
         return Batch(x, y, np.concatenate([steering, np.full(extra, np.nan)]), planes)
 
@@ -110,7 +116,8 @@ class Trainer:
         self._first_cost = self._first_cost or max(cost, 1.0)
         if not cost < DIVERGED * self._first_cost:
             raise self._diverged(f"the cost went from {self._first_cost:.3g} to {cost:.3g}")
-        self.optimiser.step(gradient, self._rate * pace)
+        for optimiser, part, factor in self._optimisers:
+            optimiser.step(gradient[part], self._rate * factor * pace)
         return cost
 
     def _diverged(self, sign: str) -> InputError:
@@ -119,20 +126,20 @@ class Trainer:
     def steer(self, network: Network, x: Array) -> Array:
         return self.code.decode(network.predict(x)[:, : self.code.units])
 
-    def evidence(self, network: Network, frames: Array, labels: Array) -> Array:
-        """For calibration: the clues on fresh views and decoys, then a column that is 1 for a view."""
-        batch = self.examples(frames, labels, decoy_share=1.0, clutter=CALIBRATION_CLUTTER)
+    def evidence(self, network: Network, frames: Array, labels: Array) -> Evidence:
+        """What calibration needs, from fresh views and as many decoys."""
+        batch, light = self.examples(frames, labels, calibrating=True), self.recipe.retina.light
         hills, rebuilt = np.split(network.predict(batch.x), [self.code.units], axis=1)
-        found = clues(self.recipe.retina.light(batch.planes), batch.x, hills, rebuilt)
-        return np.column_stack([found, np.isfinite(batch.steering)])
+        uncluttered = look_of(shrink(light(self.recipe.views(frames, labels, self.rng)[0])))
+        return Evidence(clues(light(batch.planes), batch.x, hills, rebuilt), np.isfinite(batch.steering), uncluttered)
 
     def pilot(
-        self, network: Network, evidence: Array | None, name: str, road: str, header: Header, history: History
+        self, network: Network, evidence: Sequence[Evidence], name: str, road: str, header: Header, history: History
     ) -> Pilot:
         """A pilot with its own copy of the weights."""
         if not np.abs(network.vector).max() < MAX_WEIGHT:
             raise self._diverged("the weights blew up")
-        calibration = None if evidence is None else calibrate(evidence[:, :-1], evidence[:, -1] > 0)
+        calibration = calibrate(evidence) if evidence else None
         network = replace(network, vector=network.vector.copy())
         settings = self.settings
         notes = replace(history.notes, l2=settings.l2, loss=settings.cost, optimiser=settings.optimiser)

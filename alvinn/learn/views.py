@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.sparse import csr_array
 
-from alvinn.learn.labels import steer_toward
+from alvinn.learn.labels import as_steering
 from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS, as_planes
 from sim.arrays import Array
 from sim.camera import Camera
@@ -18,7 +18,7 @@ from sim.camera import Camera
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
 MAX_SLIDE = 2.0  # columns, without geometry
-MAX_BEND = 1 / 70  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
+MAX_BEND = 1 / 55  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
 SLIDE_STEERING = 0.1
 MIRRORED = 0.3  # fewer than half, because a real course is not its own mirror image
 GROUP = 16  # frames that share a warp, so that it is one sparse product
@@ -55,10 +55,12 @@ def warp(camera: Camera, shift_m: float, turn: float, bend: float = 0.0) -> csr_
 
 def headlit(frames: Array) -> Array:
     """Frames that are dark at the far sides and bright just ahead."""
-    sides = frames[:, : ROWS * 2 // 5, :: COLUMNS - 1, 1].mean(axis=(1, 2))
-    return np.asarray(
-        sides < 0.4 * frames[:, ROWS * 3 // 5 :, COLUMNS * 3 // 8 : COLUMNS * 5 // 8, 1].mean(axis=(1, 2))
+    green = frames[..., 1]
+    sides, ahead = (
+        green[:, : ROWS * 2 // 5, :: COLUMNS - 1],
+        green[:, ROWS * 3 // 5 :, COLUMNS * 3 // 8 : COLUMNS * 5 // 8],
     )
+    return np.asarray(sides.mean(axis=(1, 2)) < 0.4 * ahead.mean(axis=(1, 2)))
 
 
 def beam_of(frames: Array) -> Array:
@@ -79,12 +81,12 @@ class Views:
         chosen = np.repeat(rng.integers(_WARPS, size=-(-len(frames) // GROUP)), GROUP)[: len(frames)]
         planes = np.empty((len(frames), 3, PIXELS), np.float32)
         for start in range(0, len(frames), GROUP):
-            group = frames[start : start + GROUP].reshape(-1, PIXELS, 3)
-            by_pixel = group.transpose(1, 0, 2).astype(np.float32, order="C").reshape(PIXELS, -1)
-            planes[start : start + GROUP] = (self.warps[chosen[start]] @ by_pixel).T.reshape(-1, 3, PIXELS)
+            by_pixel = frames[start : start + GROUP].reshape(-1, 3 * PIXELS).T.astype(np.float32, order="C")
+            warped = self.warps[chosen[start]] @ by_pixel.reshape(PIXELS, -1)
+            planes[start : start + GROUP] = warped.reshape(PIXELS, 3, -1).T
         self._hold_beam_still(planes, frames, chosen)
         shift, turn, bend = self.moves[chosen].T
-        return planes, steer_toward((_bent(aims, bend) - 1j * shift) * np.exp(-1j * turn))
+        return planes, as_steering((_bent(aims, bend) - 1j * shift) * np.exp(-1j * turn))
 
     def _hold_beam_still(self, planes: Array, frames: Array, chosen: Array) -> None:
         """Headlights move with the car, but the warp drags their beam along with the ground.
@@ -95,9 +97,13 @@ class Views:
         if not lit.size:
             return
         beam = beam_of(frames[lit]) + _DARK
-        used, which = np.unique(chosen[lit], return_inverse=True)
-        gain = np.array([beam / (self.warps[index] @ beam) for index in used])[which, None]
-        planes[lit] = ((planes[lit] + _DARK) * gain - _DARK).clip(0, 255)
+        gains = {index: beam / (self.warps[index] @ beam) for index in set(chosen[lit].tolist())}
+        for row in lit.tolist():
+            picture = planes[row]
+            picture += _DARK
+            picture *= gains[chosen[row]]
+            picture -= _DARK
+        planes.clip(0, 255, out=planes)
 
 
 views_for = lru_cache(maxsize=4)(Views)

@@ -14,7 +14,7 @@ from sim.camera import FRAME_SHAPE, RATE_HZ
 from sim.errors import InputError, check_range
 
 MAX_NETWORKS = 64
-SMOOTHING_S = 0.17
+SMOOTHING_S = 0.11
 LEAD = 2.0  # a rival takes over when its odds are this many times those of the network in control
 # A shadow or a change of road type is a brief dip in confidence; an unknown road is a lasting one. So the
 # arbiter hands back at once below LOST, or when the last second or so averages below CARRY_ON.

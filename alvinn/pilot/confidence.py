@@ -6,6 +6,7 @@ are more clues here, and each network has a logistic regression of its own, from
 that it is looking at its own road and not at a decoy.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,17 @@ FIT = 0.5  # below this confidence a network is not fit to drive
 MAX_LOG_ODDS = 6.0  # so that one very sure frame cannot outweigh many doubtful ones
 LOWEST_HILL = 1e-3
 SAME_COLOUR = 0.01  # a smaller squared distance between two colours counts for nothing
-STRANGENESS = 2.2  # log-odds lost for each factor of e that a picture's look is further off than usual
-USUAL = 0.98  # the share of a lesson's own views that lose nothing
-RESEMBLANCE, HILL, HEADLIT, COLOUR, LOOK = 0, 1, 2, slice(3, 6), slice(6, 42)  # the columns of `clues`
-SHAPES = [(2, 3), (2, 4), (36,), (36, 36)]  # of a calibration's parts
+# For each of three comparisons of a picture's look: the share of the lesson that counts as usual, the log-odds at
+# that edge, how many are lost for each factor of e further off, and the least and most that it can add.
+USUAL, AT_EDGE, SLOPE, LEAST, MOST = np.array(
+    [
+        (0.9, 2.0, 3.5, 0, 5),  # the road ahead, with the lesson's: a familiar look adds confidence,
+        (0.9, 1.5, 3.5, 0, 4),  # as does the whole picture's;
+        (0.98, 0, 2.2, -np.inf, 0),  # one that is strange even beside the cluttered lesson takes it away.
+    ]
+).T
+RESEMBLANCE, HILL, HEADLIT, COLOUR, LOOK = 0, 1, 2, slice(3, 6), slice(6, 66)  # the columns of `clues`
+SHAPES = [(2, 3), (2, 4), (3, 60, 60), (3, 60)]  # of a calibration's parts
 
 EDGES = centring(SMALL_SHAPE[1], 2.0)
 HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # leaves a quarter of a colour's brightness
@@ -29,7 +37,10 @@ HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # leaves a quarter of a colou
 BEAM = np.zeros(SMALL_SHAPE, np.float32)
 BEAM[9:, 6:10], BEAM[:6, ::15] = 8 / 24, -8 / 12
 BEAM_LEVEL = 4.5
-BLOCKS = np.kron(np.repeat(np.eye(3), 5, axis=0), np.repeat(np.eye(4), 4, axis=0)).astype(np.float32) / 20
+_BANDS = np.repeat(np.diag(1 / np.array(_ROWS := [2, 3, 2, 4, 4])), _ROWS, axis=0)
+BLOCKS = np.kron(_BANDS, np.repeat(np.eye(4) / 4, 4, axis=0)).astype(np.float32)
+# The look's upper three bands show the road that is coming, so they announce a change of type in good time.
+_AHEAD = np.tile(np.arange(20) < 12, 3)
 _MEAN = np.full((SMALL_PIXELS, 1), 1 / SMALL_PIXELS, np.float32)
 
 
@@ -39,7 +50,7 @@ def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
     RESEMBLANCE is Pearson's correlation of retina and reconstruction. HILL is the logarithm of the steering
     hill's height. COLOUR is a unit vector: the colour of whatever the network takes for the road's shape. A
     one-channel retina cannot know that, and shadows, which do not follow that shape, hardly move it.
-    LOOK is the picture in 3×4 blocks of colour, which tells one room or one game from another.
+    LOOK is the picture in 5×4 blocks of colour, which tells one room or one game from another.
     HEADLIT, from 0 to 1, says which calibration applies, because a beam changes what the other clues mean.
     """
     seen, small = shrink(retinas), shrink(light)
@@ -53,25 +64,41 @@ def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
     edges = (small.reshape(-1, SMALL_SHAPE[1]) @ EDGES).reshape(small.shape)
     colour = np.vecdot(rebuilt[..., None, :], edges) @ HUE_FIRST
     found[..., COLOUR] = colour / np.sqrt(np.vecdot(colour, colour) + 1e-12)[..., None]
-    found[..., LOOK] = (small.reshape(-1, SMALL_PIXELS) @ BLOCKS).reshape(len(small), -1)
+    found[..., LOOK] = look_of(small)
     return found
 
 
-class Calibration(NamedTuple):
-    """The first two have a row for daylight and one for headlights. Several networks' can be stacked in front."""
+def look_of(small: Array) -> Array:
+    """(frames, 60), from the shrunken logarithm (frames, 3, 240)."""
+    return np.asarray((small.reshape(-1, SMALL_PIXELS) @ BLOCKS).reshape(len(small), -1))
 
+
+class Calibration(NamedTuple):
+    """Several networks' can be stacked in front."""
+
+    # A row for daylight, and one for headlights:
     colour: Array  # (2, 3): the road's usual colour
-    weights: Array  # (2, 4): of resemblance, hill, how far the colour is off, and a constant
-    look: Array  # (36,): the usual look,
-    whitening: Array  # (36, 36): and the matrix that makes the usual distance from it 1 (Mahalanobis)
+    regression: Array  # (2, 4): the weights of resemblance, hill, how far the colour is off, and a constant
+    # A row for each comparison. look @ whitening − centre is 1 long at the edge of the usual (Mahalanobis).
+    whitening: Array  # (3, 60, 60)
+    centre: Array  # (3, 60)
 
     def log_odds(self, found: Array) -> Array:
-        both = np.vecdot(_terms(found[..., None, :], self.colour), self.weights)
+        """`found` is (..., frames, clues)."""
+        both = np.vecdot(_terms(found[..., None, :], self.colour[..., None, :, :]), self.regression[..., None, :, :])
         fitted = both[..., 0] + (both[..., 1] - both[..., 0]) * found[..., HEADLIT]
-        # Another real place is far nearer than any decoy, so this is not left to the regression.
-        off = ((found[..., None, LOOK] - self.look[..., None, :]) @ self.whitening)[..., 0, :]
-        strange = STRANGENESS * np.log(np.maximum(np.vecdot(off, off), 1))
-        return np.asarray(np.maximum(np.minimum(fitted, MAX_LOG_ODDS) - strange, -MAX_LOG_ODDS))
+        # Another real place is far nearer than any decoy, so the look is not left to the regression.
+        off = found[..., None, :, LOOK] @ self.whitening
+        off -= self.centre[..., None, :]
+        far = np.log(np.vecdot(off, off) + 1e-9).swapaxes(-1, -2)
+        by_look = (AT_EDGE - SLOPE * far).clip(LEAST, MOST).sum(axis=-1)
+        return np.asarray(np.maximum(np.minimum(fitted, MAX_LOG_ODDS) + by_look, -MAX_LOG_ODDS))
+
+
+class Evidence(NamedTuple):
+    found: Array  # (examples, clues), of cluttered views and of decoys
+    own: Array  # which of those are views
+    looks: Array  # of views without clutter
 
 
 def _terms(found: Array, colour: Array) -> Array:
@@ -96,14 +123,19 @@ def _fit(found: Array, own: Array, counts: Array) -> tuple[Array, Array]:
     return colour, weights
 
 
-def calibrate(found: Array, own: Array) -> Calibration:
-    """From clues (examples, clues), and which examples are of the network's own road."""
+def _whiten(looks: Array, used: Array, usual_share: float) -> tuple[Array, Array]:
+    whitening = np.zeros((len(used), len(used)), np.float32)
+    spread = np.cov(looks[:, used].T) + 1e-4 * np.eye(used.sum())
+    whitening[np.ix_(used, used)] = np.linalg.inv(np.linalg.cholesky(spread)).T
+    mean = looks.mean(axis=0)
+    whitening /= max(np.quantile(np.linalg.norm((looks - mean) @ whitening, axis=1), usual_share), 1)
+    return whitening, mean @ whitening
+
+
+def calibrate(evidence: Sequence[Evidence]) -> Calibration:
+    found, own, looks = map(np.concatenate, zip(*evidence, strict=True))
     lit = found[:, HEADLIT].astype(float)
     # Each light also borrows a little from the other, in case it has few examples of its own.
     fits = [_fit(found, own, counts + 0.01) for counts in (1 - lit, lit)]
-    colour, weights = map(np.array, zip(*fits, strict=True))
-    looks = found[own, LOOK].astype(float)
-    mean = looks.mean(axis=0)
-    whitening = np.linalg.inv(np.linalg.cholesky(np.cov(looks.T) + 1e-4 * np.eye(len(mean)))).T
-    usual = np.quantile(np.linalg.norm((looks - mean) @ whitening, axis=1), USUAL)
-    return Calibration(colour, weights, mean, whitening / max(usual, 1))
+    whitenings = map(_whiten, (looks, looks, found[own, LOOK]), (_AHEAD, np.ones_like(_AHEAD), _AHEAD), USUAL)
+    return Calibration(*map(np.array, (*zip(*fits, strict=True), *zip(*whitenings, strict=True))))

@@ -21,7 +21,7 @@ from sim.errors import InputError, check_range
 
 VERSION = 1
 FORMAT = "alvinn model"
-MAX_BYTES = 100_000_000  # unpacked; a default model is 0.25 MB
+MAX_BYTES = 100_000_000  # unpacked; a default model is 0.4 MB
 
 
 def save_pilot(pilot: Pilot, path: PathLike) -> None:
@@ -36,7 +36,6 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
         "retina": asdict(pilot.retina),
         "source": asdict(pilot.source),
         "camera": pilot.camera and asdict(pilot.camera),
-        "calibration": pilot.calibration and [part.tolist() for part in pilot.calibration],
         "notes": asdict(pilot.history.notes),
     }
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
@@ -47,6 +46,7 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
             curve=pilot.history.curve,
             frames=pilot.history.frames,
             labels=pilot.history.labels,
+            **(pilot.calibration._asdict() if pilot.calibration else {}),
         )
 
 
@@ -77,16 +77,16 @@ def load_pilot(path: PathLike) -> Pilot:
             raise InputError(f"{path} has format version {meta['version']}, from a newer alvinn; upgrade to open it")
         for size in meta["sizes"]:
             check_range("a layer's size", size, 1, MAX_WEIGHT, whole=True)
-        if arrays["weights"].dtype not in (np.float32, np.float64):
+        calibration = [arrays[name] for name in Calibration._fields if Calibration._fields[0] in arrays]
+        if any(numbers.dtype not in (np.float32, np.float64) for numbers in (arrays["weights"], *calibration)):
             raise ValueError("its weights are not floating-point numbers")
         if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
             raise ValueError("its name is not text")
-        calibration = meta["calibration"]
         return Pilot(
             network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
             retina=Retina(**meta["retina"]),
             code=SteeringCode(**meta["code"]),
-            calibration=None if calibration is None else Calibration(*(np.array(part, float) for part in calibration)),
+            calibration=Calibration(*calibration) if calibration else None,
             name=meta["name"],
             road=meta["road"],
             source=Source(**meta["source"]),

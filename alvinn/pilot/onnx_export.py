@@ -94,16 +94,18 @@ def _confidence(
         terms = g("Concat", resemblance, hill, g("Log", g("Add", g.dot(off, off), confidence.SAME_COLOUR)), axis=1)
         return g("Add", g.dot(terms, weights[:3]), weights[3])
 
-    by_day, by_night = map(log_odds, calibration.colour, calibration.weights)
+    by_day, by_night = map(log_odds, calibration.colour, calibration.regression)
     green = g("Reshape", g("Slice", small, [1], [2], [1]), [-1, SMALL_PIXELS])
     headlit = g("Sigmoid", g("Sub", g.dot(green, confidence.BEAM.ravel()), confidence.BEAM_LEVEL))
     blend = g("Add", by_day, g("Mul", g("Sub", by_night, by_day), headlit))
-    look = g(
-        "Reshape", g("MatMul", g("Reshape", small, [-1, SMALL_PIXELS]), confidence.BLOCKS), [-1, len(calibration.look)]
-    )
-    off = g("MatMul", g("Sub", look, calibration.look), calibration.whitening)
-    strange = g("Mul", g("Log", g("Max", g.dot(off, off), 1.0)), confidence.STRANGENESS)
-    return g("Sigmoid", g("Max", g("Sub", g("Min", blend, confidence.MAX_LOG_ODDS), strange), -confidence.MAX_LOG_ODDS))
+    blocks = g("MatMul", g("Reshape", small, [-1, SMALL_PIXELS]), confidence.BLOCKS)
+    look, odds = g("Reshape", blocks, [-1, calibration.centre.shape[1]]), g("Min", blend, confidence.MAX_LOG_ODDS)
+    for row, (whitening, centre) in enumerate(zip(calibration.whitening, calibration.centre, strict=True)):
+        off = g("Sub", g("MatMul", look, whitening), centre)
+        lost = g("Mul", g("Log", g("Add", g.dot(off, off), 1e-9)), confidence.SLOPE[row])
+        gain = g("Clip", g("Sub", confidence.AT_EDGE[row], lost), confidence.LEAST[row], confidence.MOST[row])
+        odds = g("Add", odds, gain)
+    return g("Sigmoid", g("Max", odds, -confidence.MAX_LOG_ODDS))
 
 
 def to_onnx(pilot: Pilot) -> onnx.ModelProto:

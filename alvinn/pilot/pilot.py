@@ -93,11 +93,7 @@ class _Stack:
         layers = zip(*(pilot.network.weights for pilot in pilots), strict=True)
         self.layers = [np.array([theta.T for theta in layer], np.float32, order="C") for layer in layers]
         calibrations = [pilot.calibration for pilot in pilots if pilot.calibration]
-        self.calibration = (
-            Calibration(*(np.array(part)[:, None] for part in zip(*calibrations, strict=True)))
-            if calibrations
-            else None
-        )
+        self.calibration = Calibration(*map(np.array, zip(*calibrations, strict=True))) if calibrations else None
 
     def read(self, planes: Array) -> Readings:
         light = self.retina.light(planes)

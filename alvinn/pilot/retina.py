@@ -16,6 +16,7 @@ SMALL_SHAPE = (ROWS // 2, COLUMNS // 2)  # of the reconstruction
 SMALL_PIXELS = PIXELS // 4
 GAIN = 0.7  # a row of typical contrast stays clear of the soft limit
 GREY = (1 / 3, 1 / 3, 1 / 3)
+_HALVING = np.tile(np.repeat(np.eye(COLUMNS // 2, dtype=np.float32) / 4, 2, axis=0), (2, 1))  # two rows to one
 
 
 def as_planes(frames: Array) -> Array:
@@ -25,11 +26,7 @@ def as_planes(frames: Array) -> Array:
 
 def shrink(retinas: Array) -> Array:
     """(..., 960) averaged two by two to (..., 240)."""
-    rows = retinas.reshape(-1, 2, COLUMNS)
-    pairs = (rows[:, 0] + rows[:, 1]).reshape(*retinas.shape[:-1], -1)
-    small: Array = pairs[..., 0::2] + pairs[..., 1::2]
-    small *= 0.25
-    return small
+    return np.asarray((retinas.reshape(-1, 2 * COLUMNS) @ _HALVING).reshape(*retinas.shape[:-1], SMALL_PIXELS))
 
 
 @cache

@@ -12,12 +12,12 @@ import numpy as np
 from PIL import Image
 
 from alvinn.data.files import PathLike
-from alvinn.data.importers.log import UDACITY, Entry, Log
+from alvinn.data.importers.log import UDACITY, Entry, Log, check_length
 from alvinn.data.importers.tables import read_dashcam, read_table
 from alvinn.data.importers.tubs import read_tub_v1, read_tub_v2
 from alvinn.data.recording import Recording
 from alvinn.data.source import Crop, Source
-from alvinn.data.store import MAX_FRAMES, Header
+from alvinn.data.store import Header
 from sim.arrays import Array
 from sim.errors import InputError, check_range
 
@@ -157,8 +157,7 @@ def import_recording(
         check_range("the size of the steering scale", abs(steering_scale), 1e-6, 1e6)
     check_range("steering centre", steering_centre or 0, -1e6, 1e6)
     log = find_log(Path(path))
-    if len(log.entries) > MAX_FRAMES:
-        raise InputError(f"{path} has more than {MAX_FRAMES:,} frames, the most a recording may hold; split it")
+    check_length(Path(path), len(log.entries))
     _settle_steering(log, steering_scale, steering_centre)
 
     crops = {(source.rows, source.columns): source.crop for source in like}

@@ -3,13 +3,16 @@
 import math
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from alvinn.data.source import WHOLE, Crop
+from alvinn.data.store import MAX_FRAMES
 from sim.errors import InputError
 
-MAX_LOG_BYTES = 300_000_000
+MAX_LOG_BYTES = 200_000_000
+_HEADER_LINES = 100
 
 # Why an entry is left out.
 BROKEN = "broken line"
@@ -59,7 +62,14 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is missing")
     if path.stat().st_size > MAX_LOG_BYTES:
         raise InputError(f"{path} is larger than {MAX_LOG_BYTES // 10**6} MB, the limit for a log")
-    return path.read_text("utf-8-sig", errors="replace")
+    text = path.read_text("utf-8-sig", errors="replace")
+    check_length(path, sum(1 for _ in islice(re.finditer(r"\w.*", text), 2 * MAX_FRAMES)) - _HEADER_LINES)
+    return text
+
+
+def check_length(path: Path, frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise InputError(f"{path} has more than {MAX_FRAMES:,} frames, the most a recording may hold; split it")
 
 
 def number(value: object) -> float:

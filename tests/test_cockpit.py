@@ -1,0 +1,247 @@
+import json
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pygame
+import pytest
+from PIL import Image
+
+from alvinn import Recording
+from alvinn.cockpit.app import Cockpit, home_session
+from alvinn.cockpit.dashboard import advice
+from alvinn.cockpit.garage import Garage, Preferences
+from alvinn.cockpit.loop import show_picture
+from alvinn.cockpit.review import Review
+from alvinn.cockpit.session import Control, Session
+from alvinn.lab.teach import teaching_world
+from sim.drivers import Expert
+from sim.window.view import DriverView
+
+
+class Person:
+    """Uses a screen through SDL's event queue."""
+
+    def __init__(self, screen):
+        self.screen, self.surface = screen, pygame.Surface((640, 360), 0, 32)
+
+    def post(self, kind, **values):
+        pygame.event.post(pygame.event.Event(kind, values))
+        show_picture(self.screen, self.surface, 0)
+
+    def wait(self, seconds):
+        for _ in range(round(seconds * 15)):
+            show_picture(self.screen, self.surface, 1 / 15)
+
+    def press(self, *keys, seconds=0):
+        for key in keys:
+            self.post(pygame.KEYDOWN, key=pygame.key.key_code(key))
+            self.wait(seconds)
+            self.post(pygame.KEYUP, key=pygame.key.key_code(key))
+
+    def click(self, x, y, button=1):
+        """At a point of the 1280×720 layout."""
+        self.post(pygame.MOUSEBUTTONDOWN, button=button, pos=(x // 2, y // 2))
+
+
+@pytest.fixture(autouse=True)
+def events(monkeypatch, request):
+    pygame.display.init()
+    pygame.event.clear()
+    if "pictures" not in request.node.name:  # the view takes most of the time, and changes nothing
+        monkeypatch.setattr(DriverView, "__init__", lambda *_: None)
+        monkeypatch.setattr(DriverView, "draw", lambda *_: None)
+
+
+@pytest.fixture
+def recording_only():
+    session = Session(teaching_world("highway", 4), lambda: Path("a.drive"))
+    with closing(Cockpit(session, Preferences())) as app:
+        yield Person(app), app, session
+
+
+def at_home():
+    garage = Garage.at_home()
+    app = Cockpit(home_session(garage, seed=4), garage.preferences, roaming=True)
+    return Person(app), app
+
+
+@pytest.fixture
+def taught(pilots, home):
+    for road, pilot in pilots.items():
+        pilot.save(home / "models" / f"{road}.npz")
+
+
+@pytest.mark.parametrize(("key", "side"), [("right", 1), ("d", 1), ("left", -1), ("a", -1)])
+def test_the_first_key_starts_the_drive_and_its_wheel_is_recorded(recording_only, key, side):
+    person, app, session = recording_only
+    person.wait(0.5)
+    assert session.world.ticks == 0 and not Path("a.drive").exists()
+    person.press(key, seconds=0.4)
+    person.wait(0.4)
+    assert side * session.world.offset[0] > 0.1
+    person.post(pygame.QUIT)
+    app.close()
+    recording = Recording.open("a.drive")
+    assert not app.running and set(recording.driver) == {"human"}
+    assert (np.diff(side * recording.steering[:6]) > 0).all() and recording.steering[-1] == 0
+
+
+def test_losing_the_focus_pauses_and_lets_go_of_the_keys(recording_only):
+    person, app, session = recording_only
+    person.post(pygame.KEYDOWN, key=pygame.K_LEFT)
+    person.wait(0.2)
+    person.post(pygame.WINDOWFOCUSLOST)
+    person.wait(1)
+    assert session.world.ticks == 3
+    person.press("p")
+    person.wait(0.4)
+    app.close()
+    assert session.steering == 0 and Recording.open("a.drive").segment.tolist() == [0] * 3 + [1] * 6
+
+
+def test_a_lost_car_is_put_back_and_that_stretch_is_erased(recording_only):
+    person, app, session = recording_only
+    person.press("right", seconds=1.6)
+    app.close()
+    assert abs(session.world.offset[0]) < 1.5
+    assert not Recording.open("a.drive").learnable[3:20].any()
+
+
+def test_speed_reset_erase_and_help(recording_only):
+    person, app, session = recording_only
+    person.press("up", "up", "down")
+    person.press("right", seconds=0.4)
+    person.press("r", "backspace", "h")
+    person.wait(1)
+    assert (session.world.cars.speed[0], session.world.ticks) == (14, 6)
+    assert abs(session.world.offset[0]) < 0.01
+    person.press("escape")
+    assert app.running and not app.sheet
+    app.close()
+    assert set(Recording.open("a.drive").erased) == {"by user"}
+
+
+def test_the_mouse_steers_while_its_button_is_held(recording_only):
+    person, _, session = recording_only
+    person.click(453 - 222, 300)
+    person.wait(0.2)
+    assert session.steering == pytest.approx(-0.5, abs=0.02)
+    person.post(pygame.MOUSEBUTTONUP, button=1, pos=(0, 0))
+    person.wait(0.4)
+    assert session.steering == 0
+
+
+def test_a_gamepads_axis_is_found_by_turning_it_and_is_remembered(recording_only, monkeypatch):
+    person, app, session = recording_only
+    rest = [0, -1, 0]  # the second is a trigger
+    pad = SimpleNamespace(get_numaxes=lambda: 3, get_axis=rest.__getitem__, get_instance_id=lambda: 7, get_guid=str)
+    monkeypatch.setattr(pygame.joystick, "Joystick", lambda index: pad)
+
+    def move(axis, *values):
+        for value in values:
+            person.post(pygame.JOYAXISMOTION, instance_id=7, axis=axis, value=value)
+        person.wait(0.6)
+
+    person.post(pygame.JOYDEVICEADDED, device_index=0)
+    move(1, 0, 1, 0, -1)
+    assert app.controls.gamepads.prompt and session.world.ticks == 0
+    move(2, -1, 1, 0)
+    assert Preferences.load().gamepads == {"": [2, -1]} and not app.controls.gamepads.prompt
+    move(2, 0.05)
+    assert session.steering == 0
+    move(2, -0.54)
+    assert session.steering == pytest.approx(0.5)
+    person.post(pygame.JOYDEVICEREMOVED, instance_id=7)
+    person.wait(0.6)
+    assert session.steering == 0
+
+
+def test_steering_takes_over_at_once_and_the_network_resumes_after_a_second_and_a_half(taught):
+    person, app = at_home()
+    person.press("space")
+    person.wait(1)
+    assert app.session.control is Control.NETWORK and app.session.recorder is None
+    person.press("left", seconds=1 / 15)
+    assert app.session.control is Control.CORRECTING
+    person.wait(2)
+    assert app.session.control is Control.NETWORK
+    app.close()
+    recording = Recording.open(app.recordings[0])
+    assert recording.driver.tolist() == ["human"] * 23 + ["network"] * 8
+
+
+def test_on_an_unknown_road_it_stops_and_offers_to_learn(taught):
+    person, app = at_home()
+    person.press("g", "down", "down", "down", "down", "return")
+    person.click(1000, 175)  # Let them drive
+    person.wait(2.5)
+    assert (app.session.road, app.session.control) == ("snow", Control.HANDED_BACK)
+    assert app.session.world.cars.speed[0] == 0 and "T to teach" in advice(app.session)
+    person.press("t")
+    person.wait(0.5)
+    assert app.session.draft.learner.road == "snow" and app.session.world.cars.speed[0] > 0
+    app.close()
+
+
+def test_a_lesson_is_saved_as_a_copy_and_the_garage_is_found_again(taught, home):
+    original = (home / "models" / "dirt.npz").read_bytes()
+    person, app = at_home()
+    person.press("up")
+    for _ in range(6 * 15):  # steer by the mouse, as the expert would
+        person.click(round(453 + 443 * Expert().command(app.session.world).steering[0]), 300)
+        person.wait(1 / 15)
+    person.press("s", "g")
+    two_lane = [saved.pilot.road for saved in app.session.garage.saved].index("two-lane")
+    person.click(700, 175 + 36 * (1 + two_lane))
+    person.press("escape", "escape")
+    app.close()
+    assert not app.running and (home / "models" / "dirt.npz").read_bytes() == original
+    switches = {saved.key: saved.on for saved in Garage.at_home().saved}
+    assert switches == {"models/dirt-001.npz": True, "models/dirt.npz": False, "models/two-lane.npz": False}
+
+
+def test_damaged_files_at_home_are_named(taught, home, refused, monkeypatch):
+    (home / "models" / "bad.npz").write_text("?")
+    garage = Garage.at_home()
+    assert len(garage.saved) == 2 and "bad.npz" in garage.problems[0]
+    (home / "settings.json").write_text(json.dumps({"road": 3}))
+    monkeypatch.setattr("sim.window.display.has_display", lambda: True)
+    assert "settings.json is damaged" in refused()
+
+
+def test_review_erases_and_restores_by_keys_and_mouse(saved):
+    person = Person(Review(Path("dirt.drive"), Recording.open("dirt.drive"), np.zeros(300)))
+    person.press("up", "m", "right", "right", "e")
+    assert np.flatnonzero(Recording.open("dirt.drive").erased).tolist() == [75, 76, 77]
+    person.click(30, 580, button=3)
+    person.post(pygame.MOUSEMOTION, pos=(600, 290))
+    person.press("r", "home", "space")
+    person.wait(1)
+    assert person.screen.index in (14, 15) and not Recording.open("dirt.drive").erased.any()
+
+
+def test_pictures_fill_a_window_of_any_shape_and_keep_odd_names_as_text(pilots, home):
+    replace(pilots["dirt"], name="<é>\0\n[b]" * 40).save(home / "models" / "odd.npz")
+    person, app = at_home()
+    person.press("space")
+    for size in ((800, 450), (900, 1000), (1920, 700)):
+        person.surface = pygame.Surface(size, 0, 32)
+        person.press("g", "g", seconds=0.1)
+        red, _, blue, _ = person.surface.get_at(
+            (size[0] // 2, size[1] // 2 - round(min(size[0] / 16, size[1] / 9) * 3))
+        )
+        assert blue > 150 and blue > red  # the sky
+    app.close()
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
+def test_video_pictures_move_and_keep_time(saved, run, name):
+    run("watch", "dirt.npz", "--video", name, "--seconds", 0.4, "--width", 320)
+    with Image.open(name) as video:
+        first = np.asarray(video.convert("RGB"))
+        video.seek(5)
+        assert (video.n_frames, video.size) == (6, (320, 180))
+        assert np.asarray(video.convert("RGB"))[:120, :220].tobytes() != first[:120, :220].tobytes()

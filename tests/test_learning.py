@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import alvinn
+from alvinn import Arbiter, InputError, Recording
+from alvinn.lab.verdict import judge
+from alvinn.learn.labels import aim_points, rmse, steer_toward
+from alvinn.learn.lesson import make_lesson
+from alvinn.learn.settings import PRESETS
+from alvinn.learn.views import Views, warp
+from alvinn.pilot.retina import as_planes
+from sim.camera import Camera
+from sim.scene import Scene
+from sim.track import straight_track
+from sim.world import World
+
+
+def blind(recording):
+    """As if it came from a camera of unknown geometry."""
+    return replace(recording, header=replace(recording.header, camera=None, roads={}))
+
+
+@pytest.mark.parametrize(("shift", "turn"), [(1.0, 0), (0, -0.1), (-0.8, 0.08)])
+def test_a_warped_view_is_what_the_moved_camera_sees(shift, turn):
+    world = World(Scene("dirt", track=straight_track()))
+    before = as_planes(world.frames)[0, 0]
+    world.throw(np.array([shift]), np.array([turn]))
+    moved = as_planes(world.frames)[0, 0]
+    assert rmse(warp(Camera(), shift, turn) @ before - moved) < 0.3 * rmse(before - moved)
+
+
+def test_a_view_from_the_right_is_labelled_left():
+    views = Views(Camera())
+    views.moves[:] = (1, 0, 0)
+    steering = views(np.zeros((1, 30, 32, 3), np.uint8), np.array([9 + 0j]), np.random.default_rng(0))[1]
+    assert -0.8 < steering[0] < -0.4
+
+
+def test_a_sawing_wheel_is_labelled_with_the_bend_it_drove():
+    wheel = 0.4 + 0.3 * (-1) ** np.arange(60)
+    labels = steer_toward(aim_points(wheel, np.full(60, 12.0), 15)[15:40])
+    assert labels == pytest.approx(0.4, abs=0.02)
+
+
+@pytest.mark.parametrize("prepare", [blind, lambda recording: recording])
+def test_labels_never_cross_a_segment(lessons, prepare):
+    right = np.arange(200) >= 100
+    recording = replace(prepare(lessons["dirt"][:200]), steering=right * 0.8, segment=right.astype(int))
+    labels = make_lesson([recording]).labels
+    steering = steer_toward(labels) if recording.header.camera else labels
+    assert np.minimum(np.abs(steering), np.abs(steering - 0.8)).max() < 0.01
+
+
+@pytest.mark.parametrize("road", ["dirt", "two-lane"])
+def test_the_pupil_of_a_novice_drives_better_than_its_teacher(pilots, road):
+    pupil, teacher = (alvinn.evaluate(policy, road, 4, seed=5) for policy in (pilots[road], "novice"))
+    assert (pupil.interventions, pupil.handbacks) == (0, 0)
+    assert pupil.mean_offset_m < 0.7 * teacher.mean_offset_m
+
+
+def test_the_arbiter_drives_a_route_that_one_network_cannot(pilots):
+    both = alvinn.evaluate(Arbiter(list(pilots.values())), list(pilots), 4, seed=5)
+    assert both.interventions == 0
+    assert both.right_network_share > 0.98 and both.handback_share < 0.005
+    assert alvinn.evaluate(Arbiter([pilots["dirt"]], hand_backs=False), list(pilots), 2, seed=5).interventions > 5
+
+
+@pytest.mark.parametrize("conditions", ["shadows", "dusk", "worn", "bumps"])
+def test_a_lesson_in_clear_weather_holds_in_other_conditions(pilots, conditions):
+    assert alvinn.evaluate(pilots["two-lane"], "two-lane", 2, seed=5, conditions=conditions).autonomy >= 0.95
+
+
+def test_shifted_views_are_what_teaches_recovery():
+    lesson = alvinn.record("dirt", "expert", 40, seed=2)
+    pilots = [alvinn.train(lesson, 2, PRESETS["1991"], views=views) for views in (True, False)]
+    with_views, without = (alvinn.evaluate(pilot, "dirt", 2, kicks=True).interventions for pilot in pilots)
+    assert with_views == 0 < without
+    assert pilots[0].network.sizes == (960, 5, 30)
+    assert pilots[0].steer(lesson.frames[0]).confidence is None
+    with pytest.raises(InputError, match="drives alone"):
+        Arbiter(pilots)
+
+
+def test_the_same_seed_gives_the_same_weights(lessons):
+    first, again, other = (alvinn.train(lessons["dirt"][:150], seed, epochs=2).network.vector for seed in (3, 3, 4))
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"optimiser": "momentum", "loss": "mse", "epochs": 15},
+        {"optimiser": "lbfgs", "epochs": 25, "l2": 1.0},
+        {"outputs": 1, "epochs": 15},
+        {"hidden": (16, 12), "initial_range": 0.3, "learning_rate": 0.01, "epochs": 15},
+    ],
+)
+def test_each_of_the_courses_choices_learns_to_steer(lessons, changes):
+    pilot = alvinn.train(lessons["dirt"], **{"hidden": 12, "reconstruction": False} | changes)
+    other = alvinn.record("dirt", seconds=30, seed=9)
+    assert np.corrcoef(pilot.read(other.frames).steering, other.steering)[0, 1] > 0.8
+
+
+def test_without_geometry_it_beats_a_constant_or_says_that_it_does_not(lessons):
+    recording = blind(lessons["dirt"])
+    assert judge(alvinn.train(recording)).good
+    dark = replace(recording, frames=recording.frames * 0)
+    assert "no better than a constant" in judge(alvinn.train(dark, epochs=3)).lines[-1]
+
+
+def test_a_lesson_that_cannot_be_learned_is_refused_with_the_reason(lessons):
+    other_camera = Recording.from_arrays(np.zeros((100, 60, 80, 3), np.uint8), np.zeros(100))
+    by_network = replace(lessons["dirt"], driver=np.full(900, "network", object))
+    for recordings, reason in (
+        ([lessons["dirt"], other_camera], "80×60 images"),
+        ([lessons["dirt"], blind(lessons["dirt"])], "geometry"),
+        ([lessons["dirt"][:40]], "too short"),
+        ([by_network], "too short"),
+    ):
+        with pytest.raises(InputError, match=reason):
+            alvinn.train(recordings)

@@ -1,0 +1,193 @@
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import FIXTURES
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+import alvinn
+from alvinn import Arbiter, InputError, Recording, load_pilot
+from alvinn.data.source import Source
+from alvinn.pilot.arbiter import HAND_BACK
+from alvinn.pilot.code import SteeringCode
+from alvinn.pilot.retina import Retina
+
+MODEL = FIXTURES / "v1.npz"
+NOISE = np.random.default_rng(0).integers(0, 256, (15, 30, 32, 3), np.uint8)
+
+
+@pytest.fixture(scope="module")
+def unseen():
+    return {road: alvinn.record(road, seconds=10, seed=77).frames for road in ("dirt", "two-lane", "snow")}
+
+
+@given(st.floats(-1, 1), st.sampled_from([1, 30, 45]), st.sampled_from(["peak", "mean"]))
+def test_the_steering_code_round_trips_up_to_full_lock(steering, units, decoding):
+    code = SteeringCode(units, decoding)
+    assert code.decode(code.encode(np.array([steering])))[0] == pytest.approx(steering, abs=0.005)
+
+
+def test_at_a_fork_the_higher_hill_wins():
+    code = SteeringCode()
+    hills = code.encode(np.array([-0.6])) + 0.8 * code.encode(np.array([0.6]))
+    assert code.decode(hills)[0] == pytest.approx(-0.6, abs=0.01)
+
+
+def test_the_retina_hardly_notices_dimmer_light(unseen):
+    bright, dim = (Retina()(frames) for frames in (unseen["dirt"], unseen["dirt"] // 2))
+    assert np.corrcoef(bright.ravel(), dim.ravel())[0, 1] > 0.97
+
+
+def test_a_pilot_takes_frames_and_its_own_cameras_images_and_nothing_else(pilots, unseen):
+    pilot, frame = replace(pilots["dirt"], source=Source(120, 128)), unseen["dirt"][40]
+    large = frame.repeat(4, axis=0).repeat(4, axis=1)
+    assert pilot.steer(Image.fromarray(frame)) == pilot.steer(frame)
+    assert pilot.steer(large).steering == pytest.approx(pilot.steer(frame).steering, abs=0.05)
+    for wrong, cause in ((large[1:], "shape"), (frame / 255, "uint8"), (frame[..., 0], "RGB")):
+        with pytest.raises(InputError, match=cause):
+            pilot.steer(wrong)
+
+
+def test_the_arbiter_follows_the_road_type_and_hands_back_an_unknown_one(pilots, unseen):
+    arbiter = Arbiter(list(pilots.values()))
+    for road, frames in unseen.items():
+        settled = [arbiter.steer(frame) for frame in frames][15:]
+        assert {decision.hand_back for decision in settled} == {road == "snow"}
+        if road != "snow":
+            assert {decision.network for decision in settled} == {road}
+            assert min(decision.confidence for decision in settled) > 0.8
+
+
+def test_one_odd_frame_does_not_change_who_steers(pilots, unseen):
+    frames = unseen["dirt"].copy()
+    frames[20::10] = unseen["two-lane"][20::10]
+    arbiter = Arbiter(list(pilots.values()))
+    assert {arbiter.steer(frame).network for frame in frames} == {"dirt"}
+
+
+@pytest.mark.parametrize("fault", ["black", "white", "frozen", "noise"])
+def test_a_broken_camera_is_handed_back_within_a_second(pilots, unseen, fault):
+    arbiter = Arbiter(list(pilots.values()))
+    assert not any(arbiter.steer(frame).hand_back for frame in unseen["dirt"][:30])
+    broken = {"black": NOISE * 0, "white": NOISE | 255, "frozen": [unseen["dirt"][29]] * 15, "noise": NOISE}[fault]
+    decisions = [arbiter.steer(frame) for frame in broken]
+    assert all(decision.hand_back for decision in decisions[8:])
+    assert all(abs(decision.steering) <= 1 and 0 <= decision.confidence <= 1 for decision in decisions)
+
+
+def test_cars_in_a_batch_do_not_affect_each_other(pilots, unseen):
+    together, alone = Arbiter(list(pilots.values())), Arbiter(list(pilots.values()))
+    for frames in zip(*unseen.values(), strict=True):
+        batch, single = together.steer_batch(np.array(frames)), alone.steer(frames[1])
+        assert (batch.steering[1], batch.confidence[1]) == pytest.approx(single[:2], abs=1e-3)
+
+
+def test_a_rule_of_ones_own_decides(pilots, unseen):
+    def decide(choice):
+        return Arbiter(list(pilots.values()), rule=lambda votes: np.array([choice])).steer(unseen["dirt"][0])
+
+    assert decide(1).network == "two-lane"
+    assert decide(HAND_BACK).hand_back
+    with pytest.raises(InputError, match="network indices"):
+        decide(2)
+
+
+def test_a_model_round_trips(pilots, unseen):
+    pilots["dirt"].save("m.npz")
+    loaded = load_pilot("m.npz")
+    assert loaded.steer(unseen["dirt"][9]) == pilots["dirt"].steer(unseen["dirt"][9])
+    assert loaded.history.notes == pilots["dirt"].history.notes
+
+
+def test_model_format_1_still_steers_the_same():
+    decision = load_pilot(MODEL).steer(Recording.open(FIXTURES / "v1.drive").frames[7])
+    assert decision == pytest.approx((V1_STEERING, V1_CONFIDENCE, "snow", False), abs=1e-3)
+
+
+def test_steering_needs_only_numpy_and_pillow():
+    script = (
+        "import sys, alvinn, numpy;"
+        f"alvinn.Arbiter([alvinn.load_pilot({str(MODEL)!r})]).steer(numpy.zeros((30, 32, 3), 'uint8'));"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"scipy", "pygame", "matplotlib", "typer", "rich", "joblib"} & set(loaded)
+
+
+def rewritten(meta=None, **arrays):
+    with np.load(MODEL) as original:
+        np.savez("m.npz", **dict(original) | arrays | ({"meta": json.dumps(meta)} if meta else {}))
+    return "m.npz"
+
+
+def original_meta():
+    with np.load(MODEL) as arrays:
+        return json.loads(str(arrays["meta"]))
+
+
+@settings(max_examples=150)
+@given(st.one_of(st.integers(-400, 200), st.integers(0, 10**5)), st.integers(0, 8))
+def test_a_cut_or_flipped_model_is_refused_or_whole(at, bit):
+    data = bytearray(MODEL.read_bytes())
+    if bit == 8:
+        del data[at:]
+    else:
+        data[at % len(data)] ^= 1 << bit
+    Path("m.npz").write_bytes(data)
+    try:
+        assert load_pilot("m.npz").steer(NOISE[0]) == load_pilot(MODEL).steer(NOISE[0])
+    except InputError as error:
+        assert "m.npz" in str(error)
+
+
+junk = st.recursive(st.none() | st.booleans() | st.floats() | st.integers() | st.text(), st.lists, max_leaves=4)
+
+
+@settings(max_examples=250)
+@given(st.data(), junk)
+def test_wrongly_typed_metadata_is_refused_or_steers_finitely(data, value):
+    meta = place = original_meta()
+    while True:
+        key = data.draw(st.sampled_from(list(place) if isinstance(place, dict) else range(len(place))))
+        if not (isinstance(place[key], dict | list) and data.draw(st.integers(0, 3))):
+            break
+        place = place[key]
+    place[key] = value
+    try:
+        decision = Arbiter([load_pilot(rewritten(meta))]).steer(NOISE[0])
+    except InputError as error:
+        assert "m.npz" in str(error)
+    else:
+        assert abs(decision.steering) <= 1 and 0 <= decision.confidence <= 1
+
+
+def test_bad_weights_a_newer_version_and_a_bomb_are_refused():
+    with pytest.raises(InputError, match="not finite"):
+        load_pilot(rewritten(weights=load_pilot(MODEL).network.vector * np.nan))
+    with pytest.raises(InputError, match="newer alvinn"):
+        load_pilot(rewritten(original_meta() | {"version": 2}))
+    with zipfile.ZipFile("m.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("weights.npy", bytes(101_000_000))
+    with pytest.raises(InputError, match="100 MB"):
+        load_pilot("m.npz")
+
+
+class Trap:
+    def __reduce__(self):
+        return Path.touch, (Path("sprung"),)
+
+
+def test_nothing_in_a_model_is_executed():
+    with pytest.raises(InputError, match="pickle"):
+        load_pilot(rewritten(weights=np.array([Trap()], object)))
+    assert not Path("sprung").exists()
+    pickle.loads(pickle.dumps(Trap()))  # the trap does work
+    assert Path("sprung").exists()

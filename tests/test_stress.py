@@ -1,0 +1,186 @@
+"""Kills, full disks and rivals. The victims are forked, so that a hundred of them start quickly."""
+
+import os
+import signal
+import subprocess
+import time
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import spawn
+from PIL import Image
+
+from alvinn import Recording, import_recording, load_pilot
+from alvinn.data.export import export_recording
+from alvinn.data.recorder import FileRecorder
+from alvinn.data.store import Header, set_erased
+
+resource = pytest.importorskip("resource", reason="these tests need POSIX processes")
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+FRAME = np.full((30, 32, 3), 9, np.uint8)
+
+
+def fork(work):
+    """Returns a function that waits for `work` to end, perhaps by killing it, and gives its InputError."""
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        try:
+            work()
+        except Exception as error:
+            os.write(writer, f"{type(error).__name__}: {error}".encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+
+    def wait(kill=False):
+        if kill:
+            os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        with os.fdopen(reader) as pipe:
+            return pipe.read()
+
+    return wait
+
+
+def kill_at_random(work, times, seed):
+    for delay in np.random.default_rng(seed).uniform(0, 0.08, times):
+        wait = fork(lambda: [work(turn) for turn in count()])
+        time.sleep(delay)
+        assert wait(kill=True) == ""
+        yield
+
+
+def test_25_kills_while_recording_lose_at_most_a_second():
+    def record(number):
+        recorder = FileRecorder(Path(f"{number}.drive"), Header())
+        with Path(f"{number}.count").open("wb", buffering=0) as tally:
+            while True:
+                recorder.add(FRAME, 0.5, 12, "human", "dirt", 0)
+                tally.write(b".")
+                time.sleep(1 / 15)
+
+    victims = [fork(lambda number=number: record(number)) for number in range(25)]
+    time.sleep(2)
+    for number, delay in enumerate(np.random.default_rng(0).uniform(0, 0.1, 25)):
+        time.sleep(delay)
+        assert victims[number](kill=True) == ""
+        recorded = Path(f"{number}.count").stat().st_size
+        assert recorded - 15 <= len(Recording.open(f"{number}.drive")) <= recorded + 1
+
+
+def test_25_kills_while_erasing_leave_all_or_none_erased(saved):
+    for _ in kill_at_random(lambda turn: set_erased(Path("dirt.drive"), [(50, 250, "by user" * (turn % 2))]), 25, 1):
+        recording = Recording.open("dirt.drive")
+        assert len(recording) == 300 and (recording.erased != "").sum() in (0, 200)
+
+
+def test_25_kills_while_importing_leave_a_whole_recording(lessons):
+    export_recording(lessons["dirt"][:30], Path("log"))
+    lessons["dirt"][:7].save("a.drive")
+    for _ in kill_at_random(lambda turn: import_recording("log").recording.save("a.drive", force=True), 25, 2):
+        assert len(Recording.open("a.drive")) in (7, 30)
+
+
+def test_25_kills_while_saving_leave_a_whole_model(saved, pilots):
+    for _ in kill_at_random(lambda turn: replace(pilots["dirt"], name=f"{turn}").save("dirt.npz"), 25, 3):
+        assert np.array_equal(load_pilot("dirt.npz").network.vector, pilots["dirt"].network.vector)
+
+
+def test_ctrl_c_keeps_the_recording():
+    command = "-m alvinn drive --driver expert --headless --seconds 30000 -o a.drive"
+    process = spawn(*command.split(), stdout=subprocess.PIPE)
+    while not Path("a.drive").exists() and process.poll() is None:
+        time.sleep(0.05)
+    time.sleep(0.2)
+    process.send_signal(signal.SIGINT)
+    said = process.communicate()[0]
+    assert process.returncode == 0 and f"({len(Recording.open('a.drive'))} frames)" in said
+
+
+def on_a_full_disk(work):
+    def limited():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+        work()
+
+    return fork(limited)()
+
+
+def test_a_full_disk_keeps_what_was_there(saved, pilots, lessons):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert on_a_full_disk(lambda: pilots["two-lane"].save("dirt.npz")).startswith("InputError: cannot write dirt.npz")
+    assert "free space" in on_a_full_disk(lambda: lessons["dirt"].save("dirt.drive", force=True))
+    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+
+    def record():
+        with FileRecorder(Path("a.drive"), Header()) as recorder:
+            for _ in range(200):
+                recorder.add(FRAME, 0, 12, "human", "dirt", 0)
+                time.sleep(0.02)
+
+    assert "free space" in on_a_full_disk(record)
+    assert len(Recording.open("a.drive")) >= 25
+
+
+def test_a_read_only_folder_can_be_read_and_says_that_it_cannot_be_written(saved, pilots, tmp_path):
+    def unprivileged(work):
+        def inside():
+            if os.geteuid() == 0:  # root may write anywhere
+                os.chroot(".")
+                os.setuid(65534)
+            work()
+
+        return fork(inside)()
+
+    Path("dirt.drive").chmod(0o444)
+    tmp_path.chmod(0o555)
+    assert unprivileged(lambda: Recording.open("dirt.drive")) == ""
+    assert "permissions" in unprivileged(lambda: set_erased(Path("dirt.drive"), [(0, 9, "by user")]))
+    assert "InputError: cannot write" in unprivileged(lambda: pilots["dirt"].save("new.npz"))
+    assert "InputError: cannot write" in unprivileged(lambda: FileRecorder(Path("new.drive"), Header()))
+    tmp_path.chmod(0o755)
+
+
+def test_a_recording_in_progress_can_be_read_by_another_process_but_not_replaced(refused):
+    def record():
+        recorder = FileRecorder(Path("a.drive"), Header())
+        while True:
+            recorder.add(FRAME, 0, 12, "human", "dirt", 0)
+            time.sleep(0.02)
+
+    wait = fork(record)
+    try:
+        while not Path("a.drive").exists() or len(Recording.open("a.drive")) < 5:
+            time.sleep(0.05)
+        assert "in use" in refused("drive", "--driver", "expert", "--headless", "-o", "a.drive", "--force")
+        assert "in use" in refused("review", "a.drive", "--erase", "0:0.2")
+    finally:
+        assert wait(kill=True) == ""
+    assert set(Recording.open("a.drive").driver) == {"human"}
+
+
+@pytest.mark.parametrize(
+    ("command", "limit"),
+    [
+        ("import log", "too large"),
+        ("import long.csv", "500,000"),
+        ("train a.drive --hidden 1000000", "1024"),
+        ("evaluate --driver expert --road dirt --km 1e9", "100000"),
+        ("drive --driver expert --headless --seconds 1e9", "33333"),
+    ],
+)
+def test_past_a_limit_the_refusal_needs_little_memory_or_time(command, limit):
+    Path("log").mkdir()
+    Path("log/log.csv").write_text("image,steering\nhuge.png,0\n")
+    if command == "import log":
+        Image.new("1", (12_000, 12_000)).save("log/huge.png")
+    Path("long.csv").write_text("image,steering\n" + "a.png,0\n" * 3_000_000 * ("long" in command))
+
+    def capped():
+        resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29))
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+    process = spawn("-m", "alvinn", *command.split(), stderr=subprocess.PIPE, preexec_fn=capped)
+    assert limit in process.communicate()[1] and process.returncode == 2
