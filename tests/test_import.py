@@ -11,6 +11,7 @@ from PIL import Image
 from alvinn import InputError, Recording, import_recording, load_pilot
 
 STEERING = [0.0, -0.25, 0.5, 1.0, -0.125, 0.75]
+CLEAN = "image,steering\n" + "".join(f"{i}.png,{s}\n" for i, s in enumerate(STEERING))
 
 
 def picture(path, shade=0, size=(64, 48)):
@@ -38,11 +39,10 @@ def udacity(folder="IMG/", separator=",", decimal=".", header=""):
     return "log"
 
 
-def plain(text="image,steering\n" + "".join(f"{i}.png,{s}\n" for i, s in enumerate(STEERING))):
+def plain(text=CLEAN):
     for index in range(len(STEERING)):
         picture(f"log/{index}.png", index)
     Path("log/log.csv").write_text(text, "utf-8", newline="")
-    return text
 
 
 def tub(version, **changes):
@@ -96,7 +96,7 @@ def test_decimal_commas_that_cannot_be_told_from_separators_are_named():
     ],
 )
 def test_a_csv_as_people_save_it_gives_the_clean_result(resave):
-    plain(resave(plain()))
+    plain(resave(CLEAN))
     imported = import_recording("log")
     assert (imported.recording.steering.tolist(), shades(imported), imported.skipped) == (STEERING, [*range(6)], {})
     assert "no clock" in imported.notes[0] and import_recording("log", rate_hz=7).recording.header.rate_hz == 7
@@ -104,7 +104,7 @@ def test_a_csv_as_people_save_it_gives_the_clean_result(resave):
 
 def test_bad_frames_are_counted_by_cause_and_the_source_is_untouched():
     picture("secret.png")
-    plain(plain() + "gone.png,0\n../secret.png,0\nlink.png,0\nsmall.png,0\n0.png,\nhalf a li")
+    plain(CLEAN + "gone.png,0\n../secret.png,0\nlink.png,0\nsmall.png,0\n0.png,\nhalf a li")
     Path("log/link.png").symlink_to(Path("secret.png").resolve())
     picture("log/small.png", size=(8, 8))
     Path("log/1.png").write_bytes(b"")

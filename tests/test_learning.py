@@ -62,7 +62,7 @@ def test_the_pupil_of_a_novice_drives_better_than_its_teacher(pilots, road):
 
 def test_the_arbiter_drives_a_route_that_one_network_cannot(pilots):
     both = alvinn.evaluate(Arbiter(list(pilots.values())), list(pilots), 4, seed=5)
-    assert both.interventions == 0
+    assert both.interventions == 0 and both.switches <= 12  # the type changes ten times
     assert both.right_network_share > 0.98 and both.handback_share < 0.005
     assert alvinn.evaluate(Arbiter([pilots["dirt"]], hand_backs=False), list(pilots), 2, seed=5).interventions > 5
 

@@ -16,6 +16,7 @@ from sim.camera import Camera
 
 _ROW, _COLUMN = (axis.ravel() for axis in np.indices((ROWS, COLUMNS), np.float32))
 _DOWN = _ROW / (ROWS - 1)
+_GROUND = Camera().to_ground(np.maximum(_ROW, 4), _COLUMN)
 _MASKS = 768
 _NOISE = 2**18
 _BANK, _MILD = 2560, 512  # clutters in all, and how many of them are mild
@@ -23,7 +24,16 @@ MILD_SHARE = 0.4  # full clutter is worse than any weather, so confidence is cal
 
 # The share of views that get each kind of clutter.
 OWN_ROAD_AHEAD = 0.09
-SHARES = {"far": 0.21, "near": 0.12, "patches": 0.7, "veil": 0.35, "beam": 0.4, "spots": 0.65, "dim": 0.3}
+SHARES = {
+    "far": 0.21,
+    "near": 0.12,
+    "slabs": 0.35,
+    "patches": 0.65,
+    "veil": 0.35,
+    "beam": 0.4,
+    "spots": 0.65,
+    "dim": 0.3,
+}
 
 
 def _patches(rng: np.random.Generator) -> Array:
@@ -31,7 +41,7 @@ def _patches(rng: np.random.Generator) -> Array:
     if rng.random() < 0.5:
         at = np.array([_ROW * rng.uniform(0.04, 0.4), _COLUMN * rng.uniform(0.04, 0.2)])
     else:
-        ground = Camera().to_ground(np.maximum(_ROW, 3), _COLUMN) * np.exp(1j * rng.normal(0, 0.15))
+        ground = _GROUND * np.exp(1j * rng.normal(0, 0.15))
         at = np.array([ground.real / rng.uniform(2, 9), ground.imag / rng.uniform(1.5, 7)])
     knots = rng.standard_normal((2, 16, 16))
     at += rng.uniform(0, 16, (2, 1))
@@ -39,6 +49,18 @@ def _patches(rng: np.random.Generator) -> Array:
     height = coarse + rng.uniform(0.1, 0.5) * fine
     level = np.sort(height)[int(PIXELS * rng.uniform(0.4, 0.95))]
     return np.asarray(((height - level) * 8 + 0.5).clip(0, 1))
+
+
+def _slabs(rng: np.random.Generator) -> Array:
+    """Rectangles that lie on the ground, along the road."""
+    ground = _GROUND * np.exp(1j * rng.normal(0, 0.06))
+    along, across, length, width = rng.uniform([2, -2.5, 0.7, 0.2], [16, 2.5, 4, 1.2], (rng.integers(1, 5), 4)).T[
+        ..., None
+    ]
+    rows_per_m, columns_per_m = np.array(Camera().focal)[:, None] / ground.real
+    rows_inside = (length - np.abs(ground.real - along)) * rows_per_m * Camera().height_m / ground.real
+    columns_inside = (width - np.abs(ground.imag - across)) * columns_per_m
+    return np.asarray((np.minimum(rows_inside, columns_inside) + 0.5).clip(0, 1).max(axis=0))
 
 
 def _spots(rng: np.random.Generator) -> Array:
@@ -65,8 +87,8 @@ def _bank(camera: Camera) -> tuple[Array, Array]:
     Painting every view afresh would take longer than learning from it.
     """
     rng, strangers = np.random.default_rng(0), decoys(camera)
-    patches, spots, beams = (
-        np.array([make(rng) for _ in range(_MASKS)], np.float32) for make in (_patches, _spots, _beam)
+    patches, slabs, spots, beams = (
+        np.array([make(rng) for _ in range(_MASKS)], np.float32) for make in (_patches, _slabs, _spots, _beam)
     )
     gain, glow = np.ones((_BANK, 3, PIXELS), np.float32), np.zeros((_BANK, 3, PIXELS), np.float32)
 
@@ -95,9 +117,10 @@ def _bank(camera: Camera) -> tuple[Array, Array]:
     chosen, n = some("near")
     paint(chosen, pick(strangers, n), 1 - _rows_above(uniform(0.35, 1, n, 1)))
 
-    chosen, n = some("patches")
-    shade = np.where(uniform(0, 1, n, 1, 1) < 0.8, uniform(0.4, 0.75, n, 1, 1), uniform(1.1, 1.5, n, 1, 1))
-    light(chosen, 1 + (shade * uniform(0.88, 1.12, n, 3, 1) - 1) * pick(patches, n)[:, None])
+    for kind, masks, darker in (("slabs", slabs, 0.55), ("patches", patches, 0.8)):
+        chosen, n = some(kind)
+        shade = np.where(uniform(0, 1, n, 1, 1) < darker, uniform(0.4, 0.75, n, 1, 1), uniform(1.1, 1.5, n, 1, 1))
+        light(chosen, 1 + (shade * uniform(0.88, 1.12, n, 3, 1) - 1) * pick(masks, n)[:, None])
     chosen, n = some("veil")
     paint(chosen, uniform(120, 220, n, 1, 1), uniform(0, 0.4, n, 1) + uniform(0, 0.6, n, 1) * (1 - _DOWN) ** 3)
     chosen, n = some("beam")

@@ -10,11 +10,14 @@ from scipy.ndimage import gaussian_filter1d
 from sim.arrays import Array
 from sim.car import FULL_LOCK, follow_wheel
 
-AIM_S = 0.75
+AIM_S = 0.67
 AIM_RANGE_M = (5.0, 22.0)
 SMOOTHING_S = 0.25
-FIRMNESS = 1.2  # an unsure network steers too little, and runs wide; so it is taught to steer a little more
-STEADYING, MAX_WOBBLE = 0.8, 0.45
+# An unsure network steers too little, and in a sharp bend there is little lock left to put that right. So sharp
+# steering is taught a little sharper still.
+FIRMNESS = 0.3
+MAX_WOBBLE = 0.45
+OWN_ERROR = 0.085  # of a half-trained network: so much of its disagreement with the teacher is its own fault
 BINS = 15
 
 
@@ -45,7 +48,10 @@ def label_stretch(steering: Array, speed: Array, rate_hz: float, geometry: bool)
 
 
 def as_steering(labels: Array) -> Array:
-    return (FIRMNESS * steer_toward(labels)).clip(-1, 1) if np.iscomplexobj(labels) else labels
+    if not np.iscomplexobj(labels):
+        return labels
+    steering = steer_toward(labels)
+    return np.asarray((steering * (1 + FIRMNESS * np.abs(steering))).clip(-1, 1))
 
 
 def steadied(aims: Array, answers: Array, rate_hz: float) -> Array:
@@ -55,7 +61,9 @@ def steadied(aims: Array, answers: Array, rate_hz: float) -> Array:
     those too: that one keeps left in shadow, say, because the teacher happened to.
     """
     wobble = (answers - as_steering(aims)).clip(-MAX_WOBBLE, MAX_WOBBLE)
-    change = STEADYING * gaussian_filter1d(wobble, SMOOTHING_S * rate_hz) / FIRMNESS
+    wobble -= wobble.mean()  # the teacher's usual line stays; a half-trained network's own lean is chance
+    teachers_share = 1 - OWN_ERROR**2 / max(wobble.var(), OWN_ERROR**2)
+    change = teachers_share * gaussian_filter1d(wobble, SMOOTHING_S * rate_hz)
     return np.asarray(aims + 0.5j * change * FULL_LOCK * np.abs(aims) ** 2)
 
 

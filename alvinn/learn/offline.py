@@ -21,7 +21,7 @@ from sim.defaults import MAX_SEED
 from sim.errors import check_range
 
 CHUNK = 224  # frames made into views at a time; an hour's views at once would take gigabytes
-VIEWS = 90_000  # for 1,800 frames, which is two minutes
+VIEWS = 100_000  # for 1,800 frames, which is two minutes
 VIEWS_WITHOUT_GEOMETRY = 30_000  # they vary less, so more would only overfit
 REUSE = 2  # making a view costs several steps on it, so each is learned from twice
 BALANCE = 0.15

@@ -13,6 +13,8 @@ from sim.arrays import Array
 from sim.camera import Camera
 
 _CANDIDATES = ((GREY, 16.0), (GREY, 4.0), ((0, 0, 1), 16.0), ((0.5, 0, -0.5), 16.0), ((-0.25, 0.5, -0.25), 16.0))
+_FINE, _BROAD = 1.2, 4.0  # columns
+_STEADY_LIGHT = 0.1  # the spread of a lesson's brightness, as a share of its mean
 _FOLDS = 6
 _RIDGE = 0.3
 _WIDTH = 0.5
@@ -38,12 +40,16 @@ def recipe_with_geometry(frames: Array, camera: Camera, rng: np.random.Generator
     hardly change; ruts in snow only by brightness.
     """
     sample = frames[rng.integers(len(frames), size=count)]
+    # Fine features, such as ruts, place the road best. Where the lesson shows that the light changes, broad
+    # ones, such as its edges, are lost less often.
+    brightness = sample.mean(axis=(1, 2, 3))
+    detail = _FINE if brightness.std() <= _STEADY_LIGHT * brightness.mean() else _BROAD
     daylit = ~headlit(sample)
     planes = as_planes(sample[daylit] if daylit.mean() > 0.2 else sample)
 
     def edges() -> Array:
         rows = Retina().light(planes[:, :, _GROUND]).reshape(-1, COLUMNS)
-        return np.asarray((rows @ centring(COLUMNS, 4.0)).reshape(len(planes), 3, -1))
+        return np.asarray((rows @ centring(COLUMNS, detail)).reshape(len(planes), 3, -1))
 
     road = edges().mean(axis=0)
     add_clutter(planes, camera, rng)

@@ -18,9 +18,10 @@ from sim.camera import Camera
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
 MAX_SLIDE = 2.0  # columns, without geometry
-MAX_BEND = 1 / 55  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
+MAX_BEND = 1 / 70  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
 SLIDE_STEERING = 0.1
 MIRRORED = 0.3  # fewer than half, because a real course is not its own mirror image
+SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0
@@ -86,7 +87,7 @@ class Views:
             planes[start : start + GROUP] = warped.reshape(PIXELS, 3, -1).T
         self._hold_beam_still(planes, frames, chosen)
         shift, turn, bend = self.moves[chosen].T
-        return planes, as_steering((_bent(aims, bend) - 1j * shift) * np.exp(-1j * turn))
+        return planes, as_steering((_bent(aims, bend) - 1j * SHIFT_GAIN * shift) * np.exp(-1j * turn))
 
     def _hold_beam_still(self, planes: Array, frames: Array, chosen: Array) -> None:
         """Headlights move with the car, but the warp drags their beam along with the ground.

@@ -23,13 +23,13 @@ SAME_COLOUR = 0.01  # a smaller squared distance between two colours counts for 
 # that edge, how many are lost for each factor of e further off, and the least and most that it can add.
 USUAL, AT_EDGE, SLOPE, LEAST, MOST = np.array(
     [
-        (0.9, 2.0, 3.5, 0, 5),  # the road ahead, with the lesson's: a familiar look adds confidence,
+        (0.9, 3.0, 5.0, 0, 7),  # the road ahead, with the lesson's: a familiar look adds confidence,
         (0.9, 1.5, 3.5, 0, 4),  # as does the whole picture's;
         (0.98, 0, 2.2, -np.inf, 0),  # one that is strange even beside the cluttered lesson takes it away.
     ]
 ).T
-RESEMBLANCE, HILL, HEADLIT, COLOUR, LOOK = 0, 1, 2, slice(3, 6), slice(6, 66)  # the columns of `clues`
-SHAPES = [(2, 3), (2, 4), (3, 60, 60), (3, 60)]  # of a calibration's parts
+RESEMBLANCE, HILL, HEADLIT, COLOUR, LOOK = 0, 1, 2, slice(3, 6), slice(6, 54)  # the columns of `clues`
+SHAPES = [(2, 3), (2, 4), (3, 48, 48), (3, 48)]  # of a calibration's parts
 
 EDGES = centring(SMALL_SHAPE[1], 2.0)
 HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # leaves a quarter of a colour's brightness
@@ -37,10 +37,11 @@ HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # leaves a quarter of a colou
 BEAM = np.zeros(SMALL_SHAPE, np.float32)
 BEAM[9:, 6:10], BEAM[:6, ::15] = 8 / 24, -8 / 12
 BEAM_LEVEL = 4.5
-_BANDS = np.repeat(np.diag(1 / np.array(_ROWS := [2, 3, 2, 4, 4])), _ROWS, axis=0)
+# The look's four bands of rows. The rows from 10 m to the horizon are left out: the next road type shows there
+# long before it matters. The first two, the sky and 7 to 10 m ahead, announce a change at the right moment.
+_BANDS = np.array([[(a <= row < b) / (b - a) for a, b in ((0, 2), (5, 7), (7, 11), (11, 15))] for row in range(15)])
 BLOCKS = np.kron(_BANDS, np.repeat(np.eye(4) / 4, 4, axis=0)).astype(np.float32)
-# The look's upper three bands show the road that is coming, so they announce a change of type in good time.
-_AHEAD = np.tile(np.arange(20) < 12, 3)
+_AHEAD = np.tile(np.arange(16) < 8, 3)
 _MEAN = np.full((SMALL_PIXELS, 1), 1 / SMALL_PIXELS, np.float32)
 
 
@@ -50,7 +51,7 @@ def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
     RESEMBLANCE is Pearson's correlation of retina and reconstruction. HILL is the logarithm of the steering
     hill's height. COLOUR is a unit vector: the colour of whatever the network takes for the road's shape. A
     one-channel retina cannot know that, and shadows, which do not follow that shape, hardly move it.
-    LOOK is the picture in 5×4 blocks of colour, which tells one room or one game from another.
+    LOOK is the picture in 4×4 blocks of colour, which tells one room or one game from another.
     HEADLIT, from 0 to 1, says which calibration applies, because a beam changes what the other clues mean.
     """
     seen, small = shrink(retinas), shrink(light)
@@ -69,7 +70,7 @@ def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
 
 
 def look_of(small: Array) -> Array:
-    """(frames, 60), from the shrunken logarithm (frames, 3, 240)."""
+    """(frames, 48), from the shrunken logarithm (frames, 3, 240)."""
     return np.asarray((small.reshape(-1, SMALL_PIXELS) @ BLOCKS).reshape(len(small), -1))
 
 
@@ -80,8 +81,8 @@ class Calibration(NamedTuple):
     colour: Array  # (2, 3): the road's usual colour
     regression: Array  # (2, 4): the weights of resemblance, hill, how far the colour is off, and a constant
     # A row for each comparison. look @ whitening − centre is 1 long at the edge of the usual (Mahalanobis).
-    whitening: Array  # (3, 60, 60)
-    centre: Array  # (3, 60)
+    whitening: Array  # (3, 48, 48)
+    centre: Array  # (3, 48)
 
     def log_odds(self, found: Array) -> Array:
         """`found` is (..., frames, clues)."""
