@@ -75,6 +75,11 @@ def test_a_small_lead_changes_nothing(confidence, in_control, chosen):
     assert most_confident(votes).tolist() == [chosen]
 
 
+def test_a_camera_that_hangs_upside_down_is_not_trusted(pilots, unseen):
+    arbiter = Arbiter(list(pilots.values()))
+    assert np.mean([arbiter.steer(frame[::-1]).hand_back for frame in unseen["dirt"]]) > 0.9
+
+
 @pytest.mark.parametrize("fault", ["black", "white", "frozen", "noise"])
 def test_a_broken_camera_is_handed_back_within_a_second(pilots, unseen, fault):
     arbiter = Arbiter(list(pilots.values()))

@@ -161,5 +161,7 @@ def score(
     )
     if not scoring.beats_constant(values["rmse"], values["baseline_rmse"]):
         terminal.say("This is no better than a constant.")
+    if recording.header.camera:
+        terminal.say("A network corrects drift that its teacher put up with, so judge a simulated one by `evaluate`.")
     terminal.say(f"Plotted in {path}")
     terminal.result(values | {"plot": str(path)})

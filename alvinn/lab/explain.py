@@ -6,7 +6,7 @@ from alvinn.data.recording import Recording
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, captioned, page, pixels, png, row, tag
 from alvinn.lab.walkthrough import Walkthrough
-from alvinn.learn.labels import as_steering
+from alvinn.learn.labels import as_steering, worst_apart
 from alvinn.learn.lesson import make_lesson
 from alvinn.net.costs import ACTIVATIONS
 from alvinn.pilot.pilot import Pilot
@@ -63,8 +63,8 @@ def _curves(pilot: Pilot) -> list[Html]:
     error.set(xlabel="thousands of examples", ylabel="steering RMSE", ylim=(0, None))
     error.legend(frameon=False)
     said = (
-        "The error cannot fall below the teacher's own wobble, and a cross-entropy with soft targets never reaches "
-        "zero."
+        "A cross-entropy with soft targets never reaches zero. Nor does the steering error, which can even rise: "
+        "shifted views teach the network to correct the drift that a wobbly teacher put up with."
     )
     return [heading, tag("p", said), png(as_png(figure), "cost and steering error during training")]
 
@@ -132,7 +132,7 @@ def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
     typical = better[np.linspace(0, len(better) - 1, min(SHOWN, len(better))).astype(int)]
     followed = typical[np.abs(labels[typical]).argmax()]
     walk = Walkthrough(pilot, frames[followed], float(labels[followed]))
-    worst = (captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame")) for i in order[:SHOWN])
+    worst = (captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame")) for i in worst_apart(answers - labels, SHOWN))
     head = " and a 15×16 reconstruction of the retina" if pilot.calibration else ""
     return page(
         f"Inside the network “{pilot.name}”",

@@ -8,11 +8,12 @@ from functools import lru_cache
 import numpy as np
 
 from alvinn.learn.views import beam_of, headlit
-from alvinn.pilot.retina import PIXELS
+from alvinn.pilot.retina import PIXELS, as_planes
 from sim.arrays import Array
 from sim.camera import Camera
 
 _COUNT = 2048
+_UPTURNED = 0.07
 _BANDS = 5  # the road itself, then up to four lines or ruts
 
 
@@ -59,4 +60,7 @@ def draw_decoys(bank: Array, frames: Array, count: int, rng: np.random.Generator
     if lit.any():
         beam = beam_of(frames[lit])
         planes[rng.random(count) < lit.mean()] *= beam / beam.max()
+    # The road's own colours in the wrong shape.
+    upturned = round(count * _UPTURNED)
+    planes[:upturned] = as_planes(frames[:upturned, ::-1])
     return planes

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alvinn.data.recording import Recording
-from alvinn.learn.labels import as_steering, balanced_odds, rmse, steadied, steering_bins
+from alvinn.learn.labels import as_steering, balanced_odds, rmse, steadied, steering_bins, worst_apart
 from alvinn.learn.lesson import Lesson, make_lesson
 from alvinn.learn.recipe import recipe_by_validation, recipe_with_geometry
 from alvinn.learn.settings import Settings
@@ -137,6 +137,6 @@ class _Run:
         errors = self._errors()[1]
         mean = float(taught.mean())
         notes = replace(lesson.notes, mean_steering=mean, held_out_rmse=rmse(errors), constant_rmse=rmse(labels - mean))
-        shown = np.concatenate([np.argsort(-np.abs(errors))[:_SAMPLES], _spread(np.arange(len(errors)), _SAMPLES)])
+        shown = np.concatenate([worst_apart(errors, _SAMPLES), _spread(np.arange(len(errors)), _SAMPLES)])
         history = History(notes, np.reshape(self.curve, (-1, 4)), lesson.frames[self.held_out[shown]], labels[shown])
         return trainer.pilot(trainer.network, evidence, lesson.name, lesson.road, lesson.header, history)

@@ -41,7 +41,7 @@ BEAM_LEVEL = 4.5
 # long before it matters. The first two, the sky and 7 to 10 m ahead, announce a change at the right moment.
 _BANDS = np.array([[(a <= row < b) / (b - a) for a, b in ((0, 2), (5, 7), (7, 11), (11, 15))] for row in range(15)])
 BLOCKS = np.kron(_BANDS, np.repeat(np.eye(4) / 4, 4, axis=0)).astype(np.float32)
-_AHEAD = np.tile(np.arange(16) < 8, 3)
+_AHEAD, _WHOLE = np.tile(np.arange(16) < 8, 3), np.ones(48, bool)
 _MEAN = np.full((SMALL_PIXELS, 1), 1 / SMALL_PIXELS, np.float32)
 
 
@@ -138,5 +138,5 @@ def calibrate(evidence: Sequence[Evidence]) -> Calibration:
     lit = found[:, HEADLIT].astype(float)
     # Each light also borrows a little from the other, in case it has few examples of its own.
     fits = [_fit(found, own, counts + 0.01) for counts in (1 - lit, lit)]
-    whitenings = map(_whiten, (looks, looks, found[own, LOOK]), (_AHEAD, np.ones_like(_AHEAD), _AHEAD), USUAL)
+    whitenings = map(_whiten, (looks, looks, found[own, LOOK]), (_AHEAD, _WHOLE, _WHOLE), USUAL)
     return Calibration(*map(np.array, (*zip(*fits, strict=True), *zip(*whitenings, strict=True))))

@@ -1,0 +1,54 @@
+"""The time that each of the cockpit's pictures takes, with live learning and five networks, over half an hour.
+
+It draws at 1280×720 without a display, and does not wait between pictures. python benchmarks/cockpit.py [MINUTES]
+"""
+
+import os
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pygame
+from threadpoolctl import threadpool_limits
+
+import alvinn
+from alvinn.cockpit.app import Cockpit
+from alvinn.cockpit.canvas import Canvas
+from alvinn.cockpit.garage import Garage, Preferences, Saved
+from alvinn.cockpit.loop import PICTURES_PER_S
+from alvinn.cockpit.session import Session
+from alvinn.lab.teach import teaching_world
+from sim.defaults import ROADS
+from sim.window.display import SIZE
+
+
+def megabytes() -> float:
+    """Resident now (on Linux)."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def main(folder: Path, minutes: int) -> None:
+    garage = Garage(Preferences(), [Saved(road, alvinn.train(alvinn.record(road, seconds=20))) for road in ROADS])
+    session = Session(teaching_world("two-lane", 1), lambda: folder / "a.drive", garage, teacher="novice")
+    canvas, results = Canvas(pygame.Surface(SIZE, 0, 32)), []
+    with closing(Cockpit(session, garage.preferences)) as app, threadpool_limits(1):
+        for minute in range(1, minutes + 1):
+            times = []
+            for _ in range(60 * PICTURES_PER_S):
+                start = time.perf_counter()
+                app.advance(1 / PICTURES_PER_S, canvas)
+                times.append(time.perf_counter() - start)
+            median, worst = np.quantile(times, [0.5, 0.99])
+            results.append((np.mean(times), megabytes()))
+            print(f"minute {minute}: median {median * 60:.2f} of 1/60 s, 99th percentile {worst * 30:.2f} of 1/30 s")
+    print("The last minute over the first: time {:.2f}×, memory {:.2f}×".format(*np.divide(results[-1], results[0])))
+    print(f"{session.draft.learner.steps} steps of learning")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["ALVINN_HOME"] = scratch
+        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 30)

@@ -1,0 +1,131 @@
+"""Speed beside the peers, on one core each. The sides take turns, and each one's best round counts."""
+
+import time
+import warnings
+from collections.abc import Callable
+
+import envpool
+import gymnasium
+import highway_env
+import numpy as np
+import torch
+from pilotnet import SIZE, pilotnet
+from sklearn.neural_network import MLPClassifier
+
+import alvinn
+from alvinn.lab.evaluate import MAX_CARS, Course
+from alvinn.learn.trainer import BATCH
+from alvinn.net import Adam, Network
+from sim.defaults import CLEAR, HARD, ROADS
+from sim.road import load_roads
+from sim.scene import Scene
+from sim.world import World
+
+ROUNDS = 3
+Work = Callable[[], int]  # does some, and returns how much
+
+
+def race(unit: str, ours: dict[str, Work], peers: dict[str, Work]) -> dict[str, float]:
+    rates = dict.fromkeys(ours | peers, 0.0)
+    for _ in range(ROUNDS):
+        for name, work in (ours | peers).items():
+            start = time.perf_counter()
+            rates[name] = max(rates[name], work() / (time.perf_counter() - start))
+    fastest = max(rates[name] for name in peers)
+    for name, rate in rates.items():
+        print(f"{name:48}{rate:10,.0f} {unit}/s{rate / fastest:8.2f}× the faster peer", flush=True)
+    print()
+    return rates
+
+
+def repeat(times: int, step: Callable[[], object], each: int = 1) -> Work:
+    def work() -> int:
+        for _ in range(times):
+            step()
+        return times * each
+
+    return work
+
+
+def stepping(env: gymnasium.Env, action: list[float]) -> Work:
+    env.reset(seed=0)
+    return repeat(200, lambda: any(env.step(np.array(action, np.float32))[2:4]) and env.reset())
+
+
+def one_car() -> None:
+    world = World(Scene("two-lane"))
+
+    def step() -> object:
+        world.step(world.terrain.curvature[world.sample] * 20 - 0.3 * world.offset - 4 * world.heading_error)
+        return world.frames
+
+    gymnasium.register_envs(highway_env)
+    grey = {"type": "GrayscaleObservation", "observation_shape": (32, 30), "stack_size": 1, "weights": [0.3, 0.6, 0.1]}
+    racetrack = gymnasium.make("racetrack-v0", config={"observation": grey, "policy_frequency": 15, "other_vehicles": 0})
+    peers = {
+        "highway-env racetrack, 30×32 grey": stepping(racetrack, [0]),
+        "Gymnasium CarRacing-v3": stepping(gymnasium.make("CarRacing-v3"), [0, 0.1, 0]),
+    }
+    race("steps", {"One car: physics and frame": repeat(5000, step)}, peers)
+
+
+def many_cars(arbiter: alvinn.Arbiter) -> None:
+    def whole_loop(conditions: str) -> Work:
+        """Making the tracks and textures is timed too."""
+        course = Course(load_roads(ROADS), 2 * MAX_CARS, conditions=conditions)
+        return lambda: course.drive(arbiter, np.arange(MAX_CARS), traced=False)[0].frames
+
+    pool = envpool.make("CarRacing-v3", env_type="gymnasium", num_envs=8, num_threads=1)
+    pool.reset()
+    actions = np.tile(np.array([0, 0.1, 0], np.float32), (8, 1))
+    ours = {f"Many cars, whole loop, {conditions}": whole_loop(conditions) for conditions in (CLEAR, HARD)}
+    clear, hard, _ = race("steps", ours, {"EnvPool CarRacing-v3": repeat(400, lambda: pool.step(actions), 8)}).values()
+    print(f"That is {clear * 0.8 * 60 / 1000:.0f} km a minute in clear; hard takes {clear / hard:.2f}× as long.\n")
+
+
+def training(sizes: tuple[int, ...]) -> None:
+    """The same layers, sigmoids, cross-entropy, batch and Adam, in float32."""
+    rng, batches = np.random.default_rng(0), 500
+    x = rng.standard_normal((batches, BATCH, sizes[0]), np.float32)
+    y = (rng.random((batches, BATCH, sizes[-1])) < 0.2).astype(np.float32)
+    network = Network.random(sizes, rng, dtype=np.float32)
+    adam = Adam(network.vector)
+    model = torch.nn.Sequential(torch.nn.Linear(*sizes[:2]), torch.nn.Sigmoid(), torch.nn.Linear(*sizes[1:]))
+    their_adam = torch.optim.Adam(model.parameters(), fused=True)
+
+    def ours() -> int:
+        for inputs, targets in zip(x, y, strict=True):
+            adam.step(network.cost_and_gradient(inputs, targets)[1], 0.001)
+        return batches * BATCH
+
+    def pytorch() -> int:
+        for inputs, targets in zip(torch.from_numpy(x), torch.from_numpy(y), strict=True):
+            their_adam.zero_grad()
+            torch.nn.functional.binary_cross_entropy_with_logits(model(inputs), targets).backward()
+            their_adam.step()
+        return batches * BATCH
+
+    def sklearn() -> int:
+        mlp = MLPClassifier(sizes[1:2], "logistic", alpha=0, batch_size=BATCH, max_iter=4, shuffle=False)
+        return mlp.fit(x.reshape(-1, sizes[0]), y.reshape(-1, sizes[-1])).t_
+
+    name = f"Training {'-'.join(map(str, sizes))}"
+    race("examples", {name: ours}, {"PyTorch, fused Adam": pytorch, "scikit-learn MLP": sklearn})
+
+
+def one_decision(arbiter: alvinn.Arbiter) -> None:
+    frames = iter(np.tile(alvinn.record("dirt", seconds=20).frames, (10 * ROUNDS, 1, 1, 1)))
+    model, image = pilotnet().eval(), torch.rand(1, 3, *SIZE[::-1])
+    with torch.inference_mode():
+        ours = {"One decision of five networks": repeat(3000, lambda: arbiter.steer(next(frames)))}
+        race("decisions", ours, {"One PilotNet pass in PyTorch": repeat(1000, lambda: model(image))})
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    five = alvinn.Arbiter([alvinn.train(alvinn.record(road, seconds=30)) for road in ROADS])
+    one_car()
+    many_cars(five)
+    training(five.pilots[0].network.sizes)
+    one_decision(five)
