@@ -24,7 +24,11 @@ def main(folder: Path, names: list[str]) -> None:
     torch.set_num_threads(1)
     pilots, tests, ratios = [], [], []
     for path in [folder / name for name in names] or sorted(path for path in folder.iterdir() if path.is_dir()):
-        imported = alvinn.import_recording(path)
+        try:
+            imported = alvinn.import_recording(path)
+        except alvinn.InputError as error:
+            print(error)
+            continue
         recording, split = imported.recording, int(0.8 * len(imported.recording))
         if len(recording) < MIN_FRAMES and not names:
             print(f"{path.name}: {len(recording)} frames, too few to compare on")
@@ -48,7 +52,9 @@ def main(folder: Path, names: list[str]) -> None:
     print(f"Geometric mean of RMSE over PilotNet's: {np.exp(np.log(ratios).mean()):.3f}")
     for pilot, test in zip(pilots, tests, strict=True):
         result = score(pilots, test)
-        print(f"{pilot.name}: {result.shares[pilot.name]:.1%} to its own network, {result.handback_share:.1%} handed back")
+        print(
+            f"{pilot.name}: {result.shares[pilot.name]:.1%} to its own network, {result.handback_share:.1%} handed back"
+        )
 
 
 if __name__ == "__main__":

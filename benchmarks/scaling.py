@@ -17,7 +17,9 @@ from sim.defaults import ROADS
 def python(*arguments: object) -> tuple[float, float]:
     """Seconds, and the peak megabytes of its largest process (on Linux)."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{arguments} failed")
@@ -45,9 +47,11 @@ def main() -> None:
 
     models = [Path("demo", f"{road}.npz") for road in ROADS]
     evaluate = f"evaluate {' '.join(map(str, models))}"
-    short, alone, together = (command(f"{evaluate} --km {km} --jobs {jobs}") for km, jobs in ((256, 1), (1024, 1), (1024, 2)))
+    short, alone, together = (
+        command(f"{evaluate} --km {km} --jobs {jobs}") for km, jobs in ((256, 1), (1024, 1), (1024, 2))
+    )
     print(f"evaluate: four times the distance takes {alone[1] / short[1]:.2f}× the memory")
-    print(f"evaluate: two jobs are {alone[0] / together[0]:.2f}× as fast as one, at {1024 * 60 / together[0]:.0f} km a minute")
+    print(f"evaluate: two jobs are {alone[0] / together[0]:.2f}× as fast, {1024 * 60 / together[0]:.0f} km a minute")
 
     arbiter = alvinn.Arbiter([alvinn.load_pilot(model) for model in models])
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None), parallel_config(backend="dask"):

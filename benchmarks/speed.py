@@ -61,12 +61,14 @@ def one_car() -> None:
 
     gymnasium.register_envs(highway_env)
     grey = {"type": "GrayscaleObservation", "observation_shape": (32, 30), "stack_size": 1, "weights": [0.3, 0.6, 0.1]}
-    racetrack = gymnasium.make("racetrack-v0", config={"observation": grey, "policy_frequency": 15, "other_vehicles": 0})
+    racetrack = gymnasium.make("racetrack-v0", config={"observation": grey})
     peers = {
         "highway-env racetrack, 30×32 grey": stepping(racetrack, [0]),
         "Gymnasium CarRacing-v3": stepping(gymnasium.make("CarRacing-v3"), [0, 0.1, 0]),
     }
-    race("steps", {"One car: physics and frame": repeat(5000, step)}, peers)
+    bare = gymnasium.make("racetrack-v0", config={"observation": grey, "policy_frequency": 15, "other_vehicles": 0})
+    others = {"(racetrack, alone, one physics step a frame)": stepping(bare, [0])}
+    race("steps", {"One car: physics and frame": repeat(5000, step)} | others, peers)
 
 
 def many_cars(arbiter: alvinn.Arbiter) -> None:
@@ -91,14 +93,14 @@ def training(sizes: tuple[int, ...]) -> None:
     network = Network.random(sizes, rng, dtype=np.float32)
     adam = Adam(network.vector)
     model = torch.nn.Sequential(torch.nn.Linear(*sizes[:2]), torch.nn.Sigmoid(), torch.nn.Linear(*sizes[1:]))
-    their_adam = torch.optim.Adam(model.parameters(), fused=True)
 
     def ours() -> int:
         for inputs, targets in zip(x, y, strict=True):
             adam.step(network.cost_and_gradient(inputs, targets)[1], 0.001)
         return batches * BATCH
 
-    def pytorch() -> int:
+    def pytorch(**options: bool) -> int:
+        their_adam = torch.optim.Adam(model.parameters(), **options)
         for inputs, targets in zip(torch.from_numpy(x), torch.from_numpy(y), strict=True):
             their_adam.zero_grad()
             torch.nn.functional.binary_cross_entropy_with_logits(model(inputs), targets).backward()
@@ -110,7 +112,11 @@ def training(sizes: tuple[int, ...]) -> None:
         return mlp.fit(x.reshape(-1, sizes[0]), y.reshape(-1, sizes[-1])).t_
 
     name = f"Training {'-'.join(map(str, sizes))}"
-    race("examples", {name: ours}, {"PyTorch, fused Adam": pytorch, "scikit-learn MLP": sklearn})
+    race(
+        "examples",
+        {name: ours, "(PyTorch with fused=True)": lambda: pytorch(fused=True)},
+        {"PyTorch": pytorch, "scikit-learn MLP": sklearn},
+    )
 
 
 def one_decision(arbiter: alvinn.Arbiter) -> None:

@@ -20,7 +20,7 @@ SPEED = 35.0
 ZOOM_STEPS = 50  # the game opens by zooming in on the car
 MAX_STEPS = 2300  # enough for one lap, and not for two
 AIM_TILES = 4
-CROP = (0.35, 0.68, 0.2, 0.8)  # the road ahead: not the car, nor the gauges, which show the steering
+CROP = (0.4, 0.68, 0.2, 0.8)  # the road ahead: not the car, nor the gauges, which show the steering
 
 
 def nearest_tile(game: gymnasium.Env) -> tuple[np.ndarray, int]:
@@ -55,7 +55,9 @@ def teach(game: gymnasium.Env, seed: int) -> alvinn.Pilot:
     rng, recordings = np.random.default_rng(seed), []
     for track in range(seed, seed + 3):
         images, labels, pushes = [], [], iter(np.repeat(rng.normal(0, 0.12, MAX_STEPS), 15))
-        for image, _ in lap(game, track, lambda _, pushes=pushes: np.clip(scripted_steering(game) + next(pushes), -1, 1)):
+        for image, _ in lap(
+            game, track, lambda _, pushes=pushes: np.clip(scripted_steering(game) + next(pushes), -1, 1)
+        ):
             images.append(image)
             labels.append(scripted_steering(game))
         recordings.append(alvinn.Recording.from_arrays(images, labels, RATE_HZ, crop=CROP))
@@ -73,7 +75,7 @@ def main() -> None:
         outcomes = [info for _, info in lap(game, track, lambda image: pilot.steer(image).steering)]
         finished += (done := outcomes[-1].get("lap_finished", False))
         visited = game.unwrapped.tile_visited_count / len(game.unwrapped.track)
-        print(f"Track {track}: {'finished' if done else 'not finished'}, {visited:.0%} of its tiles, {len(outcomes)} steps")
+        print(f"Track {track}: {'finished' if done else 'lost'}, {visited:.0%} of its tiles, {len(outcomes)} steps")
     print(f"Finished {finished} of 10 unseen tracks.")
 
 

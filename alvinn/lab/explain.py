@@ -132,7 +132,10 @@ def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
     typical = better[np.linspace(0, len(better) - 1, min(SHOWN, len(better))).astype(int)]
     followed = typical[np.abs(labels[typical]).argmax()]
     walk = Walkthrough(pilot, frames[followed], float(labels[followed]))
-    worst = (captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame")) for i in worst_apart(answers - labels, SHOWN))
+    worst = (
+        captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame"))
+        for i in worst_apart(answers - labels, SHOWN)
+    )
     head = " and a 15×16 reconstruction of the retina" if pilot.calibration else ""
     return page(
         f"Inside the network “{pilot.name}”",

@@ -21,6 +21,7 @@ HELD_OUT_S = 3.0  # neighbouring frames are near copies, so validation takes blo
 class Lesson:
     frames: Array
     labels: Array  # see `label_stretch`
+    wheel: Array  # the steering as recorded
     header: Header  # of the first recording; its camera is None unless the labels are aim points
     road: str
     notes: Notes
@@ -70,9 +71,10 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Les
         for run in recording.stretches():
             labels[run] = label_stretch(recording.steering[run], recording.speed[run], rate_hz, bool(header.camera))
         keep = np.isfinite(labels) & (True if road is None else recording.road == road)
-        parts.append([column[keep] for column in (recording.frames, labels, recording.speed, recording.throttle)])
+        columns = (recording.frames, labels, recording.steering, recording.speed, recording.throttle)
+        parts.append([column[keep] for column in columns])
         seconds += keep.sum() / rate_hz
-    frames, labels, speed, throttle = map(np.concatenate, zip(*parts, strict=True))
+    frames, labels, wheel, speed, throttle = map(np.concatenate, zip(*parts, strict=True))
     if seconds < MIN_SECONDS or len(frames) < MIN_FRAMES:
         raise InputError(
             f"too short to learn from: {seconds:.1f} s ({len(frames)} frames) of usable driving"
@@ -82,7 +84,7 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Les
     roads = roads_in(recordings) if road is None else [road]
     road = roads[0] if len(roads) == 1 else ""
     notes = Notes(float(seconds), _typical(speed), _typical(throttle), road_toml=header.roads.get(road))
-    return Lesson(frames, labels, header, road, notes)
+    return Lesson(frames, labels, wheel, header, road, notes)
 
 
 def _typical(values: Array) -> float | None:

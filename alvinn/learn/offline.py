@@ -66,16 +66,19 @@ class _Run:
         held_out = lesson.held_out()
         self.training, self.held_out = (np.flatnonzero(~held_out), _spread(np.flatnonzero(held_out), _CURVE_FRAMES))
         camera, rows = lesson.header.camera, _spread(self.training, _RECIPE_FRAMES)
-        frames, labels = lesson.frames[rows], lesson.labels[rows]
-        recipe = recipe_with_geometry(frames, camera, rng) if camera else recipe_by_validation(frames, labels)
+        self.labels = lesson.labels
+        if camera:
+            recipe = recipe_with_geometry(lesson.frames[rows], camera, rng)
+        else:
+            recipe, smoothing = recipe_by_validation(lesson.frames[rows], lesson.wheel[rows], lesson.labels[rows])
+            self.labels = lesson.wheel + smoothing * (lesson.labels - lesson.wheel)
         self.trainer = Trainer(recipe, settings, rng)
         self._odds = np.cumsum(balanced_odds(steering_bins(lesson.labels[self.training]), BALANCE))
         self._watched = [
-            (self.trainer.recipe.retina(lesson.frames[rows]), as_steering(lesson.labels[rows]))
+            (self.trainer.recipe.retina(lesson.frames[rows]), as_steering(self.labels[rows]))
             for rows in (_spread(self.training, _CURVE_FRAMES), self.held_out)
         ]
         self.curve: list[list[float]] = []
-        self.labels = lesson.labels
 
     def _draw(self) -> tuple[Array, Array]:
         rows = self.training[np.searchsorted(self._odds, self.rng.random(CHUNK) * self._odds[-1])]
@@ -133,9 +136,9 @@ class _Run:
         evidence = [
             trainer.evidence(trainer.network, *self._draw()) for _ in range(_EVIDENCE_CHUNKS * trainer.has_head)
         ]
-        (_, taught), (_, labels) = self._watched
+        labels = self._watched[1][1]
         errors = self._errors()[1]
-        mean = float(taught.mean())
+        mean = float(lesson.wheel[self.training].mean())
         notes = replace(lesson.notes, mean_steering=mean, held_out_rmse=rmse(errors), constant_rmse=rmse(labels - mean))
         shown = np.concatenate([worst_apart(errors, _SAMPLES), _spread(np.arange(len(errors)), _SAMPLES)])
         history = History(notes, np.reshape(self.curve, (-1, 4)), lesson.frames[self.held_out[shown]], labels[shown])

@@ -15,6 +15,8 @@ from sim.camera import Camera
 _CANDIDATES = ((GREY, 16.0), (GREY, 4.0), ((0, 0, 1), 16.0), ((0.5, 0, -0.5), 16.0), ((-0.25, 0.5, -0.25), 16.0))
 _FINE, _BROAD = 1.2, 4.0  # columns
 _STEADY_LIGHT = 0.1  # the spread of a lesson's brightness, as a share of its mean
+_SMOOTHINGS = (1.0, 0.6, 0.2)
+_HANDICAPS = (1.0, 1.02, 1.05)  # a network is quicker than its stand-in to learn noise by heart
 _FOLDS = 6
 _RIDGE = 0.3
 _WIDTH = 0.5
@@ -61,27 +63,31 @@ def recipe_with_geometry(frames: Array, camera: Camera, rng: np.random.Generator
     return Recipe(Retina(tuple(mix), surround=float(np.interp(mix.sum(), [0, 0.7], [5, 1.7]))), camera)
 
 
-def _validation_error(small: Array, steering: Array) -> float:
-    """The squared error on each block of time, of kernel ridge regression on the others and their mirror images."""
+def _validated(small: Array, labels: Array) -> Array:
+    """Each block of time's (frames, kinds) labels, by kernel ridge regression on the others and their mirror images."""
     n = len(small)
     x = np.concatenate([small, small.reshape(n, *SMALL_SHAPE)[:, :, ::-1].reshape(n, -1)])
-    y = np.concatenate([steering, -steering])
     lengths = np.vecdot(x, x)
     apart = lengths + lengths[:, None] - 2 * x @ x.T
-    inverse = inv(
-        np.exp(-apart / (_WIDTH * apart.mean() + 1e-9)) + np.float32(_RIDGE) * np.eye(2 * n, dtype=np.float32)
-    )
-    weights, error = inverse @ y, 0.0
+    kernel = np.exp(-apart / (_WIDTH * apart.mean() + 1e-9))
+    inverse = inv(kernel + np.float32(_RIDGE) * np.eye(2 * n, dtype=np.float32))
+    weights, predicted = inverse @ np.concatenate([labels, -labels]), labels.copy()
     for rows in np.array_split(np.arange(n), _FOLDS):
         both = np.concatenate([rows, rows + n])
         # The residuals with a block left out follow from the inverse, with no need to fit again.
-        error += float(np.square(np.linalg.solve(inverse[np.ix_(both, both)], weights[both])[: len(rows)]).sum())
-    return error
+        predicted[rows] -= np.linalg.solve(inverse[np.ix_(both, both)], weights[both])[: len(rows)]
+    return predicted
 
 
-def recipe_by_validation(frames: Array, steering: Array) -> Recipe:
-    """Without geometry, try several retinas. A kernel regression is a cheap stand-in for the network."""
+def recipe_by_validation(frames: Array, wheel: Array, smoothed: Array) -> tuple[Recipe, float]:
+    """Without geometry, try several retinas and smoothings. A kernel regression is a cheap stand-in for the network.
+
+    Also returns how far to move the labels from `wheel` toward `smoothed`: all the way for tapped keys, but hardly
+    at all for exact steering through quick corners.
+    """
     retinas = [Retina(mix, surround, row_share=0.4) for mix, surround in _CANDIDATES]
-    planes = as_planes(frames)
-    errors = [_validation_error(shrink(retina.see(planes)), steering) for retina in retinas]
-    return Recipe(retinas[int(np.argmin(errors))])
+    planes, labels = as_planes(frames), wheel[:, None] + np.outer(smoothed - wheel, _SMOOTHINGS)
+    predicted = np.array([_validated(shrink(retina.see(planes)), labels) for retina in retinas])
+    errors = np.square(predicted - wheel[:, None]).sum(axis=1) * _HANDICAPS
+    retina, smoothing = np.unravel_index(errors.argmin(), errors.shape)
+    return Recipe(retinas[retina]), _SMOOTHINGS[smoothing]

@@ -34,8 +34,11 @@ class Cost(NamedTuple):
 
 
 def _cross_entropy(z: Array, a: Array, y: Array) -> Array:
-    """−y log a − (1 − y) log(1 − a), in terms of z so that a saturated unit stays finite."""
-    return np.asarray(np.maximum(z, 0) - y * z + np.log1p(np.exp(-np.abs(z))))
+    """−y log a − (1 − y) log(1 − a), rearranged so that a saturated unit stays finite."""
+    cost: Array = np.maximum(z, 0)
+    cost -= y * z
+    cost -= np.log(np.maximum(a, 1 - a))
+    return cost
 
 
 COSTS = {

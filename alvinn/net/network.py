@@ -82,7 +82,8 @@ class Network:
         if layers[0].shape[1:] != self.sizes[:1]:
             raise ValueError(f"inputs must have shape (examples, {self.sizes[0]}), not {layers[0].shape}")
         for theta, name in zip(self.weights, self.activations, strict=True):
-            z = layers[-1] @ theta[:, 1:].T + theta[:, 0]
+            z = layers[-1] @ theta[:, 1:].T
+            z += theta[:, 0]
             layers.append(ACTIVATIONS[name].value(z))
         return layers, z
 

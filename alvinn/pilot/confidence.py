@@ -92,7 +92,7 @@ class Calibration(NamedTuple):
         off = found[..., None, :, LOOK] @ self.whitening
         off -= self.centre[..., None, :]
         far = np.log(np.vecdot(off, off) + 1e-9).swapaxes(-1, -2)
-        by_look = (AT_EDGE - SLOPE * far).clip(LEAST, MOST).sum(axis=-1)
+        by_look = np.minimum(np.maximum(AT_EDGE - SLOPE * far, LEAST), MOST).sum(axis=-1)
         return np.asarray(np.maximum(np.minimum(fitted, MAX_LOG_ODDS) + by_look, -MAX_LOG_ODDS))
 
 

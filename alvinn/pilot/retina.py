@@ -16,6 +16,7 @@ SMALL_SHAPE = (ROWS // 2, COLUMNS // 2)  # of the reconstruction
 SMALL_PIXELS = PIXELS // 4
 GAIN = 0.7  # a row of typical contrast stays clear of the soft limit
 GREY = (1 / 3, 1 / 3, 1 / 3)
+_ONES = np.ones(COLUMNS, np.float32)  # a product sums short rows faster than `sum` does
 _HALVING = np.tile(np.repeat(np.eye(COLUMNS // 2, dtype=np.float32) / 4, 2, axis=0), (2, 1))  # two rows to one
 
 
@@ -98,7 +99,7 @@ class Retinas:
         mixed = np.empty((count, n, PIXELS), np.float32)
         np.matmul(self._mixes, light, out=mixed.transpose(1, 0, 2))
         rows = (mixed.reshape(count, -1, COLUMNS) @ self._centrings).reshape(count, n, ROWS, COLUMNS)
-        power = np.einsum("knrc,knrc->knr", rows, rows) @ self._pools
+        power = (np.square(rows).reshape(-1, COLUMNS) @ _ONES).reshape(count, n, ROWS) @ self._pools
         power += self._floors
         rows *= (GAIN / np.sqrt(power))[..., None]
         return np.asarray(np.tanh(rows, out=rows).reshape(count, n, PIXELS))
