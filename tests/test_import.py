@@ -91,6 +91,7 @@ def test_decimal_commas_that_cannot_be_told_from_separators_are_named():
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: "My drive, take 2\n\n" + text.replace("\n", "\n,\n\n"),
         lambda text: text.replace(",", ";").replace(".", ",").replace(",png", ".png"),
+        lambda text: text.replace("0.25", "０．２５"),
         lambda text: text.replace(",", "\t").replace("steering", " Steering Angle "),
         lambda text: "\n".join('"{1}","{0}"'.format(*line.split(",")) for line in text.split()),
     ],

@@ -96,7 +96,7 @@ def _columns(path: Path, header: Sequence[str], first_row: Sequence[str]) -> dic
             holding = [index for index, cell in enumerate(first_row[: len(names)]) if _IMAGE.search(cell)]
             found = [index for index in found if index in holding] or holding[:1] * (len(holding) == 1)
         if found:
-            if names.count(names[found[0]]) > 1:
+            if names[found[0]] and names.count(names[found[0]]) > 1:
                 raise InputError(f"{path} has two columns called '{header[found[0]].strip()}'; remove one")
             columns[role] = found[0]
     return columns
