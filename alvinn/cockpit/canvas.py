@@ -32,7 +32,7 @@ def _font(pixels: int, bold: bool) -> pygame.font.Font:
     pygame.font.init()
     spec = find_spec("matplotlib")
     fonts = Path(spec.origin if spec and spec.origin else "").parent / "mpl-data" / "fonts" / "ttf"
-    return pygame.font.Font(fonts / f"DejaVuSans{'-Bold' * bold}.ttf", pixels)
+    return pygame.font.Font(fonts / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"), pixels)
 
 
 @lru_cache(maxsize=256)

@@ -66,7 +66,7 @@ def _confidences(canvas: Canvas, session: Session) -> None:
     confidence = arbiter.votes.confidence[0]
     left, width = _LEFT + 150, 160
     for row, index in enumerate(np.sort(np.argsort(-confidence)[:_LISTED]).tolist()):
-        y, steers = 396 + row * 22, session.control is Control.NETWORK and index == decision.network[0]
+        y, steers = 396 + row * 22, session.control is Control.NETWORK and index == int(decision.network[0])
         canvas.text("▶" if steers else "", _LEFT + 12, y, 12, NETWORK)
         canvas.text(arbiter.names[index], _LEFT + 28, y, 13, TEXT if steers else FAINT, bold=steers, room=116)
         if np.isnan(confidence[index]):
