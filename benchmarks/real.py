@@ -15,7 +15,7 @@ import torch
 
 import alvinn
 from alvinn.lab.scoring import score
-from alvinn.learn.labels import rmse
+from alvinn.learn.errors import rmse
 
 MIN_FRAMES = 500
 

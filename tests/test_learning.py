@@ -6,7 +6,8 @@ import pytest
 import alvinn
 from alvinn import Arbiter, InputError, Recording
 from alvinn.lab.verdict import judge
-from alvinn.learn.labels import aim_points, rmse, steer_toward
+from alvinn.learn.errors import rmse
+from alvinn.learn.labels import aim_points, steer_toward
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.settings import PRESETS
 from alvinn.learn.views import Views, warp

@@ -115,8 +115,10 @@ def test_a_model_round_trips(pilots, unseen):
 
 
 def test_model_format_1_still_steers_the_same():
-    decision = load_pilot(MODEL).steer(Recording.open(FIXTURES / "v1.drive").frames[7])
-    assert decision == pytest.approx((0.1925, 1.0000, "snow", False), abs=1e-3)
+    frame = Recording.open(FIXTURES / "v1.drive").frames[7]
+    readings = load_pilot(MODEL).read(np.array([frame, frame // 3]))
+    assert readings.steering == pytest.approx([0.1925, 0.1894], abs=1e-3)
+    assert readings.log_odds == pytest.approx([12.548, 3.38], abs=1e-2)
 
 
 def test_steering_needs_only_numpy_and_pillow():

@@ -6,7 +6,8 @@ from alvinn.data.recording import Recording
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, captioned, page, pixels, png, row, tag
 from alvinn.lab.walkthrough import Walkthrough
-from alvinn.learn.labels import as_steering, worst_apart
+from alvinn.learn.errors import worst_apart
+from alvinn.learn.labels import as_steering
 from alvinn.learn.lesson import make_lesson
 from alvinn.net.costs import ACTIVATIONS
 from alvinn.pilot.pilot import Pilot

@@ -9,7 +9,7 @@ import numpy as np
 
 from alvinn.data.recording import NETWORK, Recording
 from alvinn.lab.figures import BLUE, ORANGE, new_figure, save_figure
-from alvinn.learn.labels import rmse
+from alvinn.learn.errors import rmse
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alvinn.learn.labels import BINS, balanced_odds, steering_bins
+from alvinn.learn.balance import BINS, balanced_odds, steering_bins
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE
 

@@ -18,7 +18,6 @@ SMOOTHING_S = 0.25
 FIRMNESS = 0.3
 MAX_WOBBLE = 0.45
 OWN_ERROR = 0.085  # of a half-trained network: so much of its disagreement with the teacher is its own fault
-BINS = 15
 
 
 def steer_toward(aim: Array) -> Array:
@@ -54,7 +53,7 @@ def as_steering(labels: Array) -> Array:
     return np.asarray((steering * (1 + FIRMNESS * np.abs(steering))).clip(-1, 1))
 
 
-def steadied(aims: Array, answers: Array, rate_hz: float) -> Array:
+def steadied(aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:
     """Aim points moved toward what a half-trained network `answers` on the same frames.
 
     That network knows the teacher's usual line but not yet each wobble. Left alone it would go on to learn
@@ -63,30 +62,6 @@ def steadied(aims: Array, answers: Array, rate_hz: float) -> Array:
     wobble = (answers - as_steering(aims)).clip(-MAX_WOBBLE, MAX_WOBBLE)
     wobble -= wobble.mean()  # the teacher's usual line stays; a half-trained network's own lean is chance
     teachers_share = 1 - OWN_ERROR**2 / max(wobble.var(), OWN_ERROR**2)
-    change = teachers_share * gaussian_filter1d(wobble, SMOOTHING_S * rate_hz)
+    parts = np.split(wobble, np.flatnonzero(np.diff(stretch)) + 1)
+    change = teachers_share * np.concatenate([gaussian_filter1d(part, SMOOTHING_S * rate_hz) for part in parts])
     return np.asarray(aims + 0.5j * change * FULL_LOCK * np.abs(aims) ** 2)
-
-
-def steering_bins(labels: Array) -> Array:
-    """Which of BINS equal ranges, from full left to full right, each label falls in."""
-    return np.asarray(((as_steering(labels) + 1) / 2 * BINS).astype(int).clip(0, BINS - 1))
-
-
-def balanced_odds(bins: Array, strength: float) -> Array:
-    """How often to draw each frame: at strength 0 all alike, at 1 each range of steering equally often."""
-    counts = np.bincount(bins, minlength=BINS)
-    weights = np.maximum(counts[bins], len(bins) / 50) ** -strength  # a few stray frames are not a bend
-    return np.asarray(weights / weights.sum())
-
-
-def worst_apart(errors: Array, count: int) -> list[int]:
-    """The places of the largest errors, but not their neighbours, which show nearly the same picture."""
-    size, reach, places = np.abs(errors), len(errors) // 50, []
-    for _ in range(min(count, len(errors))):
-        places.append(place := int(size.argmax()))
-        size[max(place - reach, 0) : place + reach + 1] = -1
-    return places
-
-
-def rmse(errors: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(errors))))

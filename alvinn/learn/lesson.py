@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Lesson:
     frames: Array
     labels: Array  # see `label_stretch`
     wheel: Array  # the steering as recorded
+    stretch: Array  # changes wherever the driving is not continuous
     header: Header  # of the first recording; its camera is None unless the labels are aim points
     road: str
     notes: Notes
@@ -64,17 +66,19 @@ def roads_in(recordings: Sequence[Recording]) -> list[str]:
 def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Lesson:
     """The learnable frames on `road`, or on every road."""
     header = common_header(recordings)
-    parts, seconds = [], 0.0
+    parts, seconds, numbers = [], 0.0, count()
     for recording in recordings:
         rate_hz = recording.header.rate_hz
         labels = np.full(len(recording), np.nan, complex if header.camera else float)
+        stretch = np.zeros(len(recording), int)
         for run in recording.stretches():
+            stretch[run] = next(numbers)
             labels[run] = label_stretch(recording.steering[run], recording.speed[run], rate_hz, bool(header.camera))
         keep = np.isfinite(labels) & (True if road is None else recording.road == road)
-        columns = (recording.frames, labels, recording.steering, recording.speed, recording.throttle)
+        columns = (recording.frames, labels, recording.steering, stretch, recording.speed, recording.throttle)
         parts.append([column[keep] for column in columns])
         seconds += keep.sum() / rate_hz
-    frames, labels, wheel, speed, throttle = map(np.concatenate, zip(*parts, strict=True))
+    frames, labels, wheel, stretch, speed, throttle = map(np.concatenate, zip(*parts, strict=True))
     if seconds < MIN_SECONDS or len(frames) < MIN_FRAMES:
         raise InputError(
             f"too short to learn from: {seconds:.1f} s ({len(frames)} frames) of usable driving"
@@ -84,7 +88,7 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Les
     roads = roads_in(recordings) if road is None else [road]
     road = roads[0] if len(roads) == 1 else ""
     notes = Notes(float(seconds), _typical(speed), _typical(throttle), road_toml=header.roads.get(road))
-    return Lesson(frames, labels, wheel, header, road, notes)
+    return Lesson(frames, labels, wheel, stretch, header, road, notes)
 
 
 def _typical(values: Array) -> float | None:

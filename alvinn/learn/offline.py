@@ -8,7 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alvinn.data.recording import Recording
-from alvinn.learn.labels import as_steering, balanced_odds, rmse, steadied, steering_bins, worst_apart
+from alvinn.learn.balance import balanced_odds, steering_bins
+from alvinn.learn.errors import rmse, worst_apart
+from alvinn.learn.labels import as_steering, steadied
 from alvinn.learn.lesson import Lesson, make_lesson
 from alvinn.learn.recipe import recipe_by_validation, recipe_with_geometry
 from alvinn.learn.settings import Settings
@@ -92,7 +94,7 @@ class _Run:
         trainer, lesson = self.trainer, self.lesson
         chunks = np.array_split(lesson.frames, len(lesson) // CHUNK + 1)
         answers = np.concatenate([trainer.steer(trainer.network, trainer.recipe.retina(chunk)) for chunk in chunks])
-        self.labels = steadied(lesson.labels, answers, lesson.header.rate_hz)
+        self.labels = steadied(lesson.labels, answers, lesson.stretch, lesson.header.rate_hz)
 
     def _descend(self) -> None:
         frames = len(self.training)

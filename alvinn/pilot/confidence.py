@@ -4,6 +4,8 @@ Pomerleau ("Input Reconstruction Reliability Estimation", 1993) asks how well th
 input. Those raw scores overlap between known and unknown roads and do not compare between networks. So there
 are more clues here, and each network has a logistic regression of its own, from the clues to the odds
 that it is looking at its own road and not at a decoy.
+
+A saved calibration is fitted to the clues as they are defined here: changing them needs a new model format version.
 """
 
 from collections.abc import Sequence
@@ -16,7 +18,7 @@ from alvinn.pilot.retina import SMALL_PIXELS, SMALL_SHAPE, centring, shrink
 from sim.arrays import Array
 
 FIT = 0.5  # below this confidence a network is not fit to drive
-MAX_LOG_ODDS = 6.0  # so that one very sure frame cannot outweigh many doubtful ones
+MAX_LOG_ODDS = 6.0  # from the regression, which is too sure where its clues are extreme
 LOWEST_HILL = 1e-3
 SAME_COLOUR = 0.01  # a smaller squared distance between two colours counts for nothing
 # For each of three comparisons of a picture's look: the share of the lesson that counts as usual, the log-odds at

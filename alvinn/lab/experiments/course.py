@@ -9,7 +9,7 @@ import numpy as np
 from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, over_seeds
 from alvinn.lab.figures import BLUE, ORANGE, new_figure
 from alvinn.lab.teach import record
-from alvinn.learn.labels import rmse
+from alvinn.learn.errors import rmse
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.recipe import Recipe
 from alvinn.learn.settings import Settings
