@@ -111,16 +111,19 @@ class Report:
         return self.right_frames / self.judged_frames if self.judged_frames else None
 
     @property
-    def interventions_per_100km(self) -> float:
-        return self.interventions * 100 / self.km
+    def interventions_per_100km(self) -> float | None:
+        """Of the distance that the policy steered."""
+        return self.interventions * 100 / self.policy_km if self.policy_km else None
 
     @property
-    def interventions_per_100km_ci(self) -> tuple[float, float]:
+    def interventions_per_100km_ci(self) -> tuple[float, float] | None:
         """Garwood's exact 95% interval, taking interventions to be independent events."""
         from scipy.special import gammaincinv
 
+        if not self.policy_km:
+            return None
         low = float(gammaincinv(self.interventions, 0.025)) if self.interventions else 0.0
-        return low * 100 / self.km, float(gammaincinv(self.interventions + 1, 0.975)) * 100 / self.km
+        return low * 100 / self.policy_km, float(gammaincinv(self.interventions + 1, 0.975)) * 100 / self.policy_km
 
     def as_dict(self) -> dict[str, Any]:
         names = (

@@ -9,7 +9,7 @@ import pygame
 import pytest
 from PIL import Image
 
-from alvinn import Recording
+from alvinn import Recording, train
 from alvinn.cockpit.app import Cockpit, home_session
 from alvinn.cockpit.dashboard import advice
 from alvinn.cockpit.garage import Garage, Preferences
@@ -201,6 +201,15 @@ def test_a_lesson_is_saved_as_a_copy_and_the_garage_is_found_again(taught, home)
     assert not app.running and (home / "models" / "dirt.npz").read_bytes() == original
     switches = {saved.key: saved.on for saved in Garage.at_home().saved}
     assert switches == {"models/dirt-001.npz": True, "models/dirt.npz": False, "models/two-lane.npz": False}
+
+
+def test_the_garage_lists_networks_with_no_confidence_and_one_drives(lessons, home):
+    for name in "ab":
+        train(lessons["dirt"], epochs=1, outputs=1, hidden=3).save(home / "models" / f"{name}.npz")
+    person, app = at_home()
+    person.press("space", "g", "g", seconds=0.2)
+    assert len(app.session.garage.saved) == 2 and app.session.control is Control.NETWORK
+    app.close()
 
 
 def test_damaged_files_at_home_are_named(taught, home, refused, monkeypatch):

@@ -60,6 +60,12 @@ def test_evaluate_gives_rows_a_trace_a_plot_and_a_status(saved, run):
     run("evaluate", "--driver", "straight", "--road", "dirt", "--km", 0.5, "--min-autonomy", 0.5, status=1)
 
 
+def test_a_network_that_never_drove_has_no_perfect_record(saved, run):
+    result = run("evaluate", "dirt.npz", "--road", "snow", "--km", 0.2, "--json")
+    assert (result.json["autonomy"], result.json["interventions_per_100km"]) == (0, None)
+    assert "the expert steered" in result.err
+
+
 def test_a_policy_of_ones_own_gets_only_frames(run):
     Path("mine.py").write_text(
         "class Still:\n def steer(self, frame):\n  assert frame.shape == (30, 32, 3) and frame.base is None\n  return 0"

@@ -154,6 +154,24 @@ def test_steering_in_other_units_needs_a_scale():
     assert import_recording("log", steering_scale=0.04).recording.steering.tolist() == [-1, 0.4, 0.2]
 
 
+def test_steering_centred_on_a_half_is_not_taken_for_a_long_right_bend():
+    plain("image,steering\n" + "0.png,0.25\n1.png,0.5\n2.png,1\n" * 40)
+    with pytest.raises(InputError, match="--steering-centre"):
+        import_recording("log")
+    assert import_recording("log", steering_centre=0.5, steering_scale=2).recording.steering[:3].tolist() == [
+        -0.5,
+        0,
+        1,
+    ]
+
+
+def test_a_home_made_log_that_runs_backward_in_milliseconds_with_no_speed_sensor():
+    plain("image,steering,time,speed\n" + "".join(f"{i}.png,0,{50 * i},0\n" for i in (3, 2, 1, 0)))
+    imported = import_recording("log")
+    assert (shades(imported), imported.recording.header.rate_hz, len(imported.notes)) == ([0, 1, 2, 3], 20, 3)
+    assert imported.recording.learnable.all()
+
+
 @settings(max_examples=150)
 @given(st.sampled_from(["driving_log.csv", "catalog_0.catalog", "manifest.json"]), st.data())
 def test_a_garbled_log_is_refused_or_keeps_only_sound_frames(tmp_path_factory, monkeypatch, name, data):

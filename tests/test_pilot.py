@@ -114,6 +114,12 @@ def test_a_model_round_trips(pilots, unseen):
     assert loaded.history.notes == pilots["dirt"].history.notes
 
 
+def test_a_model_never_replaces_a_recording(saved, pilots):
+    with pytest.raises(InputError, match="not a model"):
+        pilots["dirt"].save("dirt.drive")
+    assert len(Recording.open("dirt.drive")) == 300
+
+
 def test_model_format_1_still_steers_the_same():
     frame = Recording.open(FIXTURES / "v1.drive").frames[7]
     readings = load_pilot(MODEL).read(np.array([frame, frame // 3]))

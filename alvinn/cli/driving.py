@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
 from alvinn.cli.options import ROAD_HELP, Conditions, Force, Headless, Json, Models, Output, Road, Seed, Speed
 from alvinn.cli.terminal import Terminal, output_path, progress_bar, shown
@@ -40,8 +40,13 @@ def _sit(session: "Session", otherwise: str, ticks: int | None = None, roaming: 
     return app.recordings
 
 
-def cockpit(context: Context) -> None:
+def cockpit(context: Context, version: Annotated[bool, Option("--version", help="Print the version.")] = False) -> None:
     """Teach a car to drive by showing it. With no command, this opens the cockpit."""
+    if version:
+        from importlib import metadata
+
+        print(f"alvinn {metadata.version('alvinn')}")
+        raise Exit
     if context.invoked_subcommand:
         return
     from alvinn.cli.training import demo
@@ -73,6 +78,7 @@ def drive(
     from alvinn.data.recording import Recording
     from alvinn.data.summary import summarise
     from alvinn.lab.teach import header_of, new_seed, record_scripted, teaching_world, ticks_in
+    from alvinn.learn.lesson import MIN_SECONDS
 
     if driver not in ("human", "expert", "novice"):
         raise InputError(f"unknown driver '{driver}': choose from human, expert, novice")
@@ -98,6 +104,8 @@ def drive(
         return
     summary = summarise(Recording.open(path))
     terminal.say(f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["lacks"])
+    if summary["learnable_frames"] < (MIN_SECONDS + 1) * summary["rate_hz"]:
+        terminal.say("That is too little for `train` by itself; give it a longer recording too.")
     terminal.suggest("train", path)
     terminal.result(summary | {"file": str(path)})
 

@@ -74,12 +74,13 @@ def info(
         return
     pilot = load_pilot(path)
     notes, sizes = pilot.history.notes, pilot.network.sizes
+    errors = f"Held-out RMSE {figure(notes.held_out_rmse)}, a constant's {figure(notes.constant_rmse)}."
     head = "with a reconstruction head" if pilot.calibration else "with no reconstruction head, so no confidence"
     terminal.say(
         f"{path}: network '{pilot.name}', {'-'.join(map(str, sizes))}, {len(pilot.network.vector):,} weights",
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
-        f"Taught on {figure(notes.seconds, 0)} s of driving. Held-out RMSE {figure(notes.held_out_rmse)}, "
-        f"a constant's {figure(notes.constant_rmse)}.",
+        f"Taught on {figure(notes.seconds, 0)} s of driving.",
+        "Test it with `evaluate`." if notes.road_toml else errors,
     )
     values = {"name": pilot.name, "road": pilot.road, "sizes": sizes, "reconstruction": bool(pilot.calibration)}
     terminal.result(values | {name: value for name, value in vars(notes).items() if name != "road_toml"})
@@ -103,8 +104,6 @@ def import_(
     from alvinn.lab.preview import save_preview
 
     edges = None if crop is None else comma_list("--crop", crop, float, "0.35,1 or 0.35,1,0.1,0.9")
-    if edges and len(edges) not in (2, 4):
-        raise InputError(f"--crop takes TOP,BOTTOM or TOP,BOTTOM,LEFT,RIGHT, not '{crop}'")
     stem = (path.resolve() if path.is_dir() else path.resolve().parent).name
     target, terminal = output_path(output, "recordings", stem, ".drive", force, [path]), Terminal(as_json)
     beside = target.with_suffix(".png")
@@ -112,12 +111,7 @@ def import_(
     output_path(picture, "", "", ".png", force, [path])
     terminal.say(f"Reading {path}")
     imported = _import(
-        terminal,
-        path,
-        crop=edges and (*edges, 0, 1)[:4],
-        steering_scale=steering_scale,
-        steering_centre=steering_centre,
-        rate_hz=rate,
+        terminal, path, crop=edges, steering_scale=steering_scale, steering_centre=steering_centre, rate_hz=rate
     )
     imported.recording.save(target, force=force)
     save_preview(imported, picture)
@@ -147,6 +141,8 @@ def export(
         difference = export_onnx(pilot, target)
         terminal.say(f"Wrote {target}. onnxruntime agrees with the model to {difference:.1g}.")
         terminal.result({"file": str(target), "difference": difference})
+    elif output and output.suffix.lower() == ".onnx":
+        raise InputError(f"{path} is not an .npz model, and only a model is exported as ONNX")
     else:
         recording, target = (Recording.open(path), output or shown(numbered(home() / "recordings", path.stem, "")))
         count = export_recording(recording, target, force)

@@ -17,31 +17,32 @@ if TYPE_CHECKING:
     from alvinn.lab.policies import Policy
     from sim.measures import Report
 
+_OFTEN = 0.05
+
+
+def _cells(report: "Report") -> dict[str, object]:
+    interval = report.interventions_per_100km_ci
+    rate = "{:.1f} ({:.1f} to {:.1f})".format(report.interventions_per_100km or 0, *interval) if interval else "-"
+    return {
+        "km": f"{report.km:.1f}",
+        "interventions": report.interventions,
+        "per 100 km (95% CI)": rate,
+        "autonomy": figure(report.autonomy),
+        "offset m": figure(report.mean_offset_m),
+        "max m": figure(report.max_offset_m if interval else None, 2),
+        "handed back": figure(report.handback_share),
+        "right network": figure(report.right_network_share),
+    }
+
 
 def show_reports(terminal: Terminal, reports: dict[str, "Report"]) -> None:
-    header = (
-        "conditions",
-        "km",
-        "interventions",
-        "per 100 km (95% CI)",
-        "autonomy",
-        "offset m",
-        "max m",
-        "handed back",
-        "right network",
-    )
-    terminal.table(
-        header,
-        (
-            (
-                *(name, f"{r.km:.1f}", r.interventions),
-                "{:.1f} ({:.1f} to {:.1f})".format(r.interventions_per_100km, *r.interventions_per_100km_ci),
-                *(figure(r.autonomy), figure(r.mean_offset_m), figure(r.max_offset_m, 2)),
-                *(figure(r.handback_share), figure(r.right_network_share)),
+    rows = [{"conditions": name} | _cells(report) for name, report in reports.items()]
+    terminal.table(list(rows[0]), [list(row.values()) for row in rows])
+    for name, report in reports.items():
+        if report.handback_share > _OFTEN:
+            terminal.say(
+                f"{name}: no network was fit for {report.handback_share:.0%} of the time, so the expert steered."
             )
-            for name, r in reports.items()
-        ),
-    )
 
 
 def run_courses(
@@ -144,7 +145,7 @@ def score(
     recording = open_recording(terminal, on, [pilot.source for pilot in pilots])
     path = output_path(plot, "reports", "score", ".png", force, [*models, on])
     if all(pilot.source != recording.header.source for pilot in pilots):
-        terminal.say(f"No model was taught on {recording.header.source}, so expect poor steering.")
+        terminal.say(f"No model was taught on {recording.header.source}, so the steering may be poor.")
     result = scoring.score(pilots, recording[int(round(1 - last, 9) * len(recording)) :])
     scoring.plot_score(result, path)
     values = result.as_dict()

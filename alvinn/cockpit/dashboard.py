@@ -38,7 +38,7 @@ def advice(session: Session) -> str:
     if session.control is Control.CORRECTING:
         return f"Your steering is the lesson. Let go for {RESUME_S:g} s and the network drives again."
     if session.control is Control.NETWORK:
-        return "The most confident network steers." + " Steer to correct it, or press G to try another road." * (
+        return "The most confident network steers." + " Steer to correct it, or press G for the garage." * (
             not session.unattended
         )
     if not session.garage:
@@ -47,7 +47,8 @@ def advice(session: Session) -> str:
         return f"This is not {learner.road}, so learning waits. Press T to teach {session.road}."
     if learner and learner.readiness >= 1:
         return "It is ready. Press Space to hand over the wheel."
-    return "Keep the bonnet's line on the arrows. The network is learning from your steering."
+    learns = "is learning" if learner else "will learn"
+    return f"Keep the bonnet's line on the arrows. A network {learns} from your steering."
 
 
 class Dashboard:
@@ -102,8 +103,8 @@ def _lane_gauge(canvas: Canvas, offset_m: float, colour: Colour) -> None:
     """The car is the line in the middle; the lane's centre moves about it."""
     x, y = 120, 482
     canvas.box((20, 448, 200, 50), BACKGROUND, 6)
-    where = "straight ahead" if abs(offset_m) < 0.05 else f"{abs(offset_m):.1f} m {'left' if offset_m > 0 else 'right'}"
-    canvas.text(f"lane centre: {where}", x, 461, 12, anchor="center")
+    where = "on" if abs(offset_m) < 0.05 else f"{abs(offset_m):.1f} m {'right' if offset_m > 0 else 'left'} of"
+    canvas.text(f"{where} the lane centre", x, 461, 12, anchor="center")
     canvas.line([(x - 88, y), (x + 88, y)], FAINT)
     lane = x - float(np.clip(offset_m * 55, -82, 82))
     canvas.polygon([(lane, y - 8), (lane - 8, y + 8), (lane + 8, y + 8)], colour)

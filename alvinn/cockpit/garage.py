@@ -84,9 +84,9 @@ class Garage:
             except (InputError, OSError) as error:
                 garage.problems.append(str(error))
                 continue
-            if pilot.camera == Camera() and pilot.calibration:
+            if pilot.camera == Camera():
                 key = path.relative_to(home()).as_posix()
-                newest = all(other.pilot.road != pilot.road for other in garage.saved)
+                newest = all(other.pilot.road != pilot.road or not other.pilot.calibration for other in garage.saved)
                 garage.saved.append(Saved(key, pilot, bool(garage.preferences.networks.get(key, newest))))
         return garage
 

@@ -162,6 +162,6 @@ class Review:
         self._trace(canvas, WHOLE, 0, len(recording))
         for share, anchor in ((0, "midleft"), (0.25, "center"), (0.5, "center"), (0.75, "center"), (1, "midright")):
             canvas.text(
-                f"{share * recording.seconds:.0f} s", WHOLE[0] + share * WHOLE[2], 665, 12, FAINT, anchor=anchor
+                f"{share * recording.seconds:.1f} s", WHOLE[0] + share * WHOLE[2], 665, 12, FAINT, anchor=anchor
             )
         canvas.keys(_KEYS, 12, 702)

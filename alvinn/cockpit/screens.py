@@ -98,7 +98,7 @@ class GarageScreen:
 
         drafts = {road: draft for road, draft in garage.drafts.items() if draft.pilot}
         networks = [switch(d, road, "learning, not saved" if d.unsaved else "learning") for road, d in drafts.items()]
-        networks += [switch(saved, saved.pilot.name, saved.key) for saved in garage.saved]
+        networks += [switch(s, s.pilot.name, ("" if s.pilot.calibration else "alone: ") + s.key) for s in garage.saved]
         buttons = [_Item(label, "", True, act) for label, act in self._actions.items()]
         return [choices("road", self._roads), choices("conditions", [CLEAR, *CONDITIONS, HARD]), networks, buttons]
 

@@ -83,7 +83,7 @@ class Session:
     def on_show(self) -> Pilot | None:
         """The network whose insides the dashboard shows: the one learning, or else the one that would steer."""
         if self.draft and not self.draft.learner.paused and not self.autopilot:
-            return self.draft.pilot
+            return self.draft.pilot or self.draft.learner.start
         return self.arbiter.pilots[int(self.decision.network[0])] if self.arbiter and self.decision else None
 
     def refresh(self) -> None:
@@ -92,7 +92,7 @@ class Session:
             self.draft.pilot = self.draft.learner.pilot()
         pilots = self.garage.pilots() if self.garage else []
         if any(pilot.calibration is None for pilot in pilots):  # such a pilot drives alone
-            pilots = [pilot for pilot in pilots if pilot.calibration] or pilots
+            pilots = [pilot for pilot in pilots if pilot.calibration] or pilots[:1]
         if not pilots:
             self.arbiter, self.decision, self.autopilot = None, None, False
             return

@@ -102,6 +102,8 @@ class Recording:
 
     def __getitem__(self, rows: slice | Array) -> Self:
         """Some of the frames, as a recording. A segment ends wherever frames were left out."""
+        if isinstance(rows, int | np.integer):
+            raise TypeError("a recording takes a slice or a mask; one frame is recording.frames[index]")
         columns: dict[str, Any] = {name: getattr(self, name)[rows] for name in COLUMNS}
         position = np.arange(len(self))[rows]
         ends = (np.diff(position) != 1) | (np.diff(columns["segment"]) != 0)

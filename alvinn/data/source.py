@@ -35,12 +35,14 @@ class Source:
     def __post_init__(self) -> None:
         check_range("image height", self.rows, 1, MAX_IMAGE_SIDE, whole=True)
         check_range("image width", self.columns, 1, MAX_IMAGE_SIDE, whole=True)
-        top, bottom, left, right = self.crop
-        for edge in self.crop:
+        if len(self.crop) not in (2, 4):
+            raise InputError(f"a crop is top, bottom and perhaps left, right, not {self.crop}")
+        top, bottom, left, right = edges = (*self.crop, 0, 1)[:4]
+        for edge in edges:
             check_range("each edge of the crop", edge, 0, 1)
         if top >= bottom or left >= right:
             raise InputError(f"the crop {self.crop} keeps nothing: it is top, bottom, left, right")
-        object.__setattr__(self, "crop", tuple(map(float, self.crop)))
+        object.__setattr__(self, "crop", tuple(map(float, edges)))
 
     def __str__(self) -> str:
         size = f"{self.columns}×{self.rows} images"

@@ -62,6 +62,8 @@ def seat(policy: Policy, world: World) -> Driver:
     if isinstance(policy, Factory):
         return seat(policy.make(), world)
     if isinstance(policy, str):
+        if policy.endswith(".npz"):
+            raise InputError(f"a policy is not a file name; open it with load_pilot({policy!r})")
         return scripted(policy, world)
     if type(policy) is Pilot:
         return ArbiterSeat(Arbiter([policy]))

@@ -84,7 +84,7 @@ class RoutePlot:
         )
         offset.set(ylabel="offset (m, right is up)", ylim=(-1.1, 1.1), xlim=(0, km[-1]))
         confidence.plot(km, log["confidence"], linewidth=0.7)
-        confidence.axhline(FIT, color="grey", linestyle="--", linewidth=1, label="unfit below this")
+        confidence.axhline(FIT, color="grey", linestyle="--", linewidth=1, label="handed back if it stays below this")
         confidence.set(ylabel="confidence", ylim=(0, 1.03))
 
         steering = np.where(log["handed_back"], "handed back", np.where(network == "", "policy", network))

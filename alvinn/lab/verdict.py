@@ -49,7 +49,7 @@ def judge(pilot: Pilot, seed: int = 0) -> Verdict:
         f"{offset:.2f} m from the lane centre on average."
     )
     if report.interventions:
-        said = "It cannot drive yet. Record longer, keep to the lane centre, and erase mistakes with `review`."
+        said = "It cannot drive yet. Try the default settings, a longer lesson, or erasing mistakes with `review`."
     elif offset > OFF_CENTRE_M:
         said = "It drives, but off centre. It copies its teacher's line faithfully, cut corners and all."
     else:

@@ -45,6 +45,8 @@ def common_header(recordings: Sequence[Recording]) -> Header:
     """What the recordings share. Cameras that do not match cannot teach one network."""
     if not recordings:
         raise InputError("training needs at least one recording")
+    if not all(isinstance(recording, Recording) for recording in recordings):
+        raise InputError("training takes recordings: Recording.open(path), or import_recording(folder).recording")
     first = recordings[0].header
     for other in (recording.header for recording in recordings[1:]):
         if other.source != first.source:
@@ -82,8 +84,8 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Les
     if seconds < MIN_SECONDS or len(frames) < MIN_FRAMES:
         raise InputError(
             f"too short to learn from: {seconds:.1f} s ({len(frames)} frames) of usable driving"
-            f"{f' on {road}' if road else ''}, and at least {MIN_SECONDS:g} s ({MIN_FRAMES} frames) are needed; "
-            "record a minute or two"
+            f"{f' on {road}' if road else ''}, and it takes {MIN_SECONDS:g} s and {MIN_FRAMES} frames; "
+            "record a minute or two without breaks"
         )
     roads = roads_in(recordings) if road is None else [road]
     road = roads[0] if len(roads) == 1 else ""

@@ -1,13 +1,14 @@
 """Runs every network on every frame, and gives the wheel to the most confident or hands it back."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from alvinn.data.source import Picture, as_rgb
 from alvinn.net.costs import sigmoid
+from alvinn.pilot.confidence import FIT
 from alvinn.pilot.pilot import Decision, Panel, Pilot
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, RATE_HZ
@@ -17,9 +18,9 @@ MAX_NETWORKS = 64
 SMOOTHING_S = 0.11
 LEAD = 2.0  # a rival takes over when its odds are this many times those of the network in control
 # A shadow or a change of road type is a brief dip in confidence; an unknown road is a lasting one. So the
-# arbiter hands back at once below LOST, or when the last second or so averages below CARRY_ON.
+# arbiter hands back at once below LOST, or when the last second or so averages below FIT.
 LATELY_S = 1.2
-LOST, CARRY_ON, RESUME = 0.3, 0.68, 0.8
+LOST, RESUME = 0.3, 0.8
 SURE = 3.0  # higher log-odds add nothing to that average, or a run of them would hide a doubt for too long
 FROZEN_S = 0.4
 MIN_COHERENCE = 0.15  # between neighbouring rows; pure noise has 0 ± 0.03, and a road at dusk over 0.4
@@ -42,7 +43,7 @@ def most_confident(votes: Votes) -> Array:
     """The default rule. Both the change of network and the hand-back have hysteresis, against chatter."""
     odds = votes.confidence / (1 - votes.confidence)
     odds *= np.where(np.arange(odds.shape[1]) == votes.in_control[:, None], LEAD, 1)
-    needed = np.where(votes.in_control == HAND_BACK, RESUME, CARRY_ON)
+    needed = np.where(votes.in_control == HAND_BACK, RESUME, FIT)
     unfit = (votes.confidence.max(axis=1) < LOST) | (votes.lately < needed)
     return np.where(unfit, HAND_BACK, odds.argmax(axis=1))
 
@@ -76,10 +77,12 @@ class Arbiter:
 
     def set_pilots(self, pilots: Sequence[Pilot]) -> None:
         """Newer versions of the same networks carry on from the same state."""
+        if not (isinstance(pilots, Iterable) and all(isinstance(pilot, Pilot) for pilot in pilots)):
+            raise InputError("an arbiter takes a list of pilots; load_pilot(path) opens one")
         check_range("the number of networks", len(pilots), 1, MAX_NETWORKS)
-        headless = [pilot.name for pilot in pilots if pilot.calibration is None]
+        headless = [f"network {n}, '{pilot.name}'," for n, pilot in enumerate(pilots, 1) if not pilot.calibration]
         if headless and len(pilots) > 1:
-            raise InputError(f"'{headless[0]}' has no reconstruction head, so it has no confidence and drives alone")
+            raise InputError(f"{headless[0]} has no reconstruction head, so it has no confidence and drives alone")
         self.pilots, self._panel, self._headless = list(pilots), Panel(pilots), bool(headless)
         names: list[str] = []
         for number, pilot in enumerate(pilots, 1):

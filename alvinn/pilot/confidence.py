@@ -17,7 +17,7 @@ from alvinn.net.costs import sigmoid
 from alvinn.pilot.retina import SMALL_PIXELS, SMALL_SHAPE, centring, shrink
 from sim.arrays import Array
 
-FIT = 0.5  # below this confidence a network is not fit to drive
+FIT = 0.68  # below this confidence a network is not fit to drive
 MAX_LOG_ODDS = 6.0  # from the regression, which is too sure where its clues are extreme
 LOWEST_HILL = 1e-3
 SAME_COLOUR = 0.01  # a smaller squared distance between two colours counts for nothing

@@ -25,6 +25,9 @@ MAX_BYTES = 100_000_000  # unpacked; a default model is 0.4 MB
 
 
 def save_pilot(pilot: Pilot, path: PathLike) -> None:
+    path = Path(path)
+    if path.suffix.lower() != ".npz" and path.exists():
+        raise InputError(f"{path} already exists and is not a model; choose a name that ends in .npz")
     meta = {
         "format": FORMAT,
         "version": VERSION,
@@ -38,7 +41,7 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
         "camera": pilot.camera and asdict(pilot.camera),
         "notes": asdict(pilot.history.notes),
     }
-    with replacing(Path(path)) as temporary, temporary.open("wb") as file:
+    with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez(
             file,
             meta=json.dumps(meta, default=lambda number: number.item()),

@@ -3,6 +3,7 @@
 It mirrors `Pilot.read` step by step, and is checked against it before the file is kept.
 """
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,9 @@ try:
     import onnxruntime
     from onnx import helper, numpy_helper
 except ImportError as error:
-    raise InputError("ONNX export needs two more packages: pip install onnx onnxruntime") from error
+    raise InputError(
+        f"ONNX export needs two more packages: {sys.executable} -m pip install onnx onnxruntime"
+    ) from error
 
 OPSET = 13
 TOLERANCE = 1e-3

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from alvinn.data.files import PathLike
-from alvinn.data.importers.log import UDACITY, Entry, Log, check_length
+from alvinn.data.importers.log import PLAIN, UDACITY, Entry, Log, check_length
 from alvinn.data.importers.tables import read_dashcam, read_table
 from alvinn.data.importers.tubs import read_tub_v1, read_tub_v2
 from alvinn.data.recording import Recording
@@ -102,16 +102,20 @@ def _settle_steering(log: Log, scale: float | None, centre: float | None) -> Non
         return
     scale = log.format.steering_scale if scale is None else scale
     span = f"{log.folder}: the steering runs from {raw.min():g} to {raw.max():g}"
-    if centre is None and raw.min() > 20:
-        raise InputError(f"{span}, like a servo's angle; give --steering-centre and --steering-scale")
+    halfway = len(raw) >= 100 and raw.min() >= 0 and raw.std() > 0.03 and 0.4 < np.median(raw) < 0.6
+    if centre is None and (raw.min() > 20 or (halfway and log.format is PLAIN)):
+        both = " and --steering-scale" * (scale is None)
+        raise InputError(f"{span}, so straight ahead may not be 0; use `import` with --steering-centre{both}")
     beyond = int((np.abs((raw - (centre or 0)) * (scale or 1)) > _OVERSHOOT).sum())
     if scale is None and beyond > max(1, len(raw) / 200):
         raise InputError(
-            f"{span}, not -1 to 1; give --steering-scale, such as {1 / np.abs(raw - (centre or 0)).max():.3g}"
+            f"{span}, not -1 to 1; use `import` with --steering-scale, "
+            f"such as {1 / np.abs(raw - (centre or 0)).max():.3g}"
         )
     if scale is not None:
         clipped = f", and {beyond} values beyond it were clipped" if beyond else ""
-        log.notes.append(f"Steering was multiplied by {scale:.4g}, so {1 / scale:.4g} is full right{clipped}.")
+        full = (centre or 0) + 1 / scale
+        log.notes.append(f"Steering was multiplied by {scale:.4g}, so {full:.4g} is full right{clipped}.")
     for index, entry in enumerate(log.entries):
         steering = (entry.steering - (centre or 0)) * (scale or 1)
         stray = "steering out of range" * (scale is None and abs(steering) > _OVERSHOOT)
@@ -150,7 +154,7 @@ def import_recording(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
     """Every good frame of a log or its folder. Without `crop`, one of `like` that has the images' size gives it."""
-    Source(crop=crop or Source().crop)
+    crop = crop and Source(crop=crop).crop
     if rate_hz is not None:
         check_range("rate", rate_hz, 0.1, 1000)
     if steering_scale is not None:

@@ -4,8 +4,10 @@ import csv
 import io
 import math
 import re
+import statistics
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 from alvinn.data.importers.log import (
@@ -163,7 +165,23 @@ def read_table(path: Path) -> Log:
     )
     _refuse_if_common(path, split_numbers, len(entries), cause)
     _refuse_if_common(path, odd_numbers, len(entries), "the steering is not a plain number; write it like -0.25")
-    return Log(UDACITY if simulator else PLAIN, path.parent, entries)
+    return Log(UDACITY, path.parent, entries) if simulator else _home_made(Log(PLAIN, path.parent, entries))
+
+
+def _home_made(log: Log) -> Log:
+    """A logger of one's own may write the newest row first, count milliseconds, or have no speed sensor."""
+    steps = [b.time - a.time for a, b in pairwise(log.entries) if math.isfinite(b.time - a.time)]
+    step = statistics.median(steps or [0])
+    if step < 0:
+        log.entries.reverse()
+        log.notes.append("Its time runs backward, so it was read from the last row.")
+    if 8 <= abs(step) <= 1000:
+        log.entries = [entry._replace(time=entry.time / 1000) for entry in log.entries]
+        log.notes.append(f"Its time goes in steps of {abs(step):g}, so it was taken to be in milliseconds.")
+    if {entry.speed for entry in log.entries if not math.isnan(entry.speed)} == {0}:
+        log.entries = [entry._replace(speed=math.nan) for entry in log.entries]
+        log.notes.append("Its speed is always 0, so it was taken to be unknown.")
+    return log
 
 
 def _entry(row: dict[str, str], simulator: bool, in_milliseconds: bool) -> Entry:

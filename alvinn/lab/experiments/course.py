@@ -61,6 +61,7 @@ class _Bench:
 
         if optimiser == "L-BFGS":
             network.vector[:] = lbfgs(objective, network.vector, self.steps, costs.append)
+            costs = costs or [objective(network.vector)[0]]  # it was at rest already
         else:
             stepper, rate = (Adam(network.vector), 0.02) if optimiser == "Adam" else (Momentum(network.vector), 0.3)
             for _ in range(self.steps + 1):
