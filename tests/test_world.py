@@ -115,7 +115,7 @@ def test_a_hand_back_gives_the_expert_two_seconds_and_costs_that_much_autonomy()
 
 
 def test_an_intervention_costs_six_seconds_and_has_an_exact_interval():
-    report = Report(km=100, frames=9000, policy_frames=9000, interventions=10)
+    report = Report(km=100, policy_km=100, frames=9000, policy_frames=9000, interventions=10)
     assert report.autonomy == pytest.approx(0.9)
     assert report.interventions_per_100km_ci == pytest.approx((4.795, 18.39), abs=0.01)  # the Poisson table's
 
