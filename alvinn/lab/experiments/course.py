@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 TITLE = "The course: initialisation, λ, optimisers, size and minima"
 SETUP = """
-The course classifies digits; here the examples are 800 fixed views of a novice's drive on `dirt`, and "new" ones come
+The course classifies digits; here the examples are 800 fixed views of an expert's drive on `dirt`, and "new" ones come
 from another track. Networks are 960-8-30 with cross-entropy, weights in ±0.12 and 200 full-batch steps of L-BFGS,
 unless that is what is varied. The λ runs use only 100 examples and 16 hidden units, so that there is something to
 overfit. The optimisers get the same number of steps, not of seconds, at rates of 0.3 (momentum) and 0.02 (Adam).
@@ -36,7 +36,7 @@ OPTIMISERS = ("momentum", "Adam", "L-BFGS")
 
 
 def _examples(seed: int, seconds: float, rng: np.random.Generator) -> Batch:
-    lesson = make_lesson([record("dirt", "novice", seconds, seed)])
+    lesson = make_lesson([record("dirt", "expert", seconds, seed)])
     trainer = Trainer(Recipe(camera=lesson.header.camera), Settings(reconstruction=False, clutter=False), rng)
     # One example from each draw, because the frames of a draw share their shift.
     draws = (trainer.examples(lesson.frames[[i]], lesson.labels[[i]]) for i in rng.integers(len(lesson), size=EXAMPLES))
@@ -116,7 +116,7 @@ def report(runs: Sequence[dict[str, Any]]) -> tuple["Figure", list[Finding]]:
         for index, (label, colour) in enumerate((("trained on", BLUE), ("new", ORANGE))):
             axes.plot(values, r[key][:, :, index].mean(axis=0), "o-", color=colour, label=label)
         axes.set(
-            xscale="log", xlabel=name, ylabel="steering RMSE", ylim=(0, None), title=f"From underfit to overfit: {name}"
+            xscale="log", xlabel=name, ylabel="steering RMSE", ylim=(0, None), title=f"Underfit and overfit, by {name}"
         )
         axes.legend(frameon=False)
     size.set_xticks(HIDDEN, list(map(str, HIDDEN)))

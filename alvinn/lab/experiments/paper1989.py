@@ -25,6 +25,7 @@ road centre 7 m ahead, and 40 epochs. Different: the images are our `path` road 
 """
 IMAGES, HIDDEN, OUTPUTS, EPOCHS, PUBLISHED = 1200, 29, 45, 40, 0.9
 HILL = (1, 0.89, 0.61, 0.32, 0.10, 0)
+CONTRAST, INITIAL_RANGE = 0.3, 0.03  # with more of either, 960 inputs saturate the hidden units
 _CARS = 12
 
 
@@ -39,7 +40,7 @@ def _snapshots(seed: int, stream: Stream, rng: np.random.Generator) -> tuple[Arr
         frames.append(world.frames)
         steering.append(steer_toward(road_ahead(world, 7)))
     blue = np.concatenate(frames)[..., 2].reshape(IMAGES, -1).astype(np.float32)
-    blue = (blue - blue.mean(axis=1, keepdims=True)) / blue.std(axis=1, keepdims=True)
+    blue = CONTRAST * (blue - blue.mean(axis=1, keepdims=True)) / blue.std(axis=1, keepdims=True)
     return blue, np.rint((np.concatenate(steering) + 1) / 2 * (OUTPUTS - 1)).astype(int)
 
 
@@ -48,7 +49,7 @@ def run(seed: int, scale: Scale) -> tuple[list[float], Array]:
     rng = np.random.default_rng(seed)
     (x, units), (new_x, new_units) = (_snapshots(seed, stream, rng) for stream in (Stream.TEACHING, Stream.TESTING))
     y = np.take(HILL, np.abs(np.arange(OUTPUTS) - units[:, None]), mode="clip")
-    network = Network.random([x.shape[1], HIDDEN, OUTPUTS], rng, dtype=np.float32)
+    network = Network.random([x.shape[1], HIDDEN, OUTPUTS], rng, INITIAL_RANGE, dtype=np.float32)
     optimiser, shares = Momentum(network.vector), []
     for _ in range(scale.epochs or EPOCHS):
         for rows in rng.permutation(IMAGES).reshape(-1, 10):
@@ -66,7 +67,12 @@ def report(runs: Sequence[tuple[list[float], Array]]) -> tuple["Figure", list[Fi
     curve.set(xlabel="epoch", ylabel="new images within 2 units", ylim=(0, 1), title="A line for each seed")
     curve.legend(frameon=False, loc="lower right")
     spread.hist(errors.ravel().clip(-8, 8), np.arange(-8.5, 9), density=True, rwidth=0.85)
-    spread.set(xlabel="error in output units (the ends hold all beyond)", ylabel="share", title="After the last epoch")
+    spread.set(
+        xticks=range(-8, 9, 2),
+        xlabel="error in output units (the ends hold all beyond)",
+        ylabel="share",
+        title="After the last epoch",
+    )
     return figure, [
         Finding(
             "1989: new images within 2 units", f"about {PUBLISHED:.0%}", over_seeds(shares[:, -1], ".0%", PUBLISHED)
