@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable
+from itertools import cycle
 
 import envpool
 import gymnasium
@@ -21,13 +22,12 @@ from sim.road import load_roads
 from sim.scene import Scene
 from sim.world import World
 
-ROUNDS = 3
 Work = Callable[[], int]  # does some, and returns how much
 
 
-def race(unit: str, ours: dict[str, Work], peers: dict[str, Work]) -> dict[str, float]:
+def race(unit: str, ours: dict[str, Work], peers: dict[str, Work], rounds: int = 12) -> dict[str, float]:
     rates = dict.fromkeys(ours | peers, 0.0)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, work in (ours | peers).items():
             start = time.perf_counter()
             rates[name] = max(rates[name], work() / (time.perf_counter() - start))
@@ -49,7 +49,7 @@ def repeat(times: int, step: Callable[[], object], each: int = 1) -> Work:
 
 def stepping(env: gymnasium.Env, action: list[float]) -> Work:
     env.reset(seed=0)
-    return repeat(200, lambda: any(env.step(np.array(action, np.float32))[2:4]) and env.reset())
+    return repeat(100, lambda: any(env.step(np.array(action, np.float32))[2:4]) and env.reset())
 
 
 def one_car() -> None:
@@ -68,7 +68,7 @@ def one_car() -> None:
     }
     bare = gymnasium.make("racetrack-v0", config={"observation": grey, "policy_frequency": 15, "other_vehicles": 0})
     others = {"(racetrack, alone, one physics step a frame)": stepping(bare, [0])}
-    race("steps", {"One car: physics and frame": repeat(5000, step)} | others, peers)
+    race("steps", {"One car: physics and frame": repeat(2000, step)} | others, peers)
 
 
 def many_cars(arbiter: alvinn.Arbiter) -> None:
@@ -81,7 +81,9 @@ def many_cars(arbiter: alvinn.Arbiter) -> None:
     pool.reset()
     actions = np.tile(np.array([0, 0.1, 0], np.float32), (8, 1))
     ours = {f"Many cars, whole loop, {conditions}": whole_loop(conditions) for conditions in (CLEAR, HARD)}
-    clear, hard, _ = race("steps", ours, {"EnvPool CarRacing-v3": repeat(400, lambda: pool.step(actions), 8)}).values()
+    clear, hard, _ = race(
+        "steps", ours, {"EnvPool CarRacing-v3": repeat(400, lambda: pool.step(actions), 8)}, rounds=2
+    ).values()
     print(f"That is {clear * 0.8 * 60 / 1000:.0f} km a minute in clear; hard takes {clear / hard:.2f}× as long.\n")
 
 
@@ -120,11 +122,11 @@ def training(sizes: tuple[int, ...]) -> None:
 
 
 def one_decision(arbiter: alvinn.Arbiter) -> None:
-    frames = iter(np.tile(alvinn.record("dirt", seconds=20).frames, (10 * ROUNDS, 1, 1, 1)))
+    frames = cycle(alvinn.record("dirt", seconds=20).frames)
     model, image = pilotnet().eval(), torch.rand(1, 3, *SIZE[::-1])
     with torch.inference_mode():
-        ours = {"One decision of five networks": repeat(3000, lambda: arbiter.steer(next(frames)))}
-        race("decisions", ours, {"One PilotNet pass in PyTorch": repeat(1000, lambda: model(image))})
+        ours = {"One decision of five networks": repeat(1000, lambda: arbiter.steer(next(frames)))}
+        race("decisions", ours, {"One PilotNet pass in PyTorch": repeat(200, lambda: model(image))})
 
 
 if __name__ == "__main__":

@@ -65,8 +65,9 @@ class Terrain:
         """A sample near each of (cars, points) world positions in complex64."""
         grid, side = self._grid
         cell = world.view(np.float32) * np.float32(1 / CELL_M)
-        cell = cell.clip(0, side - 1, out=cell).astype(np.int32)
+        cell = cell.clip(np.float32(0), np.float32(side - 1), out=cell).astype(np.int32)
         index = cell[:, 0::2] * side
         index += cell[:, 1::2]
-        index += np.arange(0, len(grid), side * side, dtype=np.int32)[:, None]
+        if len(world) > 1:
+            index += np.arange(0, len(grid), side * side, dtype=np.int32)[:, None]
         return grid.take(index).astype(np.intp)

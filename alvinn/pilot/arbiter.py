@@ -1,6 +1,5 @@
 """Runs every network on every frame, and gives the wheel to the most confident or hands it back."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from alvinn.data.source import Picture, as_rgb
 from alvinn.net.costs import sigmoid
 from alvinn.pilot.confidence import FIT
 from alvinn.pilot.pilot import Decision, Panel, Pilot
+from alvinn.pilot.retina import PIXELS
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, RATE_HZ
 from sim.errors import InputError, check_range
@@ -25,6 +25,7 @@ SURE = 3.0  # higher log-odds add nothing to that average, or a run of them woul
 FROZEN_S = 0.4
 MIN_COHERENCE = 0.15  # between neighbouring rows; pure noise has 0 ± 0.03, and a road at dusk over 0.4
 HAND_BACK = -1
+_MEAN = np.full((PIXELS, 1), 1 / PIXELS, np.float32)
 
 
 class Votes(NamedTuple):
@@ -41,11 +42,13 @@ Rule = Callable[[Votes], Array]  # for each car, a network's index or HAND_BACK
 
 def most_confident(votes: Votes) -> Array:
     """The default rule. Both the change of network and the hand-back have hysteresis, against chatter."""
-    odds = votes.confidence / (1 - votes.confidence)
-    odds *= np.where(np.arange(odds.shape[1]) == votes.in_control[:, None], LEAD, 1)
-    needed = np.where(votes.in_control == HAND_BACK, RESUME, FIT)
-    unfit = (votes.confidence.max(axis=1) < LOST) | (votes.lately < needed)
-    return np.where(unfit, HAND_BACK, odds.argmax(axis=1))
+    confidence, in_control = votes.confidence, votes.in_control
+    odds = confidence / (1 - confidence)
+    odds[np.arange(odds.shape[1]) == in_control[:, None]] *= LEAD
+    choice: Array = odds.argmax(axis=1)
+    needed = np.where(in_control == HAND_BACK, RESUME, FIT)
+    choice[(confidence.max(axis=1) < LOST) | (votes.lately < needed)] = HAND_BACK
+    return choice
 
 
 class Decisions(NamedTuple):
@@ -59,10 +62,10 @@ class Decisions(NamedTuple):
 
 def _shows_nothing(frames: Array) -> Array:
     """Blank frames and pure noise, whatever any network makes of them."""
-    green = frames[..., 1].reshape(len(frames), -1).astype(np.float32)
-    green -= green.sum(axis=1, keepdims=True) / green.shape[1]
+    green = frames.reshape(len(frames), -1)[:, 1::3].astype(np.float32)
+    green -= green @ _MEAN
     row = FRAME_SHAPE[1]
-    return np.asarray(np.vecdot(green[:, row:], green[:, :-row]) <= MIN_COHERENCE * np.vecdot(green, green))
+    return np.asarray(np.vecdot(green[:, row:], green[:, :-row]) <= MIN_COHERENCE * np.vecdot(green, green) + 0.1)
 
 
 class Arbiter:
@@ -84,6 +87,7 @@ class Arbiter:
         if headless and len(pilots) > 1:
             raise InputError(f"{headless[0]} has no reconstruction head, so it has no confidence and drives alone")
         self.pilots, self._panel, self._headless = list(pilots), Panel(pilots), bool(headless)
+        self._pace = -np.expm1(-1 / (self.rate_hz * np.array([SMOOTHING_S] * len(pilots) + [LATELY_S])))
         names: list[str] = []
         for number, pilot in enumerate(pilots, 1):
             names.append(f"{pilot.name} ({number})" if pilot.name in names else pilot.name)
@@ -98,22 +102,23 @@ class Arbiter:
     def steer_batch(self, frames: Array) -> Decisions:
         """One frame for each car: uint8 (cars, 30, 32, 3). Each car has its own memory."""
         steering, log_odds, _ = self._panel.read(frames)
-        best = np.minimum(log_odds.max(axis=1), SURE)
+        # Each network's log-odds, and then the best of them, which is smoothed over longer.
+        now = np.concatenate([log_odds, np.minimum(log_odds.max(axis=1, keepdims=True), SURE)], axis=1)
+        pixels = frames.reshape(len(frames), -1).copy()
         if self.votes is None or len(frames) != len(self._choice):
-            self._log_odds, self._choice = log_odds, log_odds.argmax(axis=1)
-            self._lately, self._still = best, np.zeros(len(frames))
+            self._smoothed, self._choice, self._still = now, log_odds.argmax(axis=1), np.zeros(len(frames))
         else:
-            self._log_odds += (log_odds - self._log_odds) * -math.expm1(-1 / (self.rate_hz * SMOOTHING_S))
-            self._lately += (best - self._lately) * -math.expm1(-1 / (self.rate_hz * LATELY_S))
-            self._still = (self._still + 1) * (frames == self._last).all(axis=(1, 2, 3))
-        self._last: Array = frames.copy()
-        self.votes = Votes(steering, sigmoid(self._log_odds), sigmoid(self._lately), self._choice)
+            self._smoothed += (now - self._smoothed) * self._pace
+            self._still = (self._still + 1) * (pixels == self._last).all(axis=1)
+        self._last: Array = pixels
+        confidences = sigmoid(self._smoothed)
+        self.votes = Votes(steering, confidences[:, :-1], confidences[:, -1], self._choice)
 
         self._choice = np.asarray(self.rule(self.votes))
         if self.rule is not most_confident:
             self._check_choice(len(frames))
         declined = self._choice == HAND_BACK
-        network = np.where(declined, self._log_odds.argmax(axis=1), self._choice)
+        network = np.where(declined, self.votes.confidence.argmax(axis=1), self._choice)
         broken = _shows_nothing(frames) | (self._still >= FROZEN_S * self.rate_hz)
         chosen = (np.arange(len(frames)), network)
         confidence = self.votes.confidence[chosen] * ~broken
@@ -132,5 +137,5 @@ class Arbiter:
             if len({pilot.source for pilot in self.pilots}) > 1:
                 raise InputError("these networks were taught with different cameras; give them 30×32 frames")
             frame = self.pilots[0].source.shrink(frame)
-        steering, confidence, network, hand_back = (values.item() for values in self.steer_batch(frame[None]))
+        steering, confidence, network, hand_back = map(np.ndarray.item, self.steer_batch(frame[None]))
         return Decision(steering, None if self._headless else confidence, self.names[network], hand_back)

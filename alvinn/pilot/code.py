@@ -27,6 +27,10 @@ class SteeringCode:
     def _positions(self) -> Array:
         return np.arange(self.units, dtype=np.float32)
 
+    @cached_property
+    def _levers(self) -> Array:
+        return np.column_stack([np.ones_like(self._positions), self._positions])
+
     def encode(self, steering: Array) -> Array:
         """(n,) steering as (n, units) targets, with the hill at the exact position."""
         steering = steering.astype(np.float32)[..., None]
@@ -47,12 +51,10 @@ class SteeringCode:
 
     def _centre_of_mass(self, outputs: Array) -> Array:
         if self.decoding == "peak":  # a second hill, as at a fork, must not pull the answer between the two
-            outputs = (
-                np.maximum(outputs - HILL_FOOT * outputs.max(axis=-1, keepdims=True), 0)
-                * self.windows[outputs.argmax(axis=-1)]
-            )
-        mass = outputs + 1e-12
-        return np.asarray(mass @ self._positions / mass.sum(axis=-1))
+            window = self.windows.take(outputs.argmax(axis=-1), axis=0)
+            outputs = np.maximum(outputs - HILL_FOOT * outputs.max(axis=-1, keepdims=True), 0) * window
+        moments = (outputs + 1e-12) @ self._levers
+        return np.asarray(moments[..., 1] / moments[..., 0])
 
     @cached_property
     def table(self) -> tuple[Array, Array]:

@@ -63,8 +63,8 @@ def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
     spread = np.vecdot(seen, seen) * np.vecdot(rebuilt, rebuilt)
     found[..., RESEMBLANCE] = np.vecdot(seen, rebuilt) / np.sqrt(spread + 1e-6)
     found[..., HILL] = np.log(hills.max(axis=-1) + LOWEST_HILL)
-    found[..., HEADLIT] = sigmoid(small[:, 1] @ BEAM.ravel() - BEAM_LEVEL)
-    edges = (small.reshape(-1, SMALL_SHAPE[1]) @ EDGES).reshape(small.shape)
+    found[..., HEADLIT] = sigmoid(small[:, 1].dot(BEAM.ravel()) - BEAM_LEVEL)
+    edges = small.reshape(-1, SMALL_SHAPE[1]).dot(EDGES).reshape(small.shape)
     colour = np.vecdot(rebuilt[..., None, :], edges) @ HUE_FIRST
     found[..., COLOUR] = colour / np.sqrt(np.vecdot(colour, colour) + 1e-12)[..., None]
     found[..., LOOK] = look_of(small)
@@ -73,7 +73,7 @@ def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
 
 def look_of(small: Array) -> Array:
     """(frames, 48), from the shrunken logarithm (frames, 3, 240)."""
-    return np.asarray((small.reshape(-1, SMALL_PIXELS) @ BLOCKS).reshape(len(small), -1))
+    return np.asarray(small.reshape(-1, SMALL_PIXELS).dot(BLOCKS).reshape(len(small), -1))
 
 
 class Calibration(NamedTuple):
@@ -106,7 +106,8 @@ class Evidence(NamedTuple):
 
 def _terms(found: Array, colour: Array) -> Array:
     off = found[..., COLOUR] - colour
-    terms = np.ones((*off.shape[:-1], 4))
+    terms = np.empty((*off.shape[:-1], 4))
+    terms[..., 3] = 1
     terms[..., :2] = found[..., :2]
     terms[..., 2] = np.log(np.vecdot(off, off) + SAME_COLOUR)
     return terms

@@ -88,19 +88,22 @@ class _Stack:
 
     def __init__(self, pilots: Sequence[Pilot]) -> None:
         first = pilots[0]
-        self.retina, self.code, self.network = first.retina, first.code, first.network
+        self.retina, self.code = first.retina, first.code
         self.retinas = Retinas([pilot.retina for pilot in pilots])
         layers = zip(*(pilot.network.weights for pilot in pilots), strict=True)
-        self.layers = [np.array([theta.T for theta in layer], np.float32, order="C") for layer in layers]
+        stacked = [np.array([theta.T for theta in layer], np.float32, order="C") for layer in layers]
+        self.layers = [
+            (layer[:, 1:], layer[:, :1], name) for layer, name in zip(stacked, first.network.activations, strict=True)
+        ]
         calibrations = [pilot.calibration for pilot in pilots if pilot.calibration]
         self.calibration = Calibration(*map(np.array, zip(*calibrations, strict=True))) if calibrations else None
 
     def read(self, planes: Array) -> Readings:
         light = self.retina.light(planes)
         retinas = a = self.retinas.see(light)
-        for layer, activation in zip(self.layers, self.network.activations, strict=True):
-            z = a @ layer[:, 1:]
-            z += layer[:, :1]
+        for weights, bias, activation in self.layers:
+            z = a @ weights
+            z += bias
             a = ACTIVATIONS[activation].value(z)
         hills, rebuilt = a[..., : self.code.units], a[..., self.code.units :]
         steering = self.code.decode(hills).T
@@ -127,6 +130,8 @@ class Panel:
     def read(self, frames: Array) -> Readings:
         if frames.dtype != np.uint8 or frames.shape[1:] != FRAME_SHAPE:
             raise InputError(f"frames must be uint8 of shape (n, 30, 32, 3), not {frames.dtype} {frames.shape}")
+        if len(self._stacks) == 1 and 0 < len(frames) <= self.CHUNK:  # the usual case needs no piecing together
+            return self._stacks[0][1].read(as_planes(frames))
         readings = np.empty((3, len(frames), self._count))
         for start in range(0, len(frames), self.CHUNK):
             planes = as_planes(frames[start : start + self.CHUNK])

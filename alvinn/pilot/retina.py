@@ -27,7 +27,7 @@ def as_planes(frames: Array) -> Array:
 
 def shrink(retinas: Array) -> Array:
     """(..., 960) averaged two by two to (..., 240)."""
-    return np.asarray((retinas.reshape(-1, 2 * COLUMNS) @ _HALVING).reshape(*retinas.shape[:-1], SMALL_PIXELS))
+    return np.asarray(retinas.reshape(-1, 2 * COLUMNS).dot(_HALVING).reshape(*retinas.shape[:-1], SMALL_PIXELS))
 
 
 @cache
@@ -99,7 +99,7 @@ class Retinas:
         mixed = np.empty((count, n, PIXELS), np.float32)
         np.matmul(self._mixes, light, out=mixed.transpose(1, 0, 2))
         rows = (mixed.reshape(count, -1, COLUMNS) @ self._centrings).reshape(count, n, ROWS, COLUMNS)
-        power = (np.square(rows).reshape(-1, COLUMNS) @ _ONES).reshape(count, n, ROWS) @ self._pools
+        power = np.square(rows).reshape(-1, COLUMNS).dot(_ONES).reshape(count, n, ROWS) @ self._pools
         power += self._floors
         rows *= (GAIN / np.sqrt(power))[..., None]
         return np.asarray(np.tanh(rows, out=rows).reshape(count, n, PIXELS))

@@ -24,7 +24,7 @@ def _levels(footprint: Array, size: int) -> Array:
     return np.asarray(np.where(footprint < 1.8, -1, level.clip(0, np.log2(size / _FEWEST_TEXELS))).astype(int))
 
 
-@lru_cache(maxsize=24)
+@lru_cache(maxsize=12)
 def _blurred(road: Road, seed: tuple[int, ...], size: int, worn: bool, levels: tuple[tuple[int, int], ...]) -> Array:
     # CMYK is only a way to have Pillow treat four channels alike.
     picture = Image.frombytes("CMYK", (size, size), paint_road(road, seed, size, worn).tobytes())
@@ -60,6 +60,7 @@ class Atlas:
         self._scale = np.column_stack([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)])[level].astype("f4").ravel()
         self._last_row = (rows - 1)[level].astype(np.int32)
         self._columns = columns[level].astype(np.int32)
+        self._last_column = self._columns - 1
         self._start = starts[level].astype(np.int32)
 
     def look_up(self, road: Array, texture_start: Array) -> Array:
@@ -67,7 +68,7 @@ class Atlas:
         cell = (road.view(np.float32) * self._scale).astype(np.int32)
         index = cell[:, 0::2] & self._last_row
         index *= self._columns
-        index += np.minimum(np.maximum(cell[:, 1::2], 0), self._columns - 1)
+        index += np.minimum(np.maximum(cell[:, 1::2], 0), self._last_column)
         index += self._start
         index += texture_start
         return np.asarray(self.texels.take(index))

@@ -21,6 +21,7 @@ SENSOR_NOISE = 2.0  # standard deviation, in levels of 255
 DARK_NOISE = 3.0  # times as much at dusk and at night
 _NOISE_BANK = 2**18  # fresh Gaussian noise would cost more than the rest of a frame
 _TILE = 256
+_BLACK, _WHITE = np.float32(0), np.float32(255)
 _HAZE = np.array(HAZE, np.float32)[:, None]
 
 
@@ -91,9 +92,10 @@ class Renderer:
         image[:, :, self._sky] = self._draw_sky(pose, rays, strength)
         image[:, :, self._sky.stop :] = _HAZE
         ground = self._draw_ground(pose, rays, strength)
-        ground -= image[:, :, self._ground]
+        behind = image[:, :, self._ground]
+        ground -= behind
         ground *= rays.clarity[:, None]
-        image[:, :, self._ground] += ground
+        behind += ground
         if strength is not None:
             self._draw_conditions(image, pose, rays.points, tilt, strength)
         return self._sense(image, pose.time, strength)
@@ -172,8 +174,9 @@ class Renderer:
             if dark is not None:
                 grain *= 1 + (DARK_NOISE - 1) * dark
             image += grain
-        planes = image.clip(0, 255, out=image).astype(np.uint8)
+        planes = image.clip(_BLACK, _WHITE, out=image).astype(np.uint8)
         frames = np.empty((len(image), self.camera.rows, self.camera.columns, 3), np.uint8)
+        pixels = frames.reshape(len(image), -1, 3)
         for channel in range(3):  # much faster than one transposed copy
-            frames.reshape(len(image), -1, 3)[:, :, channel] = planes[:, channel]
+            pixels[:, :, channel] = planes[:, channel]
         return frames
