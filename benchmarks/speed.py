@@ -118,6 +118,7 @@ def training(sizes: tuple[int, ...]) -> None:
         "examples",
         {name: ours, "(PyTorch with fused=True)": lambda: pytorch(fused=True)},
         {"PyTorch": pytorch, "scikit-learn MLP": sklearn},
+        rounds=4,
     )
 
 

@@ -98,7 +98,7 @@ def connect(path: Path, wait_s: float = 5.0) -> sqlite3.Connection:
     # Readers ask for write access too: only that lets SQLite undo a half-written commit after a crash.
     # It opens a protected file read-only by itself.
     uri = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(uri, wait_s, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(uri, timeout=wait_s, isolation_level=None, check_same_thread=False, uri=True)
 
 
 def append(database: sqlite3.Connection, rows: Iterable[Row]) -> None:
