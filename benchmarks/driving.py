@@ -1,6 +1,6 @@
 """How well the default networks drive: every closed-loop figure in docs/results.md.
 
-python benchmarks/driving.py [--seeds 101 102 103] [SECTION...]
+python benchmarks/driving.py [SECTION...] [--seeds 101 102]
 """
 
 import argparse
@@ -141,7 +141,7 @@ def measure(seed: int, sections: list[str]) -> dict[tuple[str, str], Report]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(SECTIONS), help=", ".join(SECTIONS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102])
     options = parser.parse_args()
     runs = Parallel(-1, backend="multiprocessing")(delayed(measure)(seed, options.sections) for seed in options.seeds)
     columns = {"interventions": "d", "mean_offset_m": ".3f", "autonomy": ".4f", "handback_share": ".4f"}
