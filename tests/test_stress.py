@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import tempfile
 import time
 from dataclasses import replace
 from itertools import count
@@ -124,23 +125,25 @@ def test_a_full_disk_keeps_what_was_there(saved, pilots, lessons):
     assert len(Recording.open("a.drive")) >= 25
 
 
-def test_a_read_only_folder_can_be_read_and_says_that_it_cannot_be_written(saved, pilots, tmp_path):
+def test_a_read_only_folder_can_be_read_and_says_that_it_cannot_be_written(lessons, pilots):
     def unprivileged(work):
         def inside():
             if os.geteuid() == 0:  # root may write anywhere
-                os.chroot(".")
                 os.setuid(65534)
             work()
 
         return fork(inside)()
 
-    Path("dirt.drive").chmod(0o444)
-    tmp_path.chmod(0o555)
-    assert unprivileged(lambda: Recording.open("dirt.drive")) == ""
-    assert "permissions" in unprivileged(lambda: set_erased(Path("dirt.drive"), [(0, 9, "by user")]))
-    assert "InputError: cannot write" in unprivileged(lambda: pilots["dirt"].save("new.npz"))
-    assert "InputError: cannot write" in unprivileged(lambda: FileRecorder(Path("new.drive"), Header()))
-    tmp_path.chmod(0o755)
+    with tempfile.TemporaryDirectory() as name:  # not pytest's, which only its owner may enter
+        folder = Path(name)
+        lessons["dirt"][:20].save(old := folder / "old.drive")
+        old.chmod(0o444)
+        folder.chmod(0o555)
+        assert unprivileged(lambda: Recording.open(old)) == ""
+        assert "permissions" in unprivileged(lambda: set_erased(old, [(0, 9, "by user")]))
+        assert "InputError: cannot write" in unprivileged(lambda: pilots["dirt"].save(folder / "new.npz"))
+        assert "InputError: cannot write" in unprivileged(lambda: FileRecorder(folder / "new.drive", Header()))
+        folder.chmod(0o755)
 
 
 def test_a_recording_in_progress_can_be_read_by_another_process_but_not_replaced(refused):
