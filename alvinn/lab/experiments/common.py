@@ -38,7 +38,7 @@ def over_seeds(values: ArrayLike, form: str = ".2f", published: float | None = N
     """The mean and the range, and whether the mean falls short of a published figure."""
     each = np.asarray(values, float)
     text = f"{each.mean():{form}}" + f" ({each.min():{form}} to {each.max():{form}})" * (len(each) > 1)
-    return text + ": falls short" * bool(published and round(each.mean(), 2) < published)
+    return text + ": falls short" * bool(published and each.mean() < published)
 
 
 def kicked_drive(pilot: Pilot, seed: int, km: float) -> Report:

@@ -86,7 +86,7 @@ def report(runs: Sequence[Run]) -> tuple["Figure", list[Finding]]:
     along.legend(frameon=False, loc="upper left")
     bars_with_seeds(choice, SIGNALS, shares)
     choice.set(ylabel="frames given to the right network", ylim=(0, 1), title="The arbiter's signal")
-    correlation = over_seeds([run.correlation for run in runs], published=PUBLISHED)
+    correlation = over_seeds([run.correlation for run in runs], ".3f", PUBLISHED)
     return figure, [
         Finding("1993: correlation of reconstruction and steering error", f"{PUBLISHED}", correlation),
         *(
