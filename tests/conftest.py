@@ -84,5 +84,15 @@ def refused(run):
     return command
 
 
+def damaged(path, at, bit):
+    """The file's bytes with one bit flipped, or for bit 8, cut short."""
+    data = bytearray(path.read_bytes())
+    if bit == 8:
+        del data[at:]
+    else:
+        data[at % len(data)] ^= 1 << bit
+    return data
+
+
 def spawn(*arguments, **options):
     return subprocess.Popen([sys.executable, *map(str, arguments)], text=True, **options)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import FIXTURES
+from conftest import FIXTURES, damaged
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -151,12 +151,7 @@ def original_meta():
 @settings(max_examples=150)
 @given(st.one_of(st.integers(-400, 200), st.integers(0, 10**5)), st.integers(0, 8))
 def test_a_cut_or_flipped_model_is_refused_or_whole(at, bit):
-    data = bytearray(MODEL.read_bytes())
-    if bit == 8:
-        del data[at:]
-    else:
-        data[at % len(data)] ^= 1 << bit
-    Path("m.npz").write_bytes(data)
+    Path("m.npz").write_bytes(damaged(MODEL, at, bit))
     try:
         assert load_pilot("m.npz").steer(NOISE[0]) == load_pilot(MODEL).steer(NOISE[0])
     except InputError as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import FIXTURES, ROOT
+from conftest import FIXTURES, ROOT, damaged
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -59,12 +59,7 @@ def test_the_sample_says_that_a_script_drove_it():
 def test_a_cut_or_flipped_file_is_refused_or_whole(at, bit):
     if not (good := Path("good.drive")).exists():
         noise().save(good)
-    data = bytearray(good.read_bytes())
-    if bit == 8:
-        del data[at:]
-    else:
-        data[at % len(data)] ^= 1 << bit
-    Path("bad.drive").write_bytes(data)
+    Path("bad.drive").write_bytes(damaged(good, at, bit))
     try:
         opened = Recording.open("bad.drive")
     except InputError as error:

@@ -118,9 +118,8 @@ class Cockpit:
         }
         if session.garage:
             standing |= {pygame.K_g: self._open_garage, pygame.K_s: self._save}
-            rolling |= {pygame.K_SPACE: self._hand_over, pygame.K_t: session.teach}
-        if key == pygame.K_SPACE and session.garage and not session.arbiter:
-            standing[key] = self._hand_over  # which says why not
+            rolling[pygame.K_t] = session.teach
+            (rolling if session.arbiter else standing)[pygame.K_SPACE] = self._hand_over
         if key in standing:
             standing[key]()
         elif key == pygame.K_p and not (self.paused or self.waiting):

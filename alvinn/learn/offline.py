@@ -104,8 +104,10 @@ class _Run:
         ) ** 0.5
         chunks = -(-round(self.settings.epochs * frames if self.settings.epochs else usual) // CHUNK)
         costs = []
+        steady_at = round(chunks * STEADY_AT)
+        steadies = self.lesson.header.camera and self.settings.views and steady_at >= _HALF_TRAINED
         for done in range(chunks):
-            if done == round(chunks * STEADY_AT) >= _HALF_TRAINED and self.lesson.header.camera and self.settings.views:
+            if steadies and done == steady_at:
                 self._steady_labels()
             x, y, *_ = self.trainer.examples(*self._draw())
             pace = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing

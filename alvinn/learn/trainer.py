@@ -77,10 +77,12 @@ class Trainer:
 
     def restart_optimiser(self) -> None:
         vector, first = self.network.vector, self.network.weights[0].size
-        self._optimisers: list[tuple[Adam | Momentum, slice, float]] = [(Momentum(vector), slice(None), 1.0)]
+        self._optimisers: list[tuple[Adam | Momentum, slice, float]]
         if self.settings.optimiser == "adam":
             parts = ((slice(first), 1.0), (slice(first, None), LATER_LAYERS))
             self._optimisers = [(Adam(vector[part]), part, factor) for part, factor in parts]
+        else:
+            self._optimisers = [(Momentum(vector), slice(None), 1.0)]
 
     def examples(self, frames: Array, labels: Array, calibrating: bool = False) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""

@@ -64,8 +64,8 @@ def _shows_nothing(frames: Array) -> Array:
     """Blank frames and pure noise, whatever any network makes of them."""
     green = frames.reshape(len(frames), -1)[:, 1::3].astype(np.float32)
     green -= green @ _MEAN
-    row = FRAME_SHAPE[1]
-    return np.asarray(np.vecdot(green[:, row:], green[:, :-row]) <= MIN_COHERENCE * np.vecdot(green, green) + 0.1)
+    row, rounding = FRAME_SHAPE[1], 0.1  # what is left of a blank frame is tiny, but perfectly coherent
+    return np.asarray(np.vecdot(green[:, row:], green[:, :-row]) <= MIN_COHERENCE * np.vecdot(green, green) + rounding)
 
 
 class Arbiter:
