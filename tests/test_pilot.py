@@ -127,6 +127,28 @@ def test_model_format_1_still_steers_the_same():
     assert readings.log_odds == pytest.approx([12.548, 3.38], abs=1e-2)
 
 
+@pytest.mark.parametrize(
+    ("model", "recording", "steering"),
+    [
+        ("v1", "v1", [0.0807, 0.0941, 0.0936, 0.0907, 0.0956, 0.1088, 0.1867, 0.1925]),
+        ("v1-headless", "v1", [0.0441, 0.0109, 0.033, 0.0428, 0.0496, 0.2297, 0.2933, 0.1259]),
+        ("v1-imported", "v1-imported", [0.3025, 0.3024, 0.3015, 0.296, 0.2951, 0.2948, 0.2942, 0.2986]),
+    ],
+)
+def test_each_kind_of_format_1_model_steers_as_it_did_and_can_be_saved_again(model, recording, steering):
+    load_pilot(FIXTURES / f"{model}.npz").save("again.npz")
+    frames = Recording.open(FIXTURES / f"{recording}.drive").frames
+    for path in (FIXTURES / f"{model}.npz", "again.npz"):
+        pilot = load_pilot(path)
+        assert [pilot.steer(frame).steering for frame in frames] == pytest.approx(steering, abs=2e-4)
+        assert len(pilot.history.frames) > 8 and len(pilot.history.curve) == 31 and pilot.history.notes.seconds > 29
+
+
+def test_an_imported_format_1_model_takes_its_cameras_images():
+    decision = load_pilot(FIXTURES / "v1-imported.npz").steer(Image.open(FIXTURES / "v1-imported.png"))
+    assert decision[:2] == pytest.approx((0.2986, 1), abs=2e-4)
+
+
 def test_steering_needs_only_numpy_and_pillow():
     script = (
         "import sys, alvinn, numpy;"

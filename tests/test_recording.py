@@ -50,6 +50,13 @@ def test_format_1_still_opens():
     assert recording.steering[-1] == pytest.approx(-0.19333333)
 
 
+def test_an_imported_format_1_recording_still_opens():
+    recording = Recording.open(FIXTURES / "v1-imported.drive")
+    assert (len(recording), int(recording.frames.sum()), recording.steering[-1]) == (8, 2281286, 0.33129)
+    assert (recording.header.source.crop, recording.header.rate_hz) == ((0.35, 1, 0, 1), 15)
+    assert recording.learnable.all() and (recording.throttle == 0.3).all()
+
+
 def test_the_sample_says_that_a_script_drove_it():
     assert set(Recording.open(ROOT / "recordings" / "sample.drive").driver) == {"novice"}
 
