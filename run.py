@@ -25,6 +25,9 @@ def install(extra: str) -> None:
         venv.create(VENV, clear=True, with_pip=True, symlinks=os.name != "nt")
     if subprocess.call([PYTHON, "-m", "pip", "install", "-q", "-e", f".{extra}"], cwd=ROOT, stdout=sys.stderr):
         sys.exit("The install failed; see above. Run this again to retry.")
+    # Python 3.11 reads this pointer to the checkout in the local code page, so it must be plain ASCII.
+    for pointer in VENV.glob("**/site-packages/*alvinn*.pth"):
+        pointer.write_text(os.path.relpath(ROOT, pointer.parent), "ascii")
     stamp.write_text(project + extra, "utf-8")
 
 

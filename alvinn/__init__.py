@@ -1,6 +1,8 @@
 """Teach a car to drive by showing it. docs/api.md describes these names."""
 
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -35,11 +37,16 @@ _HOMES = {
 }
 
 
+SIM_TAKEN = "a module of yours is called `sim`, and so is alvinn's simulator; rename yours"
+
+
 def __getattr__(name: str) -> Any:
     if name == "net":
         return import_module("alvinn.net")
     if name not in _HOMES:
         raise AttributeError(f"module 'alvinn' has no attribute {name!r}")
+    if not ((spec := find_spec("sim")) and (Path(spec.origin or "").parent / "roads" / "dirt.toml").is_file()):
+        raise ImportError(SIM_TAKEN)
     return getattr(import_module(_HOMES[name]), name)
 
 

@@ -32,7 +32,7 @@ def megabytes() -> float:
 
 def main(folder: Path, minutes: int) -> None:
     garage = Garage(Preferences(), [Saved(road, alvinn.train(alvinn.record(road, seconds=20))) for road in ROADS])
-    session = Session(teaching_world("two-lane", 1), lambda: folder / "a.drive", garage, teacher="novice")
+    session = Session(teaching_world("two-lane", 1), folder / "a.drive", garage, teacher="novice")
     canvas, results = Canvas(pygame.Surface(SIZE, 0, 32)), []
     with closing(Cockpit(session, garage.preferences)) as app, threadpool_limits(1):
         for minute in range(1, minutes + 1):

@@ -117,7 +117,7 @@ def takeovers(seed: int) -> Rows:
         yield f"dirt on {road}, before, no hand-backs", drive(Arbiter([pilot], hand_backs=False), road, 5, seed)
         garage, count, held_until = Garage(Preferences(), [Saved("dirt", pilot)]), 0, 0
         with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-            session = Session(teaching_world(road, seed), lambda: Path(folder, "a.drive"), garage, teacher="novice")
+            session = Session(teaching_world(road, seed), Path(folder, "a.drive"), garage, teacher="novice")
             session.hand_over()
             for tick in range(60 * RATE_HZ):
                 if tick >= held_until and (session.decision.hand_back[0] or abs(session.world.offset[0]) > 0.7):

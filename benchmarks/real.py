@@ -39,7 +39,7 @@ def main(folder: Path, names: list[str]) -> None:
         middle = time.perf_counter()
         model = pilotnet.fit(images[:split], recording.steering[:split], seed=0)
         time_ratio = (middle - start) / (time.perf_counter() - middle)
-        ours = score([pilot], test).as_dict()
+        ours = score({pilot: test}).as_dict()
         theirs = rmse(pilotnet.predict(model, images[split:]) - test.steering)
         print(
             f"{path.name}: {len(recording)} frames; RMSE {ours['rmse']:.3f}, PilotNet {theirs:.3f}, "
@@ -51,7 +51,7 @@ def main(folder: Path, names: list[str]) -> None:
         ratios.append(ours["rmse"] / theirs)
     print(f"Geometric mean of RMSE over PilotNet's: {np.exp(np.log(ratios).mean()):.3f}")
     for pilot, test in zip(pilots, tests, strict=True):
-        result = score(pilots, test)
+        result = score(dict.fromkeys(pilots, test))
         print(
             f"{pilot.name}: {result.shares[pilot.name]:.1%} to its own network, {result.handback_share:.1%} handed back"
         )

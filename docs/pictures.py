@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from alvinn.lab.figures import new_figure, save_figure
+from alvinn.lab.figures import as_png, new_figure
 from sim.defaults import CLEAR, CONDITIONS, ROADS
 from sim.scene import Scene
 from sim.world import World
@@ -24,7 +24,7 @@ def contact_sheet() -> None:
             each.imshow(world.frames[0])
             each.set(xticks=[], yticks=[], frame_on=False, title=name if road == ROADS[0] else None)
         row[0].set_ylabel(road)
-    save_figure(figure, DOCS / "conditions.png")
+    (DOCS / "conditions.png").write_bytes(as_png(figure))
 
 
 def film(folder: Path) -> None:

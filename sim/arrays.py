@@ -2,6 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def dot(a: Array, b: Array) -> Array:
+    """Dot products along the last axis. NumPy 1 has no `vecdot`."""
+    return np.asarray((a[..., None, :] @ b[..., None])[..., 0, 0])

@@ -3,8 +3,9 @@
 import os
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ class Road:
     """docs/roads.md explains each field."""
 
     name: str
-    toml: str
+    toml: str = field(compare=False)  # its comments and layout do not make it another road
     min_radius_m: float
     left_m: float
     right_m: float
@@ -172,7 +173,16 @@ def load_roads(roads: Roads) -> tuple[Road, ...]:
     elif isinstance(roads, os.PathLike):
         roads = [roads]
     check_range("the number of road types in a route", len(roads), 1, MAX_ROUTE_TYPES)
-    loaded = tuple(map(load_road, roads))
-    if len({road.name for road in loaded}) < len(set(loaded)):
-        raise InputError("two different roads have the same name; rename one file")
-    return loaded
+    return tuple(named_apart(list(map(load_road, roads))))
+
+
+def named_apart(roads: Sequence[Road]) -> list[Road]:
+    """Of two different roads called `mine`, the second becomes `mine-2`."""
+    renamed: dict[Road, Road] = {}
+    for road in dict.fromkeys(roads):
+        name, taken = road.name, {other.name for other in renamed.values()}
+        if name in taken:
+            taken |= {other.name for other in roads}
+            name = next(free for number in count(2) if (free := f"{road.name}-{number}") not in taken)
+        renamed[road] = replace(road, name=name)
+    return [renamed[road] for road in roads]

@@ -45,20 +45,22 @@ class Pose(NamedTuple):
 
 
 class Scene:
-    """One track for each episode number. The episodes of one scene share their textures."""
+    """One track for each episode number, from one seed or one each. They share the first one's textures."""
 
     def __init__(
         self,
         roads: Roads,
-        seed: int = 0,
+        seed: int | Sequence[int] = 0,
         stream: Stream = Stream.TESTING,
         episodes: Sequence[int] = (0,),
         conditions: str | Sequence[str] = CLEAR,
         track: Track | None = None,
     ) -> None:
-        check_range("seed", seed, 0, MAX_SEED, whole=True)
+        self._seeds = list(seed) if isinstance(seed, Sequence) else [seed] * len(episodes)
+        for each in self._seeds:
+            check_range("seed", each, 0, MAX_SEED, whole=True)
         self.roads = load_roads(roads)
-        self.seed, self.stream, self.episodes = int(seed), stream, episodes
+        self.seed, self.stream, self.episodes = int(self._seeds[0]), stream, episodes
         self.conditions = parse_conditions(conditions)
         self.texture_seed = (self.seed, int(stream), int(episodes[0]))
         radii = [road.min_radius_m for road in self.roads]
@@ -79,4 +81,5 @@ class Scene:
     def generators(self, use: Use) -> list[np.random.Generator]:
         """A fresh generator for each car."""
         keys = [(int(self.stream), int(episode), int(use)) for episode in self.episodes]
-        return [np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key)) for key in keys]
+        sequences = (np.random.SeedSequence(int(s), spawn_key=key) for s, key in zip(self._seeds, keys, strict=True))
+        return list(map(np.random.default_rng, sequences))

@@ -57,7 +57,7 @@ def events(monkeypatch, request):
 
 @pytest.fixture
 def recording_only():
-    session = Session(teaching_world("highway", 4), lambda: Path("a.drive"))
+    session = Session(teaching_world("highway", 4), "a.drive")
     with closing(Cockpit(session, Preferences())) as app:
         yield Person(app), app, session
 
@@ -157,6 +157,37 @@ def test_a_gamepads_axis_is_found_by_turning_it_and_is_remembered(recording_only
     person.post(pygame.JOYDEVICEREMOVED, instance_id=7)
     person.wait(0.6)
     assert session.steering == 0
+
+
+@pytest.mark.parametrize("rest", [-1, 1])
+def test_a_pedal_that_reads_0_until_it_reports_is_never_the_steering(recording_only, monkeypatch, rest):
+    person, app, _ = recording_only
+    pad = SimpleNamespace(get_numaxes=lambda: 2, get_axis=lambda axis: 0, get_instance_id=lambda: 7, get_guid=str)
+    monkeypatch.setattr(pygame.joystick, "Joystick", lambda index: pad)
+    person.post(pygame.JOYDEVICEADDED, device_index=0)
+    for axis, value, prompt in (
+        *((1, value, "fully right") for value in (rest, -rest, 0, rest)),
+        *((0, 0.01, "fully right"), (0, 1, "fully left"), (0, -1, "let go"), (0, 0, "None")),
+    ):
+        person.post(pygame.JOYAXISMOTION, instance_id=7, axis=axis, value=value)
+        person.wait(0.6)
+        assert prompt in str(app.controls.gamepads.prompt)
+    assert Preferences.load().gamepads == {"": [0, 1]}
+
+
+@pytest.mark.parametrize("letter", "фq")
+def test_letters_go_by_their_place_on_the_keyboard(recording_only, saved, letter):
+    person, app, session = recording_only
+    person.post(pygame.KEYDOWN, key=ord(letter), scancode=pygame.KSCAN_A)
+    person.wait(0.3)
+    assert session.steering < -0.2
+    person.post(pygame.KEYUP, key=ord(letter), scancode=pygame.KSCAN_A)
+    person.wait(0.4)
+    person.post(pygame.KEYDOWN, key=ord("з"), scancode=pygame.KSCAN_P)
+    assert session.steering == 0 and app.paused
+    reviewer = Person(Review(Path("dirt.drive"), Recording.open("dirt.drive")))
+    reviewer.post(pygame.KEYDOWN, key=ord("у"), scancode=pygame.KSCAN_E)
+    assert Recording.open("dirt.drive").erased[0]
 
 
 def test_steering_takes_over_at_once_and_the_network_resumes_after_a_second_and_a_half(taught):

@@ -119,6 +119,11 @@ def test_a_missing_empty_cut_or_foreign_file_gets_one_line(saved, refused, comma
         ("train dirt.drive -o dirt.npz", "--force"),
         ("train dirt.drive --outputs 1 --loss cross-entropy", "mse"),
         ("review dirt.drive --erase 30:40", "20.0 s"),
+        ("train dirt.drive --optimiser lbfgs --learning-rate 0.1", "takes no learning rate"),
+        ("watch dirt.npz --headless --width 400", "needs --video"),
+        ("watch dirt.npz --json", "add --headless"),
+        ("evaluate dirt.npz --road dirt --road snow", "a comma list"),
+        ("score dirt.npz --on dirt.drive --on dirt.drive", "only once"),
         ("import .", "no driving_log.csv"),
     ],
 )
@@ -170,3 +175,25 @@ def test_help_loads_nothing_heavy():
     )
     assert "reproduce" in loaded.stdout and "typer" in loaded.stderr
     assert "numpy" not in loaded.stderr
+
+
+def test_a_failed_training_names_its_cause(run):
+    Path("dunes.toml").write_text(
+        "min_radius_m = 50\nleft_m = -2.5\nright_m = 2.5\nsurface = { colour = [194, 168, 124] }\n"
+        "ground = { colour = [200, 175, 130], patches = [185, 160, 115] }"
+    )
+    for road, options, cause, not_cause in (
+        ("dunes.toml", (), "barely shows", "defaults"),
+        ("snow", ("--initial-range", 0, "--epochs", 1), "defaults: initial_range, epochs", "barely shows"),
+    ):
+        alvinn.record(road, seconds=25, seed=1).save("a.drive", force=True)
+        said = run("train", "a.drive", *options).out
+        assert "cannot drive" in said and cause in said and not_cause not in said
+
+
+def test_live_learning_takes_epochs_as_passes(saved, run):
+    for epochs in (1, 2):
+        run("train", "dirt.drive", "--live", "--first", 0.4, "--hidden", 4, "--epochs", epochs, "-o", f"{epochs}.npz")
+    once, twice = load_pilot("1.npz"), load_pilot("2.npz")
+    assert not np.allclose(once.network.vector, twice.network.vector)
+    assert once.history.notes.seconds == twice.history.notes.seconds

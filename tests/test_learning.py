@@ -9,7 +9,7 @@ from alvinn.lab.verdict import judge
 from alvinn.learn.errors import rmse
 from alvinn.learn.labels import aim_points, steer_toward
 from alvinn.learn.lesson import make_lesson
-from alvinn.learn.settings import PRESETS
+from alvinn.learn.settings import PRESETS, Settings
 from alvinn.learn.views import Views, warp
 from alvinn.pilot.retina import as_planes
 from sim.camera import Camera
@@ -106,9 +106,9 @@ def test_each_of_the_courses_choices_learns_to_steer(lessons, changes):
 
 def test_without_geometry_it_beats_a_constant_or_says_that_it_does_not(lessons):
     recording = blind(lessons["dirt"])
-    assert judge(alvinn.train(recording)).good
+    assert judge(alvinn.train(recording), make_lesson([recording]), Settings()).good
     dark = replace(recording, frames=recording.frames * 0)
-    assert "no better than a constant" in judge(alvinn.train(dark, epochs=3)).lines[-1]
+    assert "barely shows" in judge(alvinn.train(dark, epochs=3), make_lesson([dark]), Settings()).lines[-1]
 
 
 def test_a_lesson_that_cannot_be_learned_is_refused_with_the_reason(lessons):

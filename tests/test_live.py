@@ -76,7 +76,7 @@ def test_a_few_takeovers_teach_a_road_that_it_failed_on(pilots, tmp_path):
     pilot, weights = pilots["dirt"], pilots["dirt"].network.vector.copy()
     assert alvinn.evaluate(Arbiter([pilot], hand_backs=False), "snow", 1).interventions > 5
     garage = Garage(Preferences(), [Saved("dirt", pilot)])
-    session = Session(teaching_world("snow", 3), lambda: tmp_path / "a.drive", garage, teacher="novice")
+    session = Session(teaching_world("snow", 3), tmp_path / "a.drive", garage, teacher="novice")
     session.hand_over()
     takeovers = held_until = 0
     for tick in range(60 * 15):

@@ -1,6 +1,12 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
 import gymnasium
 import numpy as np
 import onnxruntime
+import pygame
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -22,11 +28,13 @@ def test_onnxruntime_gives_the_pilots_answers(pilots, lessons, run, changes):
         assert values == pytest.approx([each.confidence for each in decisions], abs=1e-3)
 
 
-def test_the_donkey_part_stops_the_car_whenever_anything_is_amiss(saved, pilots, lessons):
-    part, frames = alvinn.DonkeyPart("dirt.npz", throttle=0.3), lessons["dirt"].frames
-    assert part.run(frames[50]) == pytest.approx((pilots["dirt"].steer(frames[50]).steering, 0.3))
-    for amiss in (None, "not an image", frames[0, :5], frames[0] * 0):
-        assert part.run(amiss)[1] == 0
+def test_opencv_gives_the_pilots_answers(saved, pilots, lessons, run):
+    run("export", "dirt.npz", "-o", "m.onnx")
+    net = cv2.dnn.readNetFromONNX("m.onnx")
+    for frame in (lessons["dirt"].frames[200], lessons["two-lane"].frames[200]):
+        net.setInput(frame[None].astype(np.float32))
+        answers = [float(each.ravel()[0]) for each in net.forward(["steering", "confidence"])]
+        assert answers == pytest.approx(pilots["dirt"].steer(frame)[:2], abs=1e-3)
 
 
 @pytest.mark.filterwarnings("error")
@@ -45,3 +53,53 @@ def test_in_the_vector_environment_a_lost_car_starts_again_and_the_expert_drives
         ended, rewards = ended + terminated, rewards + reward
     assert frames in cars.observation_space
     assert ended[0] == 0 and 3 < ended[1:].min() < 20 and rewards[0] > 95
+
+
+def test_a_reset_mask_starts_only_those_cars_again():
+    cars, untouched = (gymnasium.make_vec("Alvinn-v0", 3) for _ in range(2))
+    for each in (cars, untouched):
+        each.reset(seed=0)
+        before = [each.step(np.full((3, 1), 0.5)) for _ in range(6)][-1]
+    frames, info = cars.reset(options={"reset_mask": np.array([True, False, False])})
+    assert abs(info["offset_m"][0]) < 0.01 < abs(before[4]["offset_m"][0]) and info["_offset_m"].tolist() == [1, 0, 0]
+    assert np.array_equal(frames[1:], before[0][1:])
+    assert np.array_equal(cars.step(np.zeros((3, 1)))[0][1:], untouched.step(np.zeros((3, 1)))[0][1:])
+
+
+def test_each_car_has_the_track_of_its_own_seed():
+    def bends(env, seed):
+        return np.ravel(env.reset(seed=seed)[1]["expert_steering"]).tolist()
+
+    cars, one = gymnasium.make_vec("Alvinn-v0", 3), gymnasium.make("Alvinn-v0")
+    assert bends(cars, [7, 8, 9]) == bends(cars, 7) == [bends(one, seed)[0] for seed in (7, 8, 9)]
+    assert len(set(bends(cars, 7))) == 3
+    with pytest.raises(alvinn.InputError, match="3 values"):
+        cars.reset(seed=[1, 2])
+
+
+@pytest.mark.filterwarnings("ignore:.*HumanRendering")
+def test_a_person_can_see_the_environments_window():
+    with gymnasium.make("Alvinn-v0", render_mode="human") as env:
+        env.reset(seed=0)
+        assert pygame.display.get_surface().get_size() == (512, 480)
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+
+
+def test_a_sim_py_of_ones_own_works_or_gets_one_line():
+    for name in ("sim", "mine"):
+        Path(f"{name}.py").write_text("class Mine:\n def steer(self, frame): return 0")
+    evaluate = ("-m", "alvinn", "evaluate", "--road", "dirt", "--km", "2.1", "--jobs", "2", "--policy")
+    assert "interventions" in python(*evaluate, "mine:Mine").stdout
+    refusal = python(*evaluate, "sim:Mine")
+    assert refusal.returncode == 2 and refusal.stderr.splitlines() == [f"alvinn: --policy sim:Mine: {alvinn.SIM_TAKEN}"]
+    assert "rename yours" in python("-c", "import alvinn; alvinn.train").stderr
+
+
+def test_plain_pygame_gets_one_line():
+    script = "import sys; sys.modules['pygame'] = type(sys)('pygame'); from alvinn.cli import main; main()"
+    for command in ((), ("drive",)):
+        (line,) = python("-c", script, *command).stderr.splitlines()
+        assert "--force-reinstall pygame-ce" in line

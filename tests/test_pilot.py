@@ -51,7 +51,7 @@ def test_a_pilot_takes_frames_and_its_own_cameras_images_and_nothing_else(pilots
     large = frame.repeat(4, axis=0).repeat(4, axis=1)
     assert pilot.steer(Image.fromarray(frame)) == pilot.steer(frame)
     assert pilot.steer(large).steering == pytest.approx(pilot.steer(frame).steering, abs=0.05)
-    for wrong, cause in ((large[1:], "shape"), (frame / 255, "uint8"), (frame[..., 0], "RGB")):
+    for wrong, cause in ((large[1:], "shape"), (frame / 255, "uint8"), (frame[..., :2], "RGB")):
         with pytest.raises(InputError, match=cause):
             pilot.steer(wrong)
 
@@ -141,7 +141,9 @@ def test_each_kind_of_format_1_model_steers_as_it_did_and_can_be_saved_again(mod
     for path in (FIXTURES / f"{model}.npz", "again.npz"):
         pilot = load_pilot(path)
         assert [pilot.steer(frame).steering for frame in frames] == pytest.approx(steering, abs=2e-4)
-        assert len(pilot.history.frames) > 8 and len(pilot.history.curve) == 31 and pilot.history.notes.seconds > 29
+        with np.load(FIXTURES / f"{model}.npz") as saved:
+            assert all(np.array_equal(getattr(pilot.history, n), saved[n]) for n in ("frames", "labels", "curve"))
+            assert json.loads(str(saved["meta"]))["notes"].items() <= vars(pilot.history.notes).items()
 
 
 def test_an_imported_format_1_model_takes_its_cameras_images():
@@ -205,7 +207,7 @@ def test_bad_weights_a_newer_version_and_a_bomb_are_refused():
     with pytest.raises(InputError, match="not finite"):
         load_pilot(rewritten(weights=load_pilot(MODEL).network.vector * np.nan))
     with pytest.raises(InputError, match="newer alvinn"):
-        load_pilot(rewritten(original_meta() | {"version": 2}))
+        load_pilot(rewritten(original_meta() | {"version": 3}))
     with zipfile.ZipFile("m.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("weights.npy", bytes(101_000_000))
     with pytest.raises(InputError, match="100 MB"):

@@ -78,7 +78,7 @@ def test_a_cut_or_flipped_file_is_refused_or_whole(at, bit):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ("PRAGMA user_version = 2", "newer alvinn"),
+        ("PRAGMA user_version = 3", "newer alvinn"),
         ("PRAGMA application_id = 7", "not an alvinn recording"),
         ("UPDATE frames SET steering = 'left' WHERE id = 3", "wrong type"),
         ("UPDATE frames SET picture = x'00' WHERE id = 3", "frame 2 has changed"),
@@ -131,7 +131,7 @@ def test_images_of_any_one_size_are_cropped_and_shrunk():
     ("images", "steering", "cause"),
     [
         ([FRAME / 255], [0], "uint8"),
-        ([FRAME[..., 0]], [0], "RGB"),
+        ([FRAME[..., :2]], [0], "RGB"),
         ([FRAME, FRAME[1:]], [0, 0], "shape"),
         ([FRAME], [0, 0], "1 values of steering"),
         ([FRAME], [25], "from -1 to 1"),

@@ -2,9 +2,11 @@
 
 import os
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -14,8 +16,9 @@ import pytest
 from conftest import spawn
 from PIL import Image
 
-from alvinn import Recording, import_recording, load_pilot
+from alvinn import InputError, Recording, import_recording, load_pilot
 from alvinn.data.export import export_recording
+from alvinn.data.files import Output
 from alvinn.data.recorder import FileRecorder
 from alvinn.data.store import Header, set_erased
 
@@ -90,15 +93,67 @@ def test_25_kills_while_saving_leave_a_whole_model(saved, pilots):
         assert np.array_equal(load_pilot("dirt.npz").network.vector, pilots["dirt"].network.vector)
 
 
-def test_ctrl_c_keeps_the_recording():
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_a_request_to_end_keeps_the_recording(ending):
     command = "-m alvinn drive --driver expert --headless --seconds 30000 -o a.drive"
     process = spawn(*command.split(), stdout=subprocess.PIPE)
     while not Path("a.drive").exists() and process.poll() is None:
         time.sleep(0.05)
     time.sleep(0.2)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(ending)
     said = process.communicate()[0]
     assert process.returncode == 0 and f"({len(Recording.open('a.drive'))} frames)" in said
+
+
+def test_a_request_to_end_leaves_no_worker_and_no_partial_file():
+    command = "-m alvinn evaluate --driver expert --road dirt --km 50000 --jobs 2 --trace t.csv"
+    process = spawn(*command.split(), stderr=subprocess.PIPE, start_new_session=True)
+    while not any(path.stat().st_size > 1000 for path in Path().glob(".*/*")) and process.poll() is None:
+        time.sleep(0.05)
+    process.terminate()
+    said = process.communicate(timeout=30)[1]  # a worker that lived on would hold the pipe open
+    assert process.returncode == 130 and "Traceback" not in said and not list(Path().iterdir())
+
+
+def test_writers_that_chose_one_name_all_keep_their_work(lessons, pilots):
+    models, drives, folders = (
+        [Output.numbered(Path(), "a", suffix) for _ in range(8)] for suffix in (".npz", ".drive", "")
+    )
+
+    def write(number):
+        replace(pilots["dirt"], name=f"{number}").save(models[number])
+        lessons["dirt"][: number + 1].save(drives[number])
+        export_recording(lessons["dirt"][: number + 1], folders[number])
+
+    assert [wait() for wait in [fork(lambda number=number: write(number)) for number in range(8)]] == [""] * 8
+    assert sorted(int(load_pilot(path).name) for path in Path().glob("*.npz")) == list(range(8))
+    assert sorted(len(Recording.open(path)) for path in Path().glob("*.drive")) == list(range(1, 9))
+    assert sorted(len(list(path.iterdir())) for path in Path().glob("*/images")) == list(range(1, 9))
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_a_chosen_name_that_is_taken_meanwhile_costs_neither_file(monkeypatch, links):
+    if not links:
+        monkeypatch.setattr(os, "link", lambda *_: os.close(-1))
+    late = Output(Path("m.npz"))
+    late.check()
+    Output(Path("m.npz")).write(b"first")
+    with pytest.raises(InputError, match=r"kept as m-001\.npz"):
+        late.write(b"second")
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"m.npz": b"first", "m-001.npz": b"second"}
+
+
+def test_a_reader_that_never_lets_go_costs_no_frame():
+    with FileRecorder(Path("a.drive"), Header()) as recorder:
+        recorder.add(FRAME, 0, 12, "human", "dirt", 0)
+        reader = sqlite3.connect("a.drive", isolation_level=None)
+        assert reader.execute("BEGIN").execute("SELECT count(*) FROM frames").fetchone() == (1,)
+        for _ in range(99):
+            recorder.add(FRAME, 0, 12, "human", "dirt", 0)
+            time.sleep(0.005)
+    with closing(reader):
+        assert len(Recording.open("a.drive")) == 100
+    assert [path.name for path in Path().iterdir()] == ["a.drive"] and len(Recording.open("a.drive")) == 100
 
 
 def on_a_full_disk(work):

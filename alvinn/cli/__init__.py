@@ -1,9 +1,10 @@
 """Thin commands over the library. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import signal
 import sys
 
 from alvinn.cli import driving, files, lab, testing, training
-from alvinn.cli.options import make_app
+from alvinn.cli.options import Command, make_app
 from sim.errors import InputError
 from sim.text import printable
 
@@ -13,13 +14,17 @@ for command in (
     *(training.demo, driving.drive, training.train, driving.watch, testing.evaluate, files.info, driving.review),
     *(files.import_, files.export, testing.score, lab.explain, lab.gradcheck, lab.reproduce),
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_"), cls=Command)(command)
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # an old Windows console lacks some characters
             stream.reconfigure(errors="replace")
+    # A request to end, or a closed terminal, winds things up as Ctrl-C does.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         app(prog_name="alvinn")
     except (InputError, OSError) as error:

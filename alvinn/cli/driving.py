@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option
 
-from alvinn.cli.options import ROAD_HELP, Conditions, Force, Headless, Json, Models, Output, Road, Seed, Speed
-from alvinn.cli.terminal import Terminal, output_path, progress_bar, shown
-from alvinn.data.files import check_output
+from alvinn.cli.options import ROAD_HELP, Conditions, Force, Headless, Json, Models, OutputPath, Road, Seed, Speed
+from alvinn.cli.terminal import Terminal, output_for, progress_bar, shown
+from alvinn.data.files import Output
 from sim.defaults import CLEAR, LESSON_S, ROADS, SPEED
 from sim.errors import InputError
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 WATCH_S = 60.0
 VIDEO_S = 10.0
+VIDEO_WIDTH = 960
 
 
 def _sit(session: "Session", otherwise: str, ticks: int | None = None, roaming: bool = False) -> list[Path]:
@@ -63,7 +64,7 @@ def cockpit(context: Context, version: Annotated[bool, Option("--version", help=
 
 def drive(
     road: Road = ROADS[0],
-    output: Output = None,
+    output: OutputPath = None,
     driver: Annotated[str, Option(help="human, or the scripted expert or novice.")] = "human",
     seconds: Annotated[float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")] = None,
     headless: Headless = False,
@@ -88,21 +89,21 @@ def drive(
     ticks = None if seconds is None else ticks_in(seconds)
     world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions)
     name = world.scene.roads[0].name if len(world.scene.roads) == 1 else "route"
-    path, terminal = output_path(output, "recordings", name, ".drive", force), Terminal(as_json)
+    target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)
 
     if headless:
-        with FileRecorder(path, header_of(world), force) as recorder, suppress(KeyboardInterrupt):
+        with FileRecorder(target, header_of(world)) as recorder, suppress(KeyboardInterrupt):
             record_scripted(world, driver, ticks or ticks_in(LESSON_S), recorder)
         recorded = bool(recorder.frames)
     else:
         from alvinn.cockpit.session import Session
 
-        recorded = bool(_sit(Session(world, lambda: path, teacher=driver, force=force), otherwise, ticks))
+        recorded = bool(_sit(Session(world, target, teacher=driver), otherwise, ticks))
     if not recorded:
         terminal.say("The car never moved, so nothing was recorded.")
         terminal.result({"frames": 0, "seconds": 0, **dict.fromkeys(("steering_mean", "steering_min", "steering_max"))})
         return
-    summary = summarise(Recording.open(path))
+    summary = summarise(Recording.open(path := target.path))
     terminal.say(f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["lacks"])
     if summary["learnable_frames"] < (MIN_SECONDS + 1) * summary["rate_hz"]:
         terminal.say("That is too little for `train` by itself; give it a longer recording too.")
@@ -129,7 +130,7 @@ def watch(
     models: Models,
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
     video: Annotated[Path | None, Option(help="Write the dashboard to a .gif or .webp; opens no window.")] = None,
-    width: Annotated[int, Option(help="Of the video, in pixels.")] = 960,
+    width: Annotated[int | None, Option(help=f"Of the video, in pixels [{VIDEO_WIDTH}].")] = None,
     seconds: Annotated[float | None, Option(help=f"Headless, {WATCH_S:g}; of video, {VIDEO_S:g}.")] = None,
     headless: Headless = False,
     seed: Seed = 0,
@@ -140,13 +141,17 @@ def watch(
 ) -> None:
     """Watch networks drive an unseen track. Steer to correct them."""
     from alvinn.cli.testing import show_reports
+    from alvinn.lab.roads import own_roads, taught_on
     from alvinn.lab.teach import ticks_in
-    from alvinn.lab.verdict import own_roads
     from alvinn.pilot.arbiter import Arbiter
     from alvinn.pilot.model_file import load_pilot
     from sim.scene import Scene
     from sim.world import World
 
+    if width is not None and not video:
+        raise InputError("--width is the video's, so it needs --video")
+    if as_json and not (video or headless):
+        raise InputError("--json reports on a drive without a window; add --headless")
     arbiter, terminal = Arbiter([load_pilot(model) for model in models]), Terminal(as_json)
     ticks = None if seconds is None else ticks_in(seconds)
     world = World(Scene(own_roads(arbiter.pilots) if road is None else road, seed, conditions=conditions), speed)
@@ -154,11 +159,12 @@ def watch(
     if video:
         from alvinn.cockpit.video import check_video, write_video
 
+        width = VIDEO_WIDTH if width is None else width
         check_video(video, seconds or VIDEO_S, width)
-        check_output(video, force, models)
+        (output := Output(video, force)).check(models)
         with progress_bar("Filming") as progress:
             write_video(
-                _watching(arbiter.pilots, names, world, True), video, ticks or ticks_in(VIDEO_S), width, progress
+                _watching(arbiter.pilots, names, world, True), output, ticks or ticks_in(VIDEO_S), width, progress
             )
         terminal.say(f"Wrote {video}")
         terminal.result({"file": str(video)})
@@ -168,7 +174,7 @@ def watch(
         from sim.measures import Report, log_drive
 
         log = log_drive(Drive(world, ArbiterSeat(arbiter)), ticks or ticks_in(WATCH_S))
-        report = Report.of(log, world.scene, [pilot.road for pilot in arbiter.pilots])
+        report = Report.of(log, world.scene, taught_on(arbiter.pilots, world.scene.roads))
         show_reports(terminal, {conditions: report})
         terminal.result(report.as_dict())
     else:
@@ -197,12 +203,15 @@ def review(
 ) -> None:
     """Look through a recording, and erase or restore parts of it."""
     from alvinn.cli.files import describe_recording
+    from alvinn.cli.reading import open_for
     from alvinn.data.recording import Recording
     from alvinn.data.store import BY_USER, set_erased
     from alvinn.pilot.model_file import load_pilot
 
-    recording, terminal = Recording.open(path), Terminal(as_json)
-    prediction = load_pilot(model).read(recording.frames).steering if model else None
+    recording, terminal, prediction = Recording.open(path), Terminal(as_json), None
+    if model:
+        pilot = load_pilot(model)
+        prediction = pilot.read(open_for(terminal, path, [pilot])[pilot].frames).steering
     ranges = [(*_frames_of("--erase", text, recording), BY_USER) for text in erase or ()]
     ranges += [(*_frames_of("--restore", text, recording), "") for text in restore or ()]
     if ranges:
@@ -214,6 +223,8 @@ def review(
 
         with open_window("alvinn review", "use --headless, --erase or --restore") as window:
             run(Review(path, recording, prediction), window)
-    if prediction is not None and len(recording):
-        terminal.say(f"The model's steering is off by {abs(prediction - recording.steering).mean():.3f} on average.")
-    terminal.result(describe_recording(terminal, path, Recording.open(path)))
+    recording = Recording.open(path)
+    if prediction is not None and (rows := recording.learnable[: len(prediction)].nonzero()[0]).size:
+        errors = prediction[rows] - recording.steering[rows]
+        terminal.say(f"The model's steering is off by {abs(errors).mean():.3f} on average.")
+    terminal.result(describe_recording(terminal, path, recording))

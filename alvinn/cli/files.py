@@ -1,57 +1,34 @@
 """The info, import and export commands."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from alvinn.cli.options import Force, Json, Output, comma_list
-from alvinn.cli.terminal import Terminal, figure, output_path, shown
-from alvinn.data.files import home, numbered
+from alvinn.cli.options import Force, Json, OutputPath, comma_list
+from alvinn.cli.terminal import Terminal, checked, counts, default_output, figure, output_for
+from alvinn.data.files import Output
 from sim.errors import InputError
 
 if TYPE_CHECKING:
-    from alvinn.data.importers import Imported
     from alvinn.data.recording import Recording
-    from alvinn.data.source import Source
-
-
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{name}: {count}" for name, count in counts.items()) or "none"
-
-
-def _import(terminal: Terminal, path: Path, **options: Any) -> "Imported":
-    from alvinn.data.importers import import_recording
-
-    imported = import_recording(path, **options)
-    kept = f"{len(imported.recording)} frames kept from {imported.recording.header.source}"
-    terminal.say(f"{path} is a {imported.format}: {kept}. Left out: {_counts(imported.skipped)}.", *imported.notes)
-    return imported
-
-
-def open_recording(terminal: Terminal, path: Path, like: Sequence["Source"] = ()) -> "Recording":
-    from alvinn.data.recording import Recording
-
-    if path.is_dir() or path.suffix.lower() in (".csv", ".tsv", ".txt", ".json"):
-        return _import(terminal, path, like=like).recording
-    return Recording.open(path)
 
 
 def describe_recording(terminal: Terminal, path: Path, recording: "Recording") -> dict[str, Any]:
     from alvinn.data.summary import erased_ranges, histogram, summarise
 
     s = summarise(recording)
-    counts = histogram(recording.steering[recording.learnable])
-    bars = "".join(" ▁▂▃▄▅▆▇█"[-(-8 * count // max(counts.max(), 1))] for count in counts)
+    heights = histogram(recording.steering[recording.learnable])
+    bars = "".join(" ▁▂▃▄▅▆▇█"[-(-8 * count // max(heights.max(), 1))] for count in heights)
     ranges = [f"{start:.1f}:{stop:.1f}" for start, stop in erased_ranges(recording)]
     terminal.say(
         f"{path}: {s['frames']} frames, {s['seconds']:.1f} s at {s['rate_hz']:g} Hz; {s['camera']}",
         f"Steering: mean {s['steering_mean']:+.3f}, from {s['steering_min']:+.2f} to {s['steering_max']:+.2f}   "
         f"left |{bars}| right",
-        f"Frames by driver: {_counts(s['drivers'])}. By road type: {_counts(s['roads'])}.",
+        *filter(None, [recording.header.imported]),
+        f"Frames by driver: {counts(s['drivers'])}. By road type: {counts(s['roads'])}.",
         f"To learn from: {s['learnable_frames']} frames in {s['segments']} segment(s). "
-        f"Standing or reversing: {s['standing_or_reversing']}. Erased: {_counts(s['erased'])}.",
+        f"Standing or reversing: {s['standing_or_reversing']}. Erased: {counts(s['erased'])}.",
         *([f"Erased seconds: {' '.join(ranges[:20])}{' ...' * (len(ranges) > 20)}"] if ranges else ()),
         *(s["lacks"] or ["It lacks nothing: it is long enough and bends both ways."]),
     )
@@ -66,6 +43,7 @@ def info(
     path: Annotated[Path, Argument(metavar="FILE", help="A recording or a model.")], as_json: Json = False
 ) -> None:
     """Say what a recording holds and lacks, or what a model is."""
+    from alvinn.cli.reading import open_recording
     from alvinn.pilot.model_file import load_pilot
 
     terminal = Terminal(as_json)
@@ -79,6 +57,7 @@ def info(
     terminal.say(
         f"{path}: network '{pilot.name}', {'-'.join(map(str, sizes))}, {len(pilot.network.vector):,} weights",
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
+        *pilot.imports,
         f"Taught on {figure(notes.seconds, 0)} s of driving.",
         "Test it with `evaluate`." if notes.road_toml else errors,
     )
@@ -88,7 +67,7 @@ def info(
 
 def import_(
     path: Annotated[Path, Argument(help="A Udacity log, Donkey Car tub, data.txt set or CSV, or its folder.")],
-    output: Output = None,
+    output: OutputPath = None,
     crop: Annotated[
         str | None, Option(metavar="TOP,BOTTOM[,LEFT,RIGHT]", help="The part to keep, from 0 to 1.")
     ] = None,
@@ -100,20 +79,20 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Bring in a recording made by another tool, with a picture of what the network will see."""
+    from alvinn.cli.reading import import_log
     from alvinn.data.summary import summarise
     from alvinn.lab.preview import save_preview
 
     edges = None if crop is None else comma_list("--crop", crop, float, "0.35,1 or 0.35,1,0.1,0.9")
     stem = (path.resolve() if path.is_dir() else path.resolve().parent).name
-    target, terminal = output_path(output, "recordings", stem, ".drive", force, [path]), Terminal(as_json)
-    beside = target.with_suffix(".png")
-    picture = preview or (numbered(target.parent, target.stem, ".png") if beside.exists() else beside)
-    output_path(picture, "", "", ".png", force, [path])
+    target, terminal = output_for(output, "recordings", stem, ".drive", force, [path]), Terminal(as_json)
+    chosen = preview and checked(Output(preview, force), ".png", [path])
     terminal.say(f"Reading {path}")
-    imported = _import(
+    imported = import_log(
         terminal, path, crop=edges, steering_scale=steering_scale, steering_centre=steering_centre, rate_hz=rate
     )
-    imported.recording.save(target, force=force)
+    imported.recording.save(target)
+    picture = chosen or Output(target.path.with_suffix(".png"), stem=target.path.stem)
     save_preview(imported, picture)
     summary = summarise(imported.recording)
     terminal.say(f"Wrote {target}. See what the network will see in {picture}", *summary["lacks"])
@@ -124,7 +103,7 @@ def import_(
 
 def export(
     path: Annotated[Path, Argument(metavar="FILE", help="A model or a recording.")],
-    output: Output = None,
+    output: OutputPath = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -137,14 +116,17 @@ def export(
     if _is_model(path):
         from alvinn.pilot.onnx_export import export_onnx
 
-        pilot, target = load_pilot(path), output_path(output, "models", path.stem, ".onnx", force, [path])
+        pilot, target = load_pilot(path), output_for(output, "models", path.stem, ".onnx", force, [path])
         difference = export_onnx(pilot, target)
         terminal.say(f"Wrote {target}. onnxruntime agrees with the model to {difference:.1g}.")
         terminal.result({"file": str(target), "difference": difference})
     elif output and output.suffix.lower() == ".onnx":
         raise InputError(f"{path} is not an .npz model, and only a model is exported as ONNX")
     else:
-        recording, target = (Recording.open(path), output or shown(numbered(home() / "recordings", path.stem, "")))
-        count = export_recording(recording, target, force)
+        recording, target = (
+            Recording.open(path),
+            Output(output, force) if output else default_output("recordings", path.stem, ""),
+        )
+        count = export_recording(recording, target)
         terminal.say(f"Wrote {count} frames to {target}; {len(recording) - count} were erased or steered by a network.")
         terminal.result({"file": str(target), "frames": count})

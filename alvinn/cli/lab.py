@@ -5,29 +5,28 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from alvinn.cli.options import Force, Jobs, Json, Output, Seed
-from alvinn.cli.terminal import Terminal, load_function, output_path, progress_bar, shown
-from alvinn.data.files import home, numbered, replacing
+from alvinn.cli.options import Force, Jobs, Json, OutputPath, Seed
+from alvinn.cli.terminal import Terminal, default_output, load_function, output_for, progress_bar
+from alvinn.data.files import Output
 
 _WEIGHTS_SHOWN = 4
 
 
 def explain(
     model: Annotated[Path, Argument(metavar="MODEL")],
-    output: Output = None,
+    output: OutputPath = None,
     on: Annotated[Path | None, Option(metavar="RECORDING", help="Use its frames, not those kept in the model.")] = None,
     force: Force = False,
 ) -> None:
     """Write one HTML page that shows a network's insides, and follows a frame through it and back."""
-    from alvinn.cli.files import open_recording
+    from alvinn.cli.reading import open_for
     from alvinn.lab.explain import explain_pilot
     from alvinn.pilot.model_file import load_pilot
 
     pilot, terminal = load_pilot(model), Terminal()
-    path = output_path(output, "reports", model.stem, ".html", force, [model, *([on] if on else ())])
-    page = explain_pilot(pilot, open_recording(terminal, on, [pilot.source]) if on else None)
-    with replacing(path) as temporary:
-        temporary.write_text(page, "utf-8")
+    path = output_for(output, "reports", model.stem, ".html", force, [model, *([on] if on else ())])
+    page = explain_pilot(pilot, open_for(terminal, on, [pilot])[pilot] if on else None)
+    path.write(page.encode())
     terminal.say(f"Wrote {path}; open it in a browser.")
 
 
@@ -66,7 +65,7 @@ def gradcheck(
 
 def reproduce(
     output: Annotated[Path | None, Option("--output", "-o", help="A folder; by default, a new numbered one.")] = None,
-    quick: Annotated[bool, Option("--quick", help="One seed and little training: only shows that it runs.")] = False,
+    quick: Annotated[bool, Option("--quick", help="One seed and short lessons: rougher figures.")] = False,
     seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
     jobs: Jobs = None,
     force: Force = False,
@@ -75,9 +74,13 @@ def reproduce(
     """Run the papers' and the courses' experiments, and set our figures beside the published ones."""
     from alvinn.lab.experiments import FULL, QUICK, run_all
 
-    folder, terminal = output or shown(numbered(home() / "reports", "reproduce", "")), Terminal(as_json)
+    folder, terminal = (
+        Output(output, force) if output else default_output("reports", "reproduce", ""),
+        Terminal(as_json),
+    )
+    scale = QUICK if quick else FULL
     with progress_bar("Reproducing") as progress:
-        findings = run_all(folder, QUICK if quick else FULL, seed, jobs, force, progress)
+        findings = run_all(folder, scale, seed, jobs, progress)
     terminal.table(("what", "published", "ours"), [(f.what, f.published, f.ours) for f in findings])
-    terminal.say(f"The plots, and where the set-ups differ, are in {folder / 'results.md'}")
+    terminal.say(scale, f"The plots, and where the set-ups differ, are in {folder.path / 'results.md'}")
     terminal.result({"folder": str(folder), "findings": [finding._asdict() for finding in findings]})

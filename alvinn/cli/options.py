@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 from typer import Option
+from typer.core import TyperCommand
 
 from sim.defaults import CLEAR, CONDITIONS, HARD, ROADS
 from sim.errors import InputError
@@ -22,8 +23,20 @@ Jobs = Annotated[int | None, Option(help="Processes to use; all cores by default
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and all else on stderr.")]
 Force = Annotated[bool, Option("--force", help="Replace an output that already exists.")]
 Headless = Annotated[bool, Option("--headless", help="Open no window.")]
-Output = Annotated[Path | None, Option("--output", "-o", help="By default, a new numbered name.")]
+OutputPath = Annotated[Path | None, Option("--output", "-o", help="By default, a new numbered name.")]
 Models = Annotated[list[Path], typer.Argument(metavar="MODEL...", help="Several drive under the arbiter.")]
+
+
+class Command(TyperCommand):
+    """The last of a repeated option wins, as is usual; but not where that would drop something to be tested."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if option.name in ("road", "on", "model", "policy", "gradient") and given.count(option) > 1:
+                listed = "; a comma list makes a route" * (option.name == "road")
+                raise InputError(f"--{option.name} can be given only once{listed}")
+        return super().parse_args(ctx, args)
 
 
 def make_app() -> typer.Typer:

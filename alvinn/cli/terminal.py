@@ -8,10 +8,13 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from alvinn.data.files import check_output, home, numbered
+import sim
+from alvinn import SIM_TAKEN
+from alvinn.data.files import Output, home
 from sim.errors import InputError
 from sim.text import printable
 
@@ -70,15 +73,26 @@ def shown(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def output_path(
+def default_output(folder: str, stem: str, suffix: str) -> Output:
+    return Output.numbered(shown(home() / folder), stem, suffix)
+
+
+def checked(output: Output, suffix: str, inputs: Iterable[Path] = ()) -> Output:
+    """An output is checked first, so that no work is done in vain."""
+    if output.path.suffix.lower() != suffix:
+        raise InputError(f"{output}: this output's name must end in {suffix}")
+    output.check(inputs)
+    return output
+
+
+def output_for(
     given: Path | None, folder: str, stem: str, suffix: str, force: bool, inputs: Iterable[Path] = ()
-) -> Path:
-    """Where an output goes. It is checked now, so that no work is done in vain."""
-    path = given or shown(numbered(home() / folder, stem, suffix))
-    if path.suffix.lower() != suffix:
-        raise InputError(f"{path}: this output's name must end in {suffix}")
-    check_output(path, force, inputs)
-    return path
+) -> Output:
+    return checked(Output(given, force) if given else default_output(folder, stem, suffix), suffix, inputs)
+
+
+def counts(values: dict[str, int]) -> str:
+    return ", ".join(f"{name}: {count}" for name, count in values.items()) or "none"
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -90,11 +104,14 @@ def load_function(option: str, name: str) -> Callable[..., Any]:
     module, _, function = name.partition(":")
     if not (function and all(part.isidentifier() for part in module.split("."))):
         raise InputError(f"{option} must look like module:function, not '{name}'")
-    sys.path.insert(0, str(Path.cwd()))
+    # Worker processes search the same path, and must find alvinn's own `sim` first.
+    clash = (spec := PathFinder.find_spec("sim", [str(Path.cwd())])) and spec.origin not in (None, sim.__file__)
+    sys.path.insert(len(sys.path) if clash else 0, str(Path.cwd()))
     try:
         found: Callable[..., Any] = getattr(import_module(module), function)
     except (ImportError, AttributeError, SyntaxError) as error:
-        raise InputError(f"{option} {name}: {error}") from error
+        cause = SIM_TAKEN if clash and "'sim'" in str(error) else error
+        raise InputError(f"{option} {name}: {cause}") from error
     if not callable(found):
         raise InputError(f"{option} {name} is not a function")
     return found

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from alvinn.cli.options import CONDITIONS_HELP, ROAD_HELP, Force, Jobs, Json, Models, Speed, comma_list
-from alvinn.cli.terminal import Terminal, figure, load_function, output_path, progress_bar
+from alvinn.cli.terminal import Terminal, checked, figure, load_function, output_for, progress_bar
+from alvinn.data.files import Output
 from sim.defaults import CLEAR, SPEED, TEST_KM
 from sim.errors import InputError, check_range
 
@@ -79,8 +80,8 @@ def evaluate(
     """Drive unseen tracks without a window, and count the interventions."""
     from alvinn.lab.evaluate import Course
     from alvinn.lab.policies import Factory
+    from alvinn.lab.roads import own_roads
     from alvinn.lab.trace import RoutePlot, trace_file
-    from alvinn.lab.verdict import own_roads
     from alvinn.pilot.arbiter import Arbiter
     from alvinn.pilot.model_file import load_pilot
     from sim.drivers import check_driver
@@ -102,21 +103,22 @@ def evaluate(
     seeds = list(dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5")))
     rows = list(dict.fromkeys(conditions or [CLEAR]))
     courses = [Course(roads, km, each, speed, row, kicks) for row in rows for each in seeds]
-    for path, suffix in ((trace, ".csv"), (plot, ".png")):
-        if path:
-            output_path(path, "", "", suffix, force, models or ())
+    table, picture = (
+        path and checked(Output(path, force), suffix, models or ())
+        for path, suffix in ((trace, ".csv"), (plot, ".png"))
+    )
 
     with ExitStack() as stack:
         route = RoutePlot()
-        sinks = [*([stack.enter_context(trace_file(trace))] if trace else ()), *([route.add] if plot else ())]
+        sinks = [*([stack.enter_context(trace_file(table))] if table else ()), *([route.add] if plot else ())]
 
         def to_sinks(episode: "Episode") -> None:
             for sink in sinks:
                 sink(episode)
 
         reports = dict(zip(courses, run_courses(tested, courses, jobs, to_sinks if sinks else None), strict=True))
-    if plot:
-        route.save(plot)
+        if picture:
+            route.save(picture)
     by_row = {row: Report.total(r for course, r in reports.items() if course.conditions == row) for row in rows}
     total, terminal = Report.total(by_row.values()), Terminal(as_json)
     show_reports(terminal, by_row | ({"all": total} if len(rows) > 1 else {}))
@@ -136,17 +138,17 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Set the networks' steering beside a recording's."""
-    from alvinn.cli.files import open_recording
+    from alvinn.cli.reading import open_for
     from alvinn.lab import scoring
     from alvinn.pilot.model_file import load_pilot
 
     check_range("--last", last, 0.01, 1)
     pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
-    recording = open_recording(terminal, on, [pilot.source for pilot in pilots])
-    path = output_path(plot, "reports", "score", ".png", force, [*models, on])
-    if all(pilot.source != recording.header.source for pilot in pilots):
-        terminal.say(f"No model was taught on {recording.header.source}, so the steering may be poor.")
-    result = scoring.score(pilots, recording[int(round(1 - last, 9) * len(recording)) :])
+    path = output_for(plot, "reports", "score", ".png", force, [*models, on])
+    seen = open_for(terminal, on, pilots)
+    recording = next(iter(seen.values()))
+    start = int(round(1 - last, 9) * len(recording))
+    result = scoring.score({pilot: each[start:] for pilot, each in seen.items()})
     scoring.plot_score(result, path)
     values = result.as_dict()
     terminal.table(

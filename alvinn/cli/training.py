@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from alvinn.cli.options import Conditions, Force, Headless, Jobs, Json, Output, Seed, Speed, comma_list
-from alvinn.cli.terminal import Terminal, output_path, progress_bar, shown
+from alvinn.cli.options import Conditions, Force, Headless, Jobs, Json, OutputPath, Seed, Speed, comma_list
+from alvinn.cli.terminal import Terminal, output_for, progress_bar, shown
 from alvinn.data.files import home, safe_name
 from alvinn.learn.settings import LOSSES, OPTIMISERS, PRESETS, Settings
 from sim.defaults import CLEAR, ROADS, SPEED
@@ -24,7 +24,7 @@ def _settings(preset: str | None, **chosen: Any) -> Settings:
 
 def train(
     paths: Annotated[list[Path], Argument(metavar="RECORDING...", help=".drive files, or folders to import.")],
-    output: Output = None,
+    output: OutputPath = None,
     hidden: Annotated[str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{_DEFAULT.hidden}].")] = None,
     outputs: Annotated[int | None, Option(help=f"Steering units [{_DEFAULT.outputs}]; 1 is linear.")] = None,
     loss: Annotated[str | None, Option("--loss", "--cost", help=" or ".join(LOSSES) + ".")] = None,
@@ -34,18 +34,20 @@ def train(
     ] = None,
     optimiser: Annotated[str | None, Option(help=", ".join(OPTIMISERS) + ".")] = None,
     learning_rate: Annotated[float | None, Option(help="Each optimiser has its own default.")] = None,
-    epochs: Annotated[int | None, Option(help="Passes over the frames, or L-BFGS iterations.")] = None,
+    epochs: Annotated[
+        int | None, Option(help="Passes over the frames (also with --live), or L-BFGS iterations.")
+    ] = None,
     preset: Annotated[str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")] = None,
     no_views: Annotated[bool, Option("--no-views", help="Learn without shifted views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Learn without clutter and decoys.")] = False,
-    live: Annotated[bool, Option("--live", help="One pass in order, as the cockpit learns.")] = False,
+    live: Annotated[bool, Option("--live", help="In order, as the cockpit learns.")] = False,
     first: Annotated[float, Option(help="Learn from only this first share of each recording.")] = 1.0,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Train a network for each road type in the recordings, and try it out."""
-    from alvinn.cli.files import open_recording
+    from alvinn.cli.reading import open_recording
     from alvinn.lab.verdict import judge
     from alvinn.learn import offline
     from alvinn.learn.lesson import make_lesson, roads_in
@@ -80,8 +82,8 @@ def train(
     targets = {}
     for road, name in names.items():
         given = output.with_stem(f"{output.stem}-{safe_name(name)}") if output and len(names) > 1 else output
-        targets[road] = output_path(given, "models", name, ".npz", force, paths)
-    if len(set(targets.values())) < len(targets):
+        targets[road] = output_for(given, "models", name, ".npz", force, paths)
+    if output and len({target.path for target in targets.values()}) < len(targets):
         raise InputError("two of these road types would be saved under one name; train them one at a time")
 
     pilots, results = {}, []
@@ -92,7 +94,7 @@ def train(
             )
     for road, pilot in pilots.items():
         pilot.save(targets[road])
-        verdict = judge(pilot, seed)
+        verdict = judge(pilot, make_lesson(recordings, road), settings, seed)
         terminal.say(f"Saved {targets[road]} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
         results.append({"file": str(targets[road]), "name": pilot.name, **verdict.as_dict()})
     simulated = all(pilot.history.notes.road_toml for pilot in pilots.values())
@@ -120,11 +122,12 @@ def demo(
     folder, terminal = output or shown(home() / "demo"), Terminal(as_json)
     course = Course(load_roads(ROADS), seed=seed, speed=speed, conditions=conditions)
     with progress_bar("Teaching five road types") as progress:
-        pilots = teach_every_road(folder, course, jobs, force, progress)
+        files = teach_every_road(folder, course, jobs, force, progress)
+    pilots = list(files.values())
     report = run_courses(Arbiter(pilots), [course], jobs)[0]
     terminal.say(f"Five networks, taught for two minutes each, drove an unseen route. They are kept in {folder}")
     show_reports(terminal, {conditions: report})
-    terminal.suggest("watch", *(folder / f"{road}.npz" for road in ROADS))
+    terminal.suggest("watch", *files)
     terminal.result(report.as_dict())
     if not headless:
         from alvinn.cli.driving import watch_in_window
@@ -134,6 +137,6 @@ def demo(
 
         if has_display():
             world = World(Scene(ROADS, seed, conditions=conditions), speed)
-            watch_in_window(pilots, [f"{road}.npz" for road in ROADS], world, None)
+            watch_in_window(pilots, [path.name for path in files], world, None)
         else:
             terminal.say("There is no display, so the window stays shut.")

@@ -8,13 +8,13 @@ from typing import TypeVar
 import pygame
 
 from alvinn.cockpit.canvas import Canvas
-from alvinn.cockpit.controls import Controls
+from alvinn.cockpit.controls import Controls, key_of
 from alvinn.cockpit.dashboard import VIEW, Dashboard, advice
 from alvinn.cockpit.gamepad import Gamepads
 from alvinn.cockpit.garage import Garage, Preferences
 from alvinn.cockpit.screens import GarageScreen, draw_help
 from alvinn.cockpit.session import ERASE_S, HUMAN, Control, Session
-from alvinn.data.files import home, numbered
+from alvinn.data.files import Output, home
 from alvinn.lab.teach import new_seed, teaching_world
 from alvinn.learn.live import WORK_PER_FRAME, warm_up
 from sim.car import STEP_S
@@ -28,8 +28,8 @@ _BUTTONS = {0: pygame.K_SPACE, 1: pygame.K_BACKSPACE, 2: pygame.K_p}
 _MODIFIERS = range(pygame.K_LCTRL, pygame.K_RGUI + 1)
 
 
-def next_recording(name: str) -> Callable[[], Path]:
-    return partial(numbered, home() / "recordings", name, ".drive")
+def next_recording(name: str) -> Output:
+    return Output.numbered(home() / "recordings", name, ".drive")
 
 
 def home_session(garage: Garage, seed: int | None = None) -> Session:
@@ -84,7 +84,7 @@ class Cockpit:
 
     def handle(self, event: pygame.event.Event, canvas: Canvas) -> None:
         self.controls.gamepads.handle(event)
-        key = event.key if event.type == pygame.KEYDOWN else None
+        key = key_of(event) if event.type == pygame.KEYDOWN else None
         if event.type == pygame.JOYBUTTONDOWN:
             key = _BUTTONS.get(event.button)
         if event.type == pygame.WINDOWFOCUSLOST and self.session.teacher == HUMAN:

@@ -9,6 +9,12 @@ from sim.wheel import turn_wheel
 STEERING_KEYS = {pygame.K_LEFT: -1, pygame.K_a: -1, pygame.K_RIGHT: 1, pygame.K_d: 1}
 
 
+def key_of(event: pygame.event.Event) -> int:
+    """A letter goes by its place on the keyboard, so A and D are left and right in every layout."""
+    letter = getattr(event, "scancode", 0) - pygame.KSCAN_A
+    return int(pygame.K_a + letter if 0 <= letter < 26 else event.key)
+
+
 class Controls:
     def __init__(self, gamepads: Gamepads) -> None:
         self.gamepads = gamepads
@@ -19,11 +25,11 @@ class Controls:
 
     def handle(self, event: pygame.event.Event, view: pygame.Rect) -> None:
         """While the left button is held on `view`, the pointer's distance from its middle is the wheel."""
-        if event.type == pygame.KEYDOWN and event.key in STEERING_KEYS:
-            self._held.add(event.key)
-            self._tapped.add(event.key)
+        if event.type == pygame.KEYDOWN and (key := key_of(event)) in STEERING_KEYS:
+            self._held.add(key)
+            self._tapped.add(key)
         elif event.type == pygame.KEYUP:
-            self._held.discard(event.key)
+            self._held.discard(key_of(event))
         elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
             self._mouse = None
         elif event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION):

@@ -8,6 +8,7 @@ import pygame
 DEAD_ZONE = 0.08
 TURNED = 0.6
 RESTING_S = 0.4
+NO_PEDAL_S = 5.0
 PROMPTS = ("turn it fully right", "now turn it fully left", "now let go")
 
 
@@ -16,16 +17,29 @@ class _Axis:
     """An axis steers if it goes right, then left, then rests in the middle. A trigger or pedal rests at one end."""
 
     value: float = 0.0
+    reported: bool = False  # until its first report, a device may give 0 for an axis wherever it is
+    began_at: float = 0.0  # its first report, which is where it rests
+    pedal: bool = False
     sign: int = 0
     stage: int = 0
     rested_s: float = 0.0
 
     def move(self, value: float) -> None:
+        if not self.reported:
+            self.reported, self.began_at = True, self.value if abs(self.value) > TURNED else value
         if self.stage == 0 and abs(value) > TURNED and abs(self.value) <= TURNED:
             self.sign, self.stage = (1 if value > 0 else -1), 1
         elif self.stage == 1 and value * self.sign < -TURNED:
             self.stage = 2
-        self.value = value
+        self.value, self.rested_s = value, self.rested_s * (abs(value) < 2 * DEAD_ZONE)
+
+    def steers(self, seconds: float) -> bool:
+        """Let time pass, and say whether this axis has proved to be the steering."""
+        self.pedal |= seconds > 0 and self.stage < 2 and self.value * self.began_at > TURNED**2
+        self.rested_s = self.rested_s + seconds if abs(self.value) < 2 * DEAD_ZONE else 0
+        if self.pedal and self.rested_s >= NO_PEDAL_S:  # a wheel, then, that was held while it was plugged in
+            self.pedal, self.began_at, self.stage = False, 0.0, 0
+        return self.stage == 2 and not self.pedal and self.rested_s >= RESTING_S
 
 
 @dataclass
@@ -59,7 +73,7 @@ class Gamepads:
         """Ask again for the devices that are plugged in. False if there are none."""
         for pad in self._pads.values():
             self._known.pop(pad.guid, None)
-            pad.axes = {number: _Axis(axis.value) for number, axis in pad.axes.items()}
+            pad.axes = {number: _Axis(axis.value, axis.reported, axis.value) for number, axis in pad.axes.items()}
         return bool(self._pads)
 
     def _unknown(self) -> list[_Pad]:
@@ -68,20 +82,15 @@ class Gamepads:
     def advance(self, seconds: float) -> None:
         for pad in self._unknown():
             for number, axis in pad.axes.items():
-                resting = axis.stage == 2 and abs(axis.value) < 2 * DEAD_ZONE
-                axis.rested_s = axis.rested_s + seconds if resting else 0
-                if axis.rested_s >= RESTING_S:
+                if axis.steers(seconds):
                     self._known[pad.guid] = [number, axis.sign]
                     self._remember()
 
     @property
     def prompt(self) -> str | None:
         for pad in self._unknown():
-            stage = max(
-                (axis.stage for axis in pad.axes.values() if axis.stage < 2 or abs(axis.value) < 0.9), default=0
-            )
-            held_left = any(axis.stage == 2 for axis in pad.axes.values())
-            return f"To steer with the gamepad or wheel, {PROMPTS[2 if held_left and not stage else stage]}."
+            stage = max((axis.stage for axis in pad.axes.values() if abs(axis.began_at) <= TURNED), default=0)
+            return f"To steer with the gamepad or wheel, {PROMPTS[stage]}."
         return None
 
     @property

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from alvinn.data.files import home, numbered, replacing
+from alvinn.data.files import Output, home
 from alvinn.data.store import Header
+from alvinn.lab.roads import road_of
 from alvinn.learn.lesson import MIN_SECONDS
 from alvinn.learn.live import LiveLearner
 from alvinn.pilot.arbiter import MAX_NETWORKS
@@ -15,6 +16,7 @@ from alvinn.pilot.pilot import Pilot
 from sim.camera import Camera
 from sim.defaults import CLEAR, ROADS
 from sim.errors import InputError
+from sim.road import Road
 
 MIXED = "mixed route"
 
@@ -41,8 +43,7 @@ class Preferences:
         return loaded
 
     def save(self) -> None:
-        with replacing(home() / "settings.json") as temporary:
-            temporary.write_text(json.dumps(asdict(self), indent=2), "utf-8")
+        Output(home() / "settings.json", force=True).write(json.dumps(asdict(self), indent=2).encode())
 
 
 @dataclass
@@ -50,6 +51,10 @@ class Saved:
     key: str
     pilot: Pilot
     on: bool = True
+
+    @property
+    def road(self) -> Road | None:
+        return road_of(self.pilot)
 
 
 @dataclass
@@ -69,7 +74,7 @@ class Draft:
 class Garage:
     def __init__(self, preferences: Preferences, saved: Sequence[Saved] = (), remembers: bool = False) -> None:
         self.preferences, self.saved, self._remembers = preferences, list(saved), remembers
-        self.drafts: dict[str, Draft] = {}
+        self.drafts: dict[Road, Draft] = {}
         self.problems: list[str] = []
         self.written: list[Path] = []
 
@@ -80,13 +85,13 @@ class Garage:
         paths = [path for folder in ("models", "demo") for path in (home() / folder).glob("[!.]*.npz")]
         for path in sorted(paths, key=lambda path: (path.lstat().st_mtime, path.name), reverse=True):
             try:
-                pilot = load_pilot(path)
+                road = road_of(pilot := load_pilot(path))
             except (InputError, OSError) as error:
                 garage.problems.append(str(error))
                 continue
             if pilot.camera == Camera():
                 key = path.relative_to(home()).as_posix()
-                newest = all(other.pilot.road != pilot.road or not other.pilot.calibration for other in garage.saved)
+                newest = all(other.road != road or not other.pilot.calibration for other in garage.saved)
                 garage.saved.append(Saved(key, pilot, bool(garage.preferences.networks.get(key, newest))))
         return garage
 
@@ -104,14 +109,14 @@ class Garage:
     def pilots(self) -> list[Pilot]:
         """The networks that are on."""
         drafts = {road: draft.pilot for road, draft in self.drafts.items() if draft.on and draft.pilot}
-        saved = [each.pilot for each in self.saved if each.on and each.pilot.road not in drafts]
+        saved = [each.pilot for each in self.saved if each.on and each.road not in drafts]
         return sorted([*drafts.values(), *saved][:MAX_NETWORKS], key=lambda pilot: pilot.name)
 
-    def draft(self, road: str, header: Header, seed: int) -> Draft:
+    def draft(self, road: Road, header: Header, seed: int) -> Draft:
         """The learner for `road`: a copy of its network if one is on, or else a new one."""
         if road not in self.drafts:
-            own = (s.pilot for s in self.saved if s.on and s.pilot.road == road and s.pilot.calibration)
-            self.drafts[road] = Draft(LiveLearner(header, road, seed, next(own, None)))
+            own = (s.pilot for s in self.saved if s.on and s.road == road and s.pilot.calibration)
+            self.drafts[road] = Draft(LiveLearner(header, road.name, seed, next(own, None)))
         return self.drafts[road]
 
     def save(self, asked: bool = True) -> list[Path]:
@@ -123,8 +128,9 @@ class Garage:
         for road, draft in self.drafts.items():
             worthwhile = asked or draft.learner.labelled >= MIN_SECONDS * draft.learner.header.rate_hz
             if draft.unsaved and worthwhile and (pilot := draft.learner.pilot()):
-                pilot.save(path := numbered(home() / "models", road, ".npz"))
-                rivals = [saved for saved in self.saved if saved.on and saved.pilot.road == road]
+                pilot.save(output := Output.numbered(home() / "models", pilot.name, ".npz"))
+                path = output.path
+                rivals = [saved for saved in self.saved if saved.on and saved.road == road]
                 for saved in rivals if asked else ():
                     saved.on = False
                 self.saved.insert(0, Saved(f"models/{path.name}", pilot, asked or not rivals))

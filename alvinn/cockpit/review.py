@@ -7,6 +7,7 @@ import numpy as np
 import pygame
 
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
+from alvinn.cockpit.controls import key_of
 from alvinn.cockpit.panels import draw_histogram
 from alvinn.data.recording import Recording
 from alvinn.data.store import BY_USER, set_erased
@@ -65,7 +66,7 @@ class Review:
     def handle(self, event: pygame.event.Event, canvas: Canvas) -> None:
         timeline = canvas.rect(WHOLE)
         if event.type == pygame.KEYDOWN:
-            self._press(event.key)
+            self._press(key_of(event))
         elif event.type in (pygame.KEYUP, pygame.WINDOWFOCUSLOST):
             self._held = 0
         elif event.type == pygame.MOUSEBUTTONUP:

@@ -97,7 +97,9 @@ class GarageScreen:
             return _Item(label, "☐☑"[network.on], network.on, partial(setattr, network, "on", not network.on), note)
 
         drafts = {road: draft for road, draft in garage.drafts.items() if draft.pilot}
-        networks = [switch(d, road, "learning, not saved" if d.unsaved else "learning") for road, d in drafts.items()]
+        networks = [
+            switch(d, road.name, "learning, not saved" if d.unsaved else "learning") for road, d in drafts.items()
+        ]
         networks += [switch(s, s.pilot.name, ("" if s.pilot.calibration else "alone: ") + s.key) for s in garage.saved]
         buttons = [_Item(label, "", True, act) for label, act in self._actions.items()]
         return [choices("road", self._roads), choices("conditions", [CLEAR, *CONDITIONS, HARD]), networks, buttons]

@@ -1,13 +1,12 @@
 """One drive in the window: who has the wheel, what is recorded and what is learned. It draws nothing."""
 
 from collections import deque
-from collections.abc import Callable
 from enum import Enum
-from pathlib import Path
 
 import numpy as np
 
 from alvinn.cockpit.garage import Draft, Garage
+from alvinn.data.files import PathLike
 from alvinn.data.recorder import FileRecorder, Recorder
 from alvinn.data.recording import NETWORK
 from alvinn.data.summary import HISTOGRAM_BINS, histogram
@@ -18,6 +17,7 @@ from sim.camera import RATE_HZ
 from sim.car import STEP_S
 from sim.drivers import Command, scripted
 from sim.loop import LOST_M, Drive
+from sim.road import Road
 from sim.world import World
 
 HUMAN = "human"
@@ -45,15 +45,14 @@ class Session:
     def __init__(
         self,
         world: World,
-        path: Callable[[], Path],
+        path: PathLike,
         garage: Garage | None = None,
         *,
         teacher: str = HUMAN,
-        force: bool = False,
         unattended: bool = False,
     ) -> None:
         self.world, self.garage, self.teacher, self.unattended = world, garage, teacher, unattended
-        self._path, self._force = path, force
+        self._path = path
         self._script = None if teacher == HUMAN else scripted(teacher, world)
         self._drive = Drive(world, self, LOST_M)
         self.recorder: FileRecorder | None = None  # made when a person first steers
@@ -72,8 +71,12 @@ class Session:
         self.refresh()
 
     @property
+    def _road(self) -> Road:
+        return self.world.scene.roads[int(self.world.kind[0])]
+
+    @property
     def road(self) -> str:
-        return self.world.scene.roads[int(self.world.kind[0])].name
+        return self._road.name
 
     @property
     def _listeners(self) -> list[Recorder]:
@@ -116,7 +119,7 @@ class Session:
 
     def _open_draft(self) -> None:
         if self.garage:
-            self.draft = self.garage.draft(self.road, header_of(self.world), self.world.scene.seed)
+            self.draft = self.garage.draft(self._road, header_of(self.world), self.world.scene.seed)
             self.draft.on = True
             self.draft.learner.cut()
 
@@ -166,7 +169,7 @@ class Session:
         wanted = 0.0 if self.control is Control.HANDED_BACK and not self.unattended else self.cruise
         cars.speed = cars.speed + np.clip(wanted - cars.speed, -ACCELERATION * STEP_S, ACCELERATION * STEP_S)
         if self.by_person:
-            self.recorder = self.recorder or FileRecorder(self._path(), header_of(self.world), self._force)
+            self.recorder = self.recorder or FileRecorder(self._path, header_of(self.world))
             if not self.draft:
                 self._open_draft()
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from alvinn.cockpit.dashboard import Dashboard
 from alvinn.cockpit.session import Session
-from alvinn.data.files import replacing
+from alvinn.data.files import Output
 from sim.camera import RATE_HZ
 from sim.errors import InputError, check_range
 from sim.window.display import SIZE
@@ -26,8 +26,8 @@ def check_video(path: Path, seconds: float, width: int) -> None:
     check_range("video width", width, 320, SIZE[0], whole=True)
 
 
-def write_video(session: Session, path: Path, ticks: int, width: int, progress: Callable[[float], None]) -> None:
-    dashboard, gif = Dashboard(session), path.suffix.lower() == ".gif"
+def write_video(session: Session, output: Output, ticks: int, width: int, progress: Callable[[float], None]) -> None:
+    dashboard, suffix = Dashboard(session), output.path.suffix.lower()
 
     def pictures() -> Iterator[Image.Image]:
         for tick in range(ticks):
@@ -38,7 +38,7 @@ def write_video(session: Session, path: Path, ticks: int, width: int, progress: 
             yield picture
 
     frames = list(pictures())
-    if gif:  # one palette for the whole film, so that what does not change is not stored again
+    if suffix == ".gif":  # one palette for the whole film, so that what does not change is not stored again
         sample = frames[:: -(-len(frames) // 8)]
         sheet = Image.frombytes("RGB", (width, frames[0].height * len(sample)), b"".join(f.tobytes() for f in sample))
         palette = sheet.quantize(160, Image.Quantize.MAXCOVERAGE, kmeans=2)
@@ -46,6 +46,6 @@ def write_video(session: Session, path: Path, ticks: int, width: int, progress: 
     # A GIF's clock ticks in hundredths of a second, so the durations alternate to keep time.
     ends = [round(tick * 100 / RATE_HZ) * 10 for tick in range(ticks + 1)]
     durations = [end - start for start, end in pairwise(ends)]
-    with replacing(path) as temporary:
-        options = _FORMATS[path.suffix.lower()]
+    with output.writing() as temporary:
+        options = _FORMATS[suffix]
         frames[0].save(temporary, save_all=True, append_images=frames[1:], duration=durations, loop=0, **options)

@@ -3,9 +3,11 @@
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, count, filterfalse
 from pathlib import Path
 
 from sim.errors import InputError
@@ -23,12 +25,6 @@ def safe_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip("-.")[:80] or "unnamed"
 
 
-def numbered(folder: Path, stem: str, suffix: str) -> Path:
-    """The first of stem-001, stem-002, ... that is free in `folder`."""
-    names = (folder / f"{safe_name(stem)}-{number:03d}{suffix}" for number in count(1))
-    return next(path for path in names if not path.exists())
-
-
 def check_input(path: Path, kind: str) -> None:
     if not path.exists():
         raise InputError(f"{path}: no such file; check the name of the {kind}")
@@ -38,34 +34,101 @@ def check_input(path: Path, kind: str) -> None:
         raise InputError(f"{path} is empty, so it is not a {kind}; use another copy")
 
 
-def check_output(path: Path, force: bool = False, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any work is done, an output that would replace something or land in an input."""
-    for source in inputs:
-        same = path.exists() and source.exists() and path.samefile(source)
-        if same or path.resolve().is_relative_to(source.resolve()):
-            raise InputError(f"{path} would change the input {source}; choose another output")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"cannot write {path}: {folder} is not a folder that may be written to")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file to write")
-    if path.exists() and not force:
-        raise InputError(f"{path} already exists; choose another name, or replace it with --force")
+def _free_names(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
+    return filterfalse(os.path.lexists, (folder / f"{stem}-{number:03d}{suffix}" for number in count(1)))
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name to write and close. It becomes `path` only if all went well."""
-    temporary = path.with_name(f".{secrets.token_hex(6)}.part{path.suffix}")
+def _rename_if_free(temporary: Path, path: Path) -> bool:
+    """The test and the renaming are one step, so of two programs that want a name only one gets it."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        temporary.touch()
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
+        if temporary.is_dir():
+            temporary.rename(path)
+            return True
+        try:
+            os.link(temporary, path)
+        except OSError:  # a memory card's file system has no links
+            path.touch(exist_ok=False)
+            temporary.replace(path)
+    except OSError:
+        if not os.path.lexists(path):
+            raise
+        return False
+    return True
+
+
+@dataclass
+class Output(os.PathLike[str]):
+    """A file or folder to be written. Every writer goes through `writing`, and none loses another's work."""
+
+    path: Path  # once written, the name that it got
+    force: bool = False  # replace what is there
+    stem: str | None = None  # of a name that the user did not choose: if it is taken, another number will do
+
+    @classmethod
+    def of(cls, path: PathLike, force: bool = False) -> "Output":
+        return path if isinstance(path, Output) else cls(Path(path), force)
+
+    @classmethod
+    def numbered(cls, folder: Path, stem: str, suffix: str) -> "Output":
+        """The first of stem-001, stem-002, ... that is free in `folder`."""
+        return cls(next(_free_names(folder, safe_name(stem), suffix)), stem=safe_name(stem))
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+    def check(self, inputs: Iterable[Path] = ()) -> None:
+        """Refuse, before any work is done, an output that would replace something or land in an input."""
+        path = self.path
+        for source in inputs:
+            same = path.exists() and source.exists() and path.samefile(source)
+            if same or path.resolve().is_relative_to(source.resolve()):
+                raise InputError(f"{path} would change the input {source}; choose another output")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"cannot write {path}: {folder} is not a folder that may be written to")
+        if path.is_dir() and not self.stem:
+            raise InputError(f"{path} is a folder; name a file to write")
+        if path.exists() and not (self.force or self.stem):
+            raise InputError(f"{path} already exists; choose another name, or replace it with --force")
+
+    @contextmanager
+    def writing(self, folder: bool = False, prepare: Callable[[Path], None] = lambda path: None) -> Iterator[Path]:
+        """A temporary name to write and close. It gets its real name, after `prepare`, only if all went well."""
+        wanted = self.path
+        scratch = wanted.with_name(f".{secrets.token_hex(6)}.part")
+        temporary = scratch / f"new{wanted.suffix}"
+        try:
+            scratch.mkdir(parents=True)
+            temporary.mkdir() if folder else temporary.touch()
+            yield temporary
+            if not folder:
+                with temporary.open("rb+") as file:
+                    os.fsync(file.fileno())
+            self._publish(temporary, prepare)
+        except OSError as error:
+            raise InputError(f"cannot write {wanted}: {error.strerror or error}") from error
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+        if self.path != wanted and not self.stem:
+            raise InputError(f"another program wrote {wanted} meanwhile, so this output was kept as {self.path}")
+
+    def _publish(self, temporary: Path, prepare: Callable[[Path], None]) -> None:
+        wanted = self.path
+        if self.force:
+            prepare(wanted)
+            if temporary.is_dir() and wanted.exists():
+                wanted.rename(temporary.with_name("old"))
+            temporary.replace(wanted)
+            return
+        suffix = "" if temporary.is_dir() else wanted.suffix
+        for path in chain([wanted], _free_names(wanted.parent, self.stem or wanted.stem, suffix)):
+            prepare(path)
+            if _rename_if_free(temporary, path):
+                self.path = path
+                return
+
+    def write(self, content: bytes) -> None:
+        with self.writing() as temporary:
+            temporary.write_bytes(content)

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from alvinn.data import store
-from alvinn.data.files import check_output
+from alvinn.data.files import Output, PathLike
 from alvinn.data.recording import Recording
 from alvinn.data.store import BY_USER, MAX_FRAMES, Header, Row
 from sim.arrays import Array
@@ -84,18 +84,22 @@ class FileRecorder(Recorder):
     """Records into a new file, which appears with the first frame.
 
     A thread of its own commits four times a second, so a slow disk never stalls the window and a crash
-    loses less than a second. Between commits it holds SQLite's write lock: others can read the file but
-    not change or replace it.
+    loses less than a second. Between commits it holds SQLite's write lock: others can read the file, for as
+    long as they like, but not change or replace it.
     """
 
-    def __init__(self, path: Path, header: Header, force: bool = False) -> None:
+    def __init__(self, path: PathLike, header: Header) -> None:
         super().__init__(header)
-        check_output(path, force)
-        self.path, self._force = path, force
+        self._output = Output.of(path)
+        self._output.check()
         self._changes: deque[Callable[[sqlite3.Connection], object]] = deque()
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._failure: InputError | None = None
+
+    @property
+    def path(self) -> Path:
+        return self._output.path
 
     def _append(self, row: Row) -> None:
         if self._failure:
@@ -105,7 +109,7 @@ class FileRecorder(Recorder):
         if self.frames:
             self._changes.append(partial(store.append, rows=[row]))
         else:
-            store.create(self.path, self.header, [row], self._force)
+            store.create(self._output, self.header, [row], growing=True)
             self._writer.start()
 
     def _erase(self, start: int, cause: str) -> None:
@@ -114,6 +118,8 @@ class FileRecorder(Recorder):
     def _write(self) -> None:
         try:
             with store.explained(self.path), closing(store.connect(self.path, wait_s=30)) as database:
+                database.execute("PRAGMA journal_mode = WAL")  # a reader may have settled the new file already
+                database.execute("PRAGMA wal_autocheckpoint = 1")  # the file itself is as whole as readers let it be
                 done = False
                 while not done:
                     database.execute("BEGIN IMMEDIATE")
@@ -121,6 +127,9 @@ class FileRecorder(Recorder):
                     for _ in range(len(self._changes)):
                         self._changes.popleft()(database)
                     database.execute("COMMIT")
+                database.execute("PRAGMA busy_timeout = 0")
+                with suppress(sqlite3.OperationalError):  # a reader is still there; the log is folded in when it leaves
+                    store.settle(database)
         except InputError as error:
             self._failure = error
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from alvinn.data import store
-from alvinn.data.files import PathLike
+from alvinn.data.files import Output, PathLike
 from alvinn.data.source import WHOLE, Crop, Picture, Source, as_rgb
 from alvinn.data.store import COLUMNS, MAX_FRAMES, Header
 from sim.arrays import Array
@@ -34,6 +34,7 @@ class Recording:
     segment: Array  # changes at every reset, kick, pause and gap in time
     erased: Array  # why the frame is erased; "" for a kept one
     header: Header = field(default_factory=Header)
+    _forward: int | None = field(default=None, init=False, repr=False)  # of a part: the whole recording's `forward`
 
     def __post_init__(self) -> None:
         if self.frames.dtype != np.uint8 or self.frames.shape[1:] != FRAME_SHAPE:
@@ -65,6 +66,7 @@ class Recording:
         remaining = iter(images)
         if (first := next(remaining, None)) is None:
             raise InputError("a recording needs at least one image")
+        camera = camera and replace(camera, rows=FRAME_SHAPE[0], columns=FRAME_SHAPE[1])
         header = Header(rate_hz, Source(*as_rgb(first).shape[:2], crop=crop), camera)  # type: ignore[misc]
         frames = [header.source.shrink(image) for image in islice(chain([first], remaining), MAX_FRAMES + 1)]
         count = len(frames)
@@ -95,31 +97,43 @@ class Recording:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         rows = zip(self.frames, *(getattr(self, name).tolist() for name in COLUMNS[1:]), strict=True)
-        store.create(Path(path), self.header, rows, force)
+        store.create(Output.of(path, force), self.header, rows)
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        """Some of the frames, as a recording. A segment ends wherever frames were left out."""
+        """Some of the frames, as a recording. Leaving some out ends a segment, but a step only slows the rate."""
         if isinstance(rows, int | np.integer):
             raise TypeError("a recording takes a slice or a mask; one frame is recording.frames[index]")
         columns: dict[str, Any] = {name: getattr(self, name)[rows] for name in COLUMNS}
         position = np.arange(len(self))[rows]
-        ends = (np.diff(position) != 1) | (np.diff(columns["segment"]) != 0)
+        step = max(rows.step or 1, 1) if isinstance(rows, slice) else 1
+        ends = (np.diff(position) != step) | (np.diff(columns["segment"]) != 0)
+        if step > 1:  # what is stepped over may have been a break
+            ends |= np.diff(np.cumsum(~self.learnable)[position]) > 0
         columns["segment"] = np.concatenate([[0], np.cumsum(ends)])[: len(position)]
-        return replace(self, **columns)
+        header = replace(self.header, rate_hz=self.header.rate_hz / step)
+        part = replace(self, **columns, header=header)
+        object.__setattr__(part, "_forward", self.forward)
+        return part
 
     @property
     def seconds(self) -> float:
         return len(self) / self.header.rate_hz
 
     @property
+    def forward(self) -> int:
+        """The sign of the throttle that the car mostly ran on; 0 if the throttle says nothing."""
+        if self._forward is not None:
+            return self._forward
+        powered = np.abs(self.throttle) > IDLE_THROTTLE
+        return (-1 if np.sign(self.throttle[powered]).sum() < 0 else 1) * bool(powered.any())
+
+    @property
     def moving(self) -> Array:
         """False where the car stands or runs against its usual direction, as far as that is known."""
-        powered = np.abs(self.throttle) > IDLE_THROTTLE
-        forward = -1 if np.sign(self.throttle[powered]).sum() < 0 else 1
-        by_throttle = ~(self.throttle * forward <= IDLE_THROTTLE) | (not powered.any())
+        by_throttle = ~(self.throttle * self.forward <= IDLE_THROTTLE) | (not self.forward)
         return np.where(np.isnan(self.speed), by_throttle, self.speed > STANDING_M_S)
 
     @property

@@ -5,20 +5,20 @@ import sqlite3
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from alvinn.data.files import check_input, check_output, replacing
-from alvinn.data.source import Source
+from alvinn.data.files import Output, check_input
+from alvinn.data.source import ImportOptions, Source
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
 from sim.errors import InputError, check_range
 
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = int.from_bytes(b"ALVN")
 MAX_FRAMES = 500_000  # nine hours at 15 Hz
 BY_USER = "by user"  # the cause of an erasure that was asked for
@@ -47,6 +47,7 @@ class Header:
     seed: int | None = None  # of a simulated drive, like the two below
     conditions: str = ""
     roads: dict[str, str] = field(default_factory=dict)  # each road type's TOML, by name
+    imported: ImportOptions | None = None
 
     def __post_init__(self) -> None:
         check_range("the frame rate", self.rate_hz, 0.1, 1000)
@@ -60,10 +61,11 @@ class Header:
     def from_json(cls, text: str) -> "Header":
         values = json.loads(text)
         camera = values["camera"] and Camera(**values["camera"])
-        return cls(**values | {"source": Source(**values["source"]), "camera": camera})
+        imported = values.get("imported") and ImportOptions(**values["imported"])
+        return cls(**values | {"source": Source(**values["source"]), "camera": camera, "imported": imported})
 
 
-def as_columns(frames: Array, rows: Sequence[Row]) -> dict[str, Array]:
+def as_columns(frames: Array, rows: Sequence[Row]) -> dict[str, Any]:
     """`rows` hold everything but the picture."""
     columns: list[Array] = [np.array([row[i] for row in rows], dtype) for i, dtype in enumerate(_DTYPES)]
     return dict(zip(COLUMNS, [frames, *columns], strict=True))
@@ -97,8 +99,12 @@ def explained(path: Path) -> Iterator[None]:
 def connect(path: Path, wait_s: float = 5.0) -> sqlite3.Connection:
     # Readers ask for write access too: only that lets SQLite undo a half-written commit after a crash.
     # It opens a protected file read-only by itself.
-    uri = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(uri, timeout=wait_s, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(path.absolute(), timeout=wait_s, isolation_level=None, check_same_thread=False)
+
+
+def settle(database: sqlite3.Connection) -> None:
+    """Fold the write-ahead log of a drive into the file itself. SQLite is busy while any other program has it open."""
+    database.execute("PRAGMA journal_mode = DELETE")
 
 
 def append(database: sqlite3.Connection, rows: Iterable[Row]) -> None:
@@ -120,11 +126,20 @@ def mark(database: sqlite3.Connection, start: int, stop: int, cause: str) -> int
     return len(changes)
 
 
-def create(path: Path, header: Header, rows: Iterable[Row], force: bool = False) -> None:
-    check_output(path, force)
-    if path.exists():
-        _release(path)
-    with replacing(path) as temporary, explained(path), closing(connect(temporary)) as database:
+def create(output: Output, header: Header, rows: Iterable[Row], growing: bool = False) -> None:
+    """A `growing` file keeps a write-ahead log, with which a reader cannot hold up the writer."""
+
+    def make_way(path: Path) -> None:
+        # A log left by a crash of an earlier file of this name would be played back into this one.
+        logs = [log for end in ("journal", "wal", "shm") if (log := path.with_name(f"{path.name}-{end}")).exists()]
+        if output.force and path.exists():
+            _release(path)
+        if output.force or not path.exists():
+            for log in logs:
+                log.unlink(missing_ok=True)
+
+    output.check()
+    with output.writing(prepare=make_way) as temporary, explained(output.path), closing(connect(temporary)) as database:
         database.execute("PRAGMA page_size = 16384")  # five frames to a page, with little to spare
         database.execute("PRAGMA journal_mode = OFF")  # nothing to undo: a failed file is thrown away
         database.execute("BEGIN")
@@ -136,18 +151,18 @@ def create(path: Path, header: Header, rows: Iterable[Row], force: bool = False)
         database.execute("INSERT INTO header VALUES (?, ?)", (text, zlib.crc32(text.encode())))
         append(database, rows)
         database.execute("COMMIT")
-        check_output(path, force)  # another program may have taken the name meanwhile
-        # A journal left by a crash of an earlier file of this name would be played back into this one.
-        path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+        if growing:
+            database.execute("PRAGMA journal_mode = WAL")
 
 
 def _release(path: Path) -> None:
     """Refuse to replace a recording that is still being written."""
     with explained(path), closing(connect(path, wait_s=0)) as database:
         try:
+            settle(database)
             database.execute("BEGIN IMMEDIATE")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # a damaged file may be replaced
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
                 raise
 
 
@@ -155,17 +170,16 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
     def value(query: str) -> Any:
         return database.execute(query).fetchone()[0]
 
-    if value("PRAGMA application_id") != APPLICATION_ID:
-        raise InputError(f"{path} is not an alvinn recording; name a .drive file")
     if (version := value("PRAGMA user_version")) > VERSION:
         raise InputError(f"{path} has format version {version}, from a newer alvinn; upgrade to open it")
     # With exactly these tables there is no view or trigger, so nothing in the file can run.
-    if version != VERSION or [sql for (sql,) in database.execute("SELECT sql FROM sqlite_master")] != _SCHEMA:
+    if version < 1 or [sql for (sql,) in database.execute("SELECT sql FROM sqlite_master")] != _SCHEMA:
         raise sqlite3.DatabaseError("unexpected tables")
     if (count := value("SELECT max(id) FROM frames") or 0) > MAX_FRAMES:
         raise InputError(f"{path} has more than {MAX_FRAMES:,} frames, the most a recording may hold")
     size = value("PRAGMA page_count") * value("PRAGMA page_size")
-    if path.stat().st_size < size or value("PRAGMA quick_check(1)") != "ok":
+    cut_short = path.stat().st_size < size and value("PRAGMA journal_mode") != "wal"
+    if cut_short or value("PRAGMA quick_check(1)") != "ok":
         raise sqlite3.DatabaseError("broken pages")
 
     text, crc = database.execute("SELECT json, crc FROM header").fetchone()
@@ -185,12 +199,17 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
 
 
 @contextmanager
-def _opened(path: Path, lock: str) -> Iterator[tuple[sqlite3.Connection, Header, dict[str, Array]]]:
+def _opened(path: Path, changing: bool) -> Iterator[tuple[sqlite3.Connection, Header, dict[str, Array]]]:
     check_input(path, "recording")
-    with explained(path), closing(connect(path, wait_s=0 if lock == "IMMEDIATE" else 5)) as database:
-        database.execute(f"BEGIN {lock}")
-        database.execute("PRAGMA busy_timeout = 5000")
+    with explained(path), closing(connect(path)) as database:
         try:
+            if database.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+                raise InputError(f"{path} is not an alvinn recording; name a .drive file")
+            database.execute("PRAGMA busy_timeout = 0")
+            with nullcontext() if changing else suppress(sqlite3.OperationalError):  # a drive under way can be read
+                settle(database)
+            database.execute("PRAGMA busy_timeout = 5000")
+            database.execute("BEGIN IMMEDIATE" if changing else "BEGIN")
             contents = _read(path, database)
         except InputError:
             raise
@@ -200,12 +219,12 @@ def _opened(path: Path, lock: str) -> Iterator[tuple[sqlite3.Connection, Header,
         database.execute("COMMIT")
 
 
-def read(path: Path) -> tuple[Header, dict[str, Array]]:
-    with _opened(path, "DEFERRED") as (_, header, columns):
+def read(path: Path) -> tuple[Header, dict[str, Any]]:
+    with _opened(path, changing=False) as (_, header, columns):
         return header, columns
 
 
 def set_erased(path: Path, ranges: Iterable[tuple[int, int, str]]) -> int:
     """Apply `mark` to each (start, stop, cause) in a saved recording: all of them or none."""
-    with _opened(path, "IMMEDIATE") as (database, _, _):
+    with _opened(path, changing=True) as (database, _, _):
         return sum(mark(database, *change) for change in ranges)

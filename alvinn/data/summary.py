@@ -44,7 +44,8 @@ def shortcomings(recording: Recording) -> list[str]:
 
 
 def summarise(recording: Recording) -> dict[str, Any]:
-    header, steering = recording.header, recording.steering if len(recording) else np.zeros(1)
+    header, steering = recording.header, recording.steering[recording.learnable]
+    steering = steering if len(steering) else np.zeros(1)
     return {
         "frames": len(recording),
         "seconds": recording.seconds,

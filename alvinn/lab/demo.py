@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from alvinn.data.files import check_output, replacing
+from alvinn.data.files import Output
 from alvinn.data.recording import Recording
 from alvinn.lab.evaluate import Course
 from alvinn.lab.jobs import spread
@@ -22,22 +22,32 @@ def _teach(road: Road, course: Course) -> tuple[Recording, Pilot]:
     return recording, train(recording, course.seed)
 
 
+def _ledger(folder: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads((folder / LEDGER).read_text("utf-8")))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
 def teach_every_road(
     folder: Path, course: Course, jobs: int | None, force: bool, progress: Callable[[float], None]
-) -> list[Pilot]:
-    try:
-        ledger = dict(json.loads((folder / LEDGER).read_text("utf-8")))
-    except (OSError, ValueError, TypeError):
-        ledger = {}
-    paths = [[folder / f"{road.name}{suffix}" for suffix in (".drive", ".npz")] for road in course.roads]
-    for path in (path for pair in paths for path in pair):
-        check_output(path, force or (path.is_file() and zlib.crc32(path.read_bytes()) == ledger.get(path.name)))
+) -> dict[Path, Pilot]:
+    """Each pilot, by its file. What another demo writes meanwhile is kept: this one's files are then numbered."""
+    earlier = _ledger(folder)
 
-    taught = list(spread(_teach, [(road, course) for road in course.roads], jobs, progress))
-    for (recording, pilot), pair in zip(taught, paths, strict=True):
-        recording.save(pair[0], force=True)
-        pilot.save(pair[1])
-        ledger |= {path.name: zlib.crc32(path.read_bytes()) for path in pair}
-        with replacing(folder / LEDGER) as temporary:
-            temporary.write_text(json.dumps(ledger), "utf-8")
-    return [pilot for _, pilot in taught]
+    def replaceable(path: Path) -> bool:
+        return force or (path.is_file() and zlib.crc32(path.read_bytes()) == earlier.get(path.name))
+
+    def keep(path: Path, save: Callable[[Output], None]) -> Path:
+        save(output := Output(path, replaceable(path), stem=path.stem))
+        ledger = {output.path.name: zlib.crc32(output.path.read_bytes())}
+        Output(folder / LEDGER, force=True).write(json.dumps(_ledger(folder) | ledger).encode())
+        return output.path
+
+    for path in (folder / f"{road.name}{suffix}" for road in course.roads for suffix in (".drive", ".npz")):
+        Output(path, replaceable(path)).check()
+    pilots = {}
+    for recording, pilot in list(spread(_teach, [(road, course) for road in course.roads], jobs, progress)):
+        keep(folder / f"{pilot.road}.drive", recording.save)
+        pilots[keep(folder / f"{pilot.road}.npz", pilot.save)] = pilot
+    return pilots

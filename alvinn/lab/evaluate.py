@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from alvinn.lab.jobs import spread
 from alvinn.lab.policies import ArbiterSeat, Factory, Policy, drives_many, seat
+from alvinn.lab.roads import taught_on
 from alvinn.pilot.arbiter import Arbiter, most_confident
 from sim.arrays import Array
 from sim.camera import RATE_HZ
@@ -72,7 +73,7 @@ class Course:
         ticks = math.ceil(round(self.km / self.episodes * 1000 / self.speed * RATE_HZ, 6))
         with threadpool_limits(1):
             log = log_drive(Drive(world, driver, kicks=self.kicks), ticks)
-        report = Report.of(log, world.scene, [pilot.road for pilot in arbiter.pilots] if arbiter else ())
+        report = Report.of(log, world.scene, taught_on(arbiter.pilots, self.roads) if arbiter else ())
         roads = np.array([road.name for road in self.roads], object)
         networks = np.array([*(arbiter.names if arbiter else ()), ""], object)
         return report, [

@@ -1,10 +1,8 @@
 """What every plot shares. Figures are made without pyplot, so no display or global state is involved."""
 
 import io
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from alvinn.data.files import replacing
 from sim.text import printable
 
 if TYPE_CHECKING:
@@ -37,8 +35,3 @@ def label(name: str) -> str:
 def as_png(figure: "Figure") -> bytes:
     figure.savefig(buffer := io.BytesIO(), format="png")
     return buffer.getvalue()
-
-
-def save_figure(figure: "Figure", path: Path) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(as_png(figure))

@@ -1,5 +1,6 @@
 """Spreads work over cores, or over whatever backend joblib has been given."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -21,6 +22,11 @@ def spread(
     if jobs is not None:
         check_range("jobs", jobs, 1, MAX_JOBS, whole=True)
     parallel = Parallel(min(jobs or effective_n_jobs(-1), len(tasks)), return_as="generator", batch_size=1)
-    for done, result in enumerate(parallel(delayed(function)(*task) for task in tasks), 1):
-        progress(done / len(tasks))
-        yield result
+    results = parallel(delayed(function)(*task) for task in tasks)
+    try:
+        for done, result in enumerate(results, 1):
+            progress(done / len(tasks))
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that work was cancelled
+            results.close()  # which stops the workers

@@ -1,18 +1,17 @@
 """A picture of what the network will see of an imported recording."""
 
-from pathlib import Path
-
 import numpy as np
 from PIL import Image
 
+from alvinn.data.files import Output
 from alvinn.data.importers import Imported
-from alvinn.lab.figures import ORANGE, new_figure, save_figure
+from alvinn.lab.figures import ORANGE, as_png, new_figure
 from alvinn.pilot.retina import COLUMNS, ROWS, Retina
 
 SHOWN = 6
 
 
-def save_preview(imported: Imported, path: Path) -> None:
+def save_preview(imported: Imported, output: Output) -> None:
     recording = imported.recording
     top, bottom, left, right = recording.header.source.crop
     figure, axes = new_figure(3, SHOWN, (13, 6))
@@ -37,4 +36,4 @@ def save_preview(imported: Imported, path: Path) -> None:
         each.set(xticks=[], yticks=[], frame_on=False)
     for each, name in zip(axes[::SHOWN], ("image and crop", "30×32 frame", "a grey retina"), strict=True):
         each.set_ylabel(name)
-    save_figure(figure, path)
+    output.write(as_png(figure))

@@ -1,14 +1,14 @@
 """Open-loop scoring: the networks' steering beside a recording's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from alvinn.data.recording import NETWORK, Recording
-from alvinn.lab.figures import BLUE, ORANGE, new_figure, save_figure
+from alvinn.data.files import Output
+from alvinn.data.recording import Recording
+from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.learn.errors import rmse
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
@@ -45,22 +45,25 @@ class Score:
         }
 
 
-def score(pilots: Sequence[Pilot], recording: Recording) -> Score:
-    """Play the frames to an arbiter in order. Erased frames and those that a network steered are left out."""
-    kept = recording[(recording.erased == "") & (recording.driver != NETWORK)]
-    if not len(kept):
-        raise InputError("the recording has no frame to score on: each is erased or was steered by a network")
+def score(seen: Mapping[Pilot, Recording]) -> Score:
+    """Play a recording, as each pilot sees it, to an arbiter. The frames that count are those that training takes."""
+    pilots, recording = list(seen), next(iter(seen.values()))
+    if not len(kept := recording[recording.learnable]):
+        raise InputError("the recording has no frame to score on: each is erased, standing, or steered by a network")
     arbiter = Arbiter(pilots, kept.header.rate_hz)
-    steering, _, network, hand_back = map(
-        np.concatenate, zip(*map(arbiter.steer_batch, kept.frames[:, None]), strict=True)
+    frames = {pilot.source: each.frames for pilot, each in seen.items()}
+    decisions = (
+        arbiter.steer_crops([frames[source][index : index + 1] for source in arbiter.sources])
+        for index in np.flatnonzero(recording.learnable)
     )
+    steering, _, network, hand_back = map(np.concatenate, zip(*decisions, strict=True))
     shares = np.bincount(network, minlength=len(pilots)) / len(kept)
     constant = pilots[int(shares.argmax())].history.notes.mean_steering or 0.0
     by_name = dict(zip(arbiter.names, shares.tolist(), strict=True))
     return Score(kept.time, kept.steering, steering, constant, by_name, float(hand_back.mean()))
 
 
-def plot_score(result: Score, path: Path) -> None:
+def plot_score(result: Score, output: Output) -> None:
     figure, (along, against) = new_figure(1, 2, (13, 4.2), width_ratios=(2.6, 1))
     along.plot(result.time, result.recorded, color=ORANGE, linewidth=1, label="recorded")
     along.plot(result.time, result.predicted, color=BLUE, linewidth=1.2, label="predicted")
@@ -70,4 +73,4 @@ def plot_score(result: Score, path: Path) -> None:
     against.plot([-1, 1], [-1, 1], color="grey", linewidth=1)
     against.plot(result.recorded, result.predicted, ".", markersize=3, alpha=0.4)
     against.set(xlabel="recorded", ylabel="predicted", aspect="equal")
-    save_figure(figure, path)
+    output.write(as_png(figure))

@@ -4,13 +4,12 @@ import csv
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 
-from alvinn.data.files import replacing
+from alvinn.data.files import Output
 from alvinn.lab.evaluate import Episode
-from alvinn.lab.figures import BLUE, COLOURS, ORANGE, label, new_figure, save_figure
+from alvinn.lab.figures import BLUE, COLOURS, ORANGE, as_png, label, new_figure
 from alvinn.pilot.confidence import FIT
 from sim.car import STEP_S
 from sim.loop import INTERVENTION_M
@@ -21,9 +20,9 @@ _HEADER = "seed conditions episode time_s distance_m road offset_m steering conf
 
 
 @contextmanager
-def trace_file(path: Path) -> Iterator[Callable[[Episode], None]]:
+def trace_file(output: Output) -> Iterator[Callable[[Episode], None]]:
     """Yields a function that appends an episode. The file appears when the drive has ended well."""
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with output.writing() as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(_HEADER.split())
 
@@ -67,7 +66,7 @@ class RoutePlot:
         if len(self._episodes) < PLOTTED_EPISODES:
             self._episodes.append(episode)
 
-    def save(self, path: Path) -> None:
+    def save(self, output: Output) -> None:
         log, road, network = (
             np.concatenate([getattr(e, part) for e in self._episodes]) for part in ("log", "road", "network")
         )
@@ -98,4 +97,4 @@ class RoutePlot:
         control.set_xlabel("distance (km); episodes are laid end to end")
         for axes in (offset, confidence, control):
             axes.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 0.97), frameon=False)
-        save_figure(figure, path)
+        output.write(as_png(figure))

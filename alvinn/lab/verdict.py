@@ -1,29 +1,22 @@
 """Whether a newly trained network is any good, in plain words."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from alvinn.lab.causes import why_it_fails
 from alvinn.lab.evaluate import Course
+from alvinn.lab.roads import own_roads
 from alvinn.lab.scoring import beats_constant
+from alvinn.learn.lesson import Lesson
+from alvinn.learn.settings import Settings
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.defaults import SPEED, SPEED_RANGE
-from sim.errors import InputError
 from sim.measures import Report
-from sim.road import Road, parse_road
 from sim.scene import Stream
 
 KM = 2.0
 EPISODE_KM = 0.25  # eight cars at once, so that it takes a fraction of a second
 OFF_CENTRE_M = 0.35
-
-
-def own_roads(pilots: Sequence[Pilot]) -> tuple[Road, ...]:
-    """The simulated road types that these pilots were taught on."""
-    known = {pilot.road: toml for pilot in pilots if (toml := pilot.history.notes.road_toml)}
-    if not known:
-        raise InputError("say where to drive, with --road")
-    return tuple(parse_road(name, toml) for name, toml in known.items())
 
 
 class Verdict(NamedTuple):
@@ -35,11 +28,11 @@ class Verdict(NamedTuple):
         return {"good": self.good, "verdict": " ".join(self.lines), "drive": self.drive and self.drive.as_dict()}
 
 
-def judge(pilot: Pilot, seed: int = 0) -> Verdict:
+def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Verdict:
     """By a short drive where the road can be simulated, since a low error on recorded frames says little."""
     notes = pilot.history.notes
     if not notes.road_toml:
-        return _judge_offline(notes.held_out_rmse, notes.constant_rmse)
+        return _judge_offline(notes.held_out_rmse, notes.constant_rmse, lesson, settings)
     speed = min(max(notes.speed or SPEED, SPEED_RANGE[0]), SPEED_RANGE[1])
     course = Course(own_roads([pilot]), KM, seed, speed, stream=Stream.VERDICT, episode_km=EPISODE_KM)
     report = course.run(Arbiter([pilot], hand_backs=False))
@@ -49,7 +42,7 @@ def judge(pilot: Pilot, seed: int = 0) -> Verdict:
         f"{offset:.2f} m from the lane centre on average."
     )
     if report.interventions:
-        said = "It cannot drive yet. Try the default settings, a longer lesson, or erasing mistakes with `review`."
+        said = f"It cannot drive yet. {why_it_fails(lesson, settings)}"
     elif offset > OFF_CENTRE_M:
         said = "It drives, but off centre. It copies its teacher's line faithfully, cut corners and all."
     else:
@@ -57,12 +50,12 @@ def judge(pilot: Pilot, seed: int = 0) -> Verdict:
     return Verdict(not report.interventions, [drove, f"Verdict: {said}"], report)
 
 
-def _judge_offline(error: float | None, constant: float | None) -> Verdict:
+def _judge_offline(error: float | None, constant: float | None, lesson: Lesson, settings: Settings) -> Verdict:
     if error is None or constant is None:
         return Verdict(False, ["Verdict: not tested. Use `score` on a recording that it has not seen."])
     measured = f"On held-out frames its RMSE is {error:.3f}; a constant's is {constant:.3f}."
     if good := beats_constant(error, constant):
         said = "It steers better than a constant. Only a careful drive can show whether that is enough."
     else:
-        said = "It is no better than a constant. Check the crop in the preview, and record more bends."
+        said = f"It is no better than a constant. {why_it_fails(lesson, settings)}"
     return Verdict(good, [measured, f"Verdict: {said}"])

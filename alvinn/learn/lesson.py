@@ -7,11 +7,13 @@ from itertools import count
 import numpy as np
 
 from alvinn.data.recording import Recording
+from alvinn.data.source import ImportOptions
 from alvinn.data.store import Header
 from alvinn.learn.labels import label_stretch
 from alvinn.pilot.history import Notes
 from sim.arrays import Array
 from sim.errors import InputError
+from sim.road import named_apart, parse_road
 
 MIN_SECONDS = 5.0
 MIN_FRAMES = 30
@@ -27,6 +29,7 @@ class Lesson:
     header: Header  # of the first recording; its camera is None unless the labels are aim points
     road: str
     notes: Notes
+    imports: tuple[ImportOptions, ...]
 
     @property
     def name(self) -> str:
@@ -57,17 +60,29 @@ def common_header(recordings: Sequence[Recording]) -> Header:
             continue
         raise InputError(f"the recordings' cameras do not match: {reason}; train a network on each")
     measured = all(np.isfinite(recording.speed[recording.learnable]).all() for recording in recordings)
-    roads = {name: toml for recording in recordings for name, toml in recording.header.roads.items()}
+    roads = {name: toml for recording in told_apart(recordings) for name, toml in recording.header.roads.items()}
     return replace(first, camera=first.camera if measured else None, roads=roads)
 
 
+def told_apart(recordings: Sequence[Recording]) -> list[Recording]:
+    """The recordings, with a name of its own for each road that differs."""
+    renamed = iter(named_apart([parse_road(*road) for each in recordings for road in each.header.roads.items()]))
+    result = []
+    for recording in recordings:
+        roads = {name: next(renamed) for name in recording.header.roads}
+        column = np.array([roads[name].name if name in roads else name for name in recording.road], object)
+        header = replace(recording.header, roads={road.name: road.toml for road in roads.values()})
+        result.append(replace(recording, road=column, header=header) if roads else recording)
+    return result
+
+
 def roads_in(recordings: Sequence[Recording]) -> list[str]:
-    return list(dict.fromkeys(road for recording in recordings for road in recording.roads))
+    return list(dict.fromkeys(road for recording in told_apart(recordings) for road in recording.roads))
 
 
 def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Lesson:
     """The learnable frames on `road`, or on every road."""
-    header = common_header(recordings)
+    header, recordings = common_header(recordings), told_apart(recordings)
     parts, seconds, numbers = [], 0.0, count()
     for recording in recordings:
         rate_hz = recording.header.rate_hz
@@ -90,7 +105,8 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None) -> Les
     roads = roads_in(recordings) if road is None else [road]
     road = roads[0] if len(roads) == 1 else ""
     notes = Notes(float(seconds), _typical(speed), _typical(throttle), road_toml=header.roads.get(road))
-    return Lesson(frames, labels, wheel, stretch, header, road, notes)
+    imports = tuple(dict.fromkeys(filter(None, (recording.header.imported for recording in recordings))))
+    return Lesson(frames, labels, wheel, stretch, header, road, notes, imports)
 
 
 def _typical(values: Array) -> float | None:

@@ -12,7 +12,7 @@ from alvinn.data.recording import NETWORK, STANDING_M_S, Recording
 from alvinn.data.store import Header, Row
 from alvinn.learn.buffer import Buffer
 from alvinn.learn.labels import as_steering, label_stretch
-from alvinn.learn.lesson import make_lesson
+from alvinn.learn.lesson import make_lesson, told_apart
 from alvinn.learn.offline import Progress
 from alvinn.learn.recipe import Recipe, recipe_with_geometry
 from alvinn.learn.settings import Settings
@@ -213,9 +213,11 @@ def train_live(
     road: str | None = None,
     progress: Progress = lambda share: None,
 ) -> Pilot:
-    """Replay recordings in order, once, with the work for each frame that the window allows."""
+    """Replay recordings in order, once for each epoch, with the work for each frame that the window allows."""
     lesson = make_lesson(recordings, road)
-    learner, total = (LiveLearner(lesson.header, lesson.road, seed, settings=settings), sum(map(len, recordings)))
+    learner = LiveLearner(lesson.header, lesson.road, seed, settings=settings)
+    recordings = told_apart(recordings) * (learner.settings.epochs or 1)
+    total = sum(map(len, recordings))
     with threadpool_limits(1):
         for recording in recordings:
             starts, learnable = {run.start for run in recording.stretches()}, recording.learnable
@@ -230,4 +232,5 @@ def train_live(
                 progress(learner.frames / total)
     if (pilot := learner.pilot()) is None:
         raise InputError("too short to learn from live: record a minute or two")
-    return pilot
+    notes = replace(pilot.history.notes, seconds=lesson.notes.seconds, throttle=lesson.notes.throttle)
+    return replace(pilot, history=replace(pilot.history, notes=notes), imports=lesson.imports)

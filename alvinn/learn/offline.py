@@ -146,4 +146,5 @@ class _Run:
         notes = replace(lesson.notes, mean_steering=mean, held_out_rmse=rmse(errors), constant_rmse=rmse(labels - mean))
         shown = np.concatenate([worst_apart(errors, _SAMPLES), _spread(np.arange(len(errors)), _SAMPLES)])
         history = History(notes, np.reshape(self.curve, (-1, 4)), lesson.frames[self.held_out[shown]], labels[shown])
-        return trainer.pilot(trainer.network, evidence, lesson.name, lesson.road, lesson.header, history)
+        pilot = trainer.pilot(trainer.network, evidence, lesson.name, lesson.road, lesson.header, history)
+        return replace(pilot, imports=lesson.imports)

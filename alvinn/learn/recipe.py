@@ -9,7 +9,7 @@ from alvinn.learn.clutter import add_clutter
 from alvinn.learn.labels import as_steering
 from alvinn.learn.views import headlit, shifted_images, views_for
 from alvinn.pilot.retina import COLUMNS, GREY, SMALL_SHAPE, Retina, as_planes, centring, shrink
-from sim.arrays import Array
+from sim.arrays import Array, dot
 from sim.camera import Camera
 
 _CANDIDATES = ((GREY, 16.0), (GREY, 4.0), ((0, 0, 1), 16.0), ((0.5, 0, -0.5), 16.0), ((-0.25, 0.5, -0.25), 16.0))
@@ -67,7 +67,7 @@ def _validated(small: Array, labels: Array) -> Array:
     """Each block of time's (frames, kinds) labels, by kernel ridge regression on the others and their mirror images."""
     n = len(small)
     x = np.concatenate([small, small.reshape(n, *SMALL_SHAPE)[:, :, ::-1].reshape(n, -1)])
-    lengths = np.vecdot(x, x)
+    lengths = dot(x, x)
     apart = lengths + lengths[:, None] - 2 * x @ x.T
     kernel = np.exp(-apart / (_WIDTH * apart.mean() + 1e-9))
     inverse = inv(kernel + np.float32(_RIDGE) * np.eye(2 * n, dtype=np.float32))

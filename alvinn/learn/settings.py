@@ -39,6 +39,8 @@ class Settings:
         for name, value, known in (("loss", self.cost, LOSSES), ("optimiser", self.optimiser, OPTIMISERS)):
             if value not in known:
                 raise InputError(f"unknown {name} '{value}': choose from {', '.join(known)}")
+        if self.optimiser == "lbfgs" and self.learning_rate is not None:
+            raise InputError("L-BFGS chooses its own steps, so it takes no learning rate")
         if self.outputs == 1 and self.cost != "mse":
             raise InputError("a single output is linear, so its loss must be mse")
 

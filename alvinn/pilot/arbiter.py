@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alvinn.data.source import Picture, as_rgb
+from alvinn.data.source import Picture, Source, as_rgb
 from alvinn.net.costs import sigmoid
 from alvinn.pilot.confidence import FIT
-from alvinn.pilot.pilot import Decision, Panel, Pilot
+from alvinn.pilot.pilot import Decision, Panel, Pilot, as_frames
 from alvinn.pilot.retina import PIXELS
-from sim.arrays import Array
+from sim.arrays import Array, dot
 from sim.camera import FRAME_SHAPE, RATE_HZ
 from sim.errors import InputError, check_range
 
@@ -65,7 +65,7 @@ def _shows_nothing(frames: Array) -> Array:
     green = frames.reshape(len(frames), -1)[:, 1::3].astype(np.float32)
     green -= green @ _MEAN
     row, rounding = FRAME_SHAPE[1], 0.1  # what is left of a blank frame is tiny, but perfectly coherent
-    return np.asarray(np.vecdot(green[:, row:], green[:, :-row]) <= MIN_COHERENCE * np.vecdot(green, green) + rounding)
+    return np.asarray(dot(green[:, row:], green[:, :-row]) <= MIN_COHERENCE * dot(green, green) + rounding)
 
 
 class Arbiter:
@@ -99,12 +99,22 @@ class Arbiter:
         """Forget the frames so far, as at the start of a drive."""
         self.votes: Votes | None = None  # on the latest frames
 
-    def steer_batch(self, frames: Array) -> Decisions:
+    @property
+    def sources(self) -> list[Source]:
+        """The different ways in which its networks crop an image."""
+        return self._panel.sources
+
+    def steer_batch(self, frames: Array | Sequence[Array]) -> Decisions:
         """One frame for each car: uint8 (cars, 30, 32, 3). Each car has its own memory."""
-        steering, log_odds, _ = self._panel.read(frames)
+        return self.steer_crops([as_frames(frames)] * len(self.sources))
+
+    def steer_crops(self, crops: Sequence[Array]) -> Decisions:
+        """`steer_batch`, with the cars' frames as each of `sources` crops them."""
+        steering, log_odds, _ = self._panel.read(crops)
+        frames = crops[0]
         # Each network's log-odds, and then the best of them, which is smoothed over longer.
         now = np.concatenate([log_odds, np.minimum(log_odds.max(axis=1, keepdims=True), SURE)], axis=1)
-        pixels = frames.reshape(len(frames), -1).copy()
+        pixels = np.concatenate(crops, axis=1).reshape(len(frames), -1)
         if self.votes is None or len(frames) != len(self._choice):
             self._smoothed, self._choice, self._still = now, log_odds.argmax(axis=1), np.zeros(len(frames))
         else:
@@ -119,8 +129,10 @@ class Arbiter:
             self._check_choice(len(frames))
         declined = self._choice == HAND_BACK
         network = np.where(declined, self.votes.confidence.argmax(axis=1), self._choice)
-        broken = _shows_nothing(frames) | (self._still >= FROZEN_S * self.rate_hz)
         chosen = (np.arange(len(frames)), network)
+        if len(crops) > 1:  # it is the chosen network's part of the picture that must show something
+            frames = np.array(crops)[[self.sources.index(self.pilots[index].source) for index in network], chosen[0]]
+        broken = _shows_nothing(frames) | (self._still >= FROZEN_S * self.rate_hz)
         confidence = self.votes.confidence[chosen] * ~broken
         return Decisions(steering[chosen], confidence, network, (declined | broken) & self.hand_backs)
 
@@ -132,10 +144,8 @@ class Arbiter:
 
     def steer(self, image: Picture) -> Decision:
         """One car's next image: a 30×32 frame, or an image from the camera the networks were taught with."""
-        frame = as_rgb(image)
-        if frame.shape != FRAME_SHAPE:
-            if len({pilot.source for pilot in self.pilots}) > 1:
-                raise InputError("these networks were taught with different cameras; give them 30×32 frames")
-            frame = self.pilots[0].source.shrink(frame)
-        steering, confidence, network, hand_back = map(np.ndarray.item, self.steer_batch(frame[None]))
+        pixels = as_rgb(image)
+        size = next((s for s in self.sources if (s.rows, s.columns) == pixels.shape[:2]), self.sources[0])
+        crops = [source.sized(size.rows, size.columns).frame(pixels)[None] for source in self.sources]
+        steering, confidence, network, hand_back = map(np.ndarray.item, self.steer_crops(crops))
         return Decision(steering, None if self._headless else confidence, self.names[network], hand_back)

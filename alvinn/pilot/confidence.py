@@ -15,7 +15,7 @@ import numpy as np
 
 from alvinn.net.costs import sigmoid
 from alvinn.pilot.retina import SMALL_PIXELS, SMALL_SHAPE, centring, shrink
-from sim.arrays import Array
+from sim.arrays import Array, dot
 
 FIT = 0.68  # below this confidence a network is not fit to drive
 MAX_LOG_ODDS = 6.0  # from the regression, which is too sure where its clues are extreme
@@ -60,13 +60,13 @@ def clues(light: Array, retinas: Array, hills: Array, rebuilt: Array) -> Array:
     seen -= seen @ _MEAN
     rebuilt = rebuilt - rebuilt @ _MEAN
     found = np.empty((*hills.shape[:-1], LOOK.stop), np.float32)
-    spread = np.vecdot(seen, seen) * np.vecdot(rebuilt, rebuilt)
-    found[..., RESEMBLANCE] = np.vecdot(seen, rebuilt) / np.sqrt(spread + 1e-6)
+    spread = dot(seen, seen) * dot(rebuilt, rebuilt)
+    found[..., RESEMBLANCE] = dot(seen, rebuilt) / np.sqrt(spread + 1e-6)
     found[..., HILL] = np.log(hills.max(axis=-1) + LOWEST_HILL)
     found[..., HEADLIT] = sigmoid(small[:, 1].dot(BEAM.ravel()) - BEAM_LEVEL)
     edges = small.reshape(-1, SMALL_SHAPE[1]).dot(EDGES).reshape(small.shape)
-    colour = np.vecdot(rebuilt[..., None, :], edges) @ HUE_FIRST
-    found[..., COLOUR] = colour / np.sqrt(np.vecdot(colour, colour) + 1e-12)[..., None]
+    colour = dot(rebuilt[..., None, :], edges) @ HUE_FIRST
+    found[..., COLOUR] = colour / np.sqrt(dot(colour, colour) + 1e-12)[..., None]
     found[..., LOOK] = look_of(small)
     return found
 
@@ -88,12 +88,12 @@ class Calibration(NamedTuple):
 
     def log_odds(self, found: Array) -> Array:
         """`found` is (..., frames, clues)."""
-        both = np.vecdot(_terms(found[..., None, :], self.colour[..., None, :, :]), self.regression[..., None, :, :])
+        both = dot(_terms(found[..., None, :], self.colour[..., None, :, :]), self.regression[..., None, :, :])
         fitted = both[..., 0] + (both[..., 1] - both[..., 0]) * found[..., HEADLIT]
         # Another real place is far nearer than any decoy, so the look is not left to the regression.
         off = found[..., None, :, LOOK] @ self.whitening
         off -= self.centre[..., None, :]
-        far = np.log(np.vecdot(off, off) + 1e-9).swapaxes(-1, -2)
+        far = np.log(dot(off, off) + 1e-9).swapaxes(-1, -2)
         by_look = np.minimum(np.maximum(AT_EDGE - SLOPE * far, LEAST), MOST).sum(axis=-1)
         return np.asarray(np.maximum(np.minimum(fitted, MAX_LOG_ODDS) + by_look, -MAX_LOG_ODDS))
 
@@ -109,7 +109,7 @@ def _terms(found: Array, colour: Array) -> Array:
     terms = np.empty((*off.shape[:-1], 4))
     terms[..., 3] = 1
     terms[..., :2] = found[..., :2]
-    terms[..., 2] = np.log(np.vecdot(off, off) + SAME_COLOUR)
+    terms[..., 2] = np.log(dot(off, off) + SAME_COLOUR)
     return terms
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from alvinn.data.files import PathLike, check_input, replacing
-from alvinn.data.source import Source
+from alvinn.data.files import Output, PathLike, check_input
+from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.confidence import Calibration
@@ -19,14 +19,14 @@ from sim.arrays import Array
 from sim.camera import Camera
 from sim.errors import InputError, check_range
 
-VERSION = 1
+VERSION = 2
 FORMAT = "alvinn model"
 MAX_BYTES = 100_000_000  # unpacked; a default model is 0.4 MB
 
 
 def save_pilot(pilot: Pilot, path: PathLike) -> None:
-    path = Path(path)
-    if path.suffix.lower() != ".npz" and path.exists():
+    output = Output.of(path, force=True)
+    if output.path.suffix.lower() != ".npz" and output.path.exists():
         raise InputError(f"{path} already exists and is not a model; choose a name that ends in .npz")
     meta = {
         "format": FORMAT,
@@ -39,9 +39,10 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
         "retina": asdict(pilot.retina),
         "source": asdict(pilot.source),
         "camera": pilot.camera and asdict(pilot.camera),
+        "imports": list(map(asdict, pilot.imports)),
         "notes": asdict(pilot.history.notes),
     }
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with output.writing() as temporary, temporary.open("wb") as file:
         np.savez(
             file,
             meta=json.dumps(meta, default=lambda number: number.item()),
@@ -95,6 +96,7 @@ def load_pilot(path: PathLike) -> Pilot:
             source=Source(**meta["source"]),
             camera=None if meta["camera"] is None else Camera(**meta["camera"]),
             history=History(Notes(**meta["notes"]), arrays["curve"], arrays["frames"], arrays["labels"]),
+            imports=tuple(ImportOptions(**each) for each in meta.get("imports", ())),
         )
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
         if str(error).startswith(str(path)):

@@ -4,12 +4,11 @@ It mirrors `Pilot.read` step by step, and is checked against it before the file 
 """
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from alvinn.data.files import replacing
+from alvinn.data.files import Output
 from alvinn.net.costs import sigmoid
 from alvinn.pilot import confidence
 from alvinn.pilot.code import HILL_FOOT, SteeringCode
@@ -115,7 +114,11 @@ def to_onnx(pilot: Pilot) -> onnx.ModelProto:
     g, eye, network = _Graph(), pilot.retina, pilot.network
     planes = g("Transpose", g("Cast", "frame", to=onnx.TensorProto.FLOAT), perm=[0, 3, 1, 2])
     light = g("Log", g("Add", planes, eye.dark))
-    rows = g("MatMul", g("Conv", light, np.reshape(eye.mix, (1, 3, 1, 1))), centring(COLUMNS, eye.surround))
+    rows = g(
+        "MatMul",
+        g("Conv", light, np.reshape(eye.mix, (1, 3, 1, 1)), kernel_shape=[1, 1]),
+        centring(COLUMNS, eye.surround),
+    )
     power = g("Add", g("MatMul", eye.row_pool, g.dot(rows, rows)), eye.floor**2)
     retina = g("Tanh", g("Mul", rows, g("Div", GAIN, g("Sqrt", power))))
 
@@ -143,7 +146,7 @@ def to_onnx(pilot: Pilot) -> onnx.ModelProto:
     return model
 
 
-def export_onnx(pilot: Pilot, path: Path) -> float:
+def export_onnx(pilot: Pilot, output: Output) -> float:
     """Returns the largest difference between onnxruntime's answers and the pilot's, on its sample frames."""
     model = to_onnx(pilot).SerializeToString()
     noise = np.random.default_rng(0).integers(0, 256, (4, *FRAME_SHAPE), np.uint8)
@@ -154,6 +157,5 @@ def export_onnx(pilot: Pilot, path: Path) -> float:
     difference = max(float(np.abs(theirs - mine).max()) for theirs, mine in zip(answers, ours, strict=False))
     if not difference <= TOLERANCE:
         raise InputError(f"onnxruntime's answers differ from the model's by {difference:.2g}, so nothing was written")
-    with replacing(path) as temporary:
-        temporary.write_bytes(model)
+    output.write(model)
     return difference

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alvinn.data.files import PathLike
-from alvinn.data.source import Picture, Source
+from alvinn.data.source import ImportOptions, Picture, Source
 from alvinn.net import Network
 from alvinn.net.costs import ACTIVATIONS, sigmoid
 from alvinn.pilot.code import SteeringCode
@@ -20,6 +20,16 @@ from sim.camera import FRAME_SHAPE, Camera
 from sim.errors import InputError
 
 MAX_WEIGHT = 1e6  # far beyond any trained weight, and too small to overflow
+
+
+def as_frames(frames: Array | Sequence[Array]) -> Array:
+    try:
+        frames = np.asarray(frames)
+    except ValueError as error:
+        raise InputError("frames must all have the shape (30, 32, 3)") from error
+    if frames.dtype != np.uint8 or frames.shape[1:] != FRAME_SHAPE:
+        raise InputError(f"frames must be uint8 of shape (n, 30, 32, 3), not {frames.dtype} {frames.shape}")
+    return frames
 
 
 class Decision(NamedTuple):
@@ -40,6 +50,7 @@ class Pilot:
     source: Source = field(default_factory=Source)
     camera: Camera | None = None
     history: History = field(default_factory=History)
+    imports: tuple[ImportOptions, ...] = ()  # how the logs that taught it were read
 
     def __post_init__(self) -> None:
         outputs = self.code.units + (0 if self.calibration is None else SMALL_PIXELS)
@@ -57,9 +68,9 @@ class Pilot:
     def _panel(self) -> "Panel":
         return Panel([self])
 
-    def read(self, frames: Array) -> "Readings":
+    def read(self, frames: Array | Sequence[Array]) -> "Readings":
         """What the network makes of uint8 (n, 30, 32, 3) frames, each on its own."""
-        return Readings(*(values[:, 0] for values in self._panel.read(frames)))
+        return Readings(*(values[:, 0] for values in self._panel.read([as_frames(frames)])))
 
     def steer(self, image: Picture) -> Decision:
         """Judge one image, with no memory of earlier ones. An `Arbiter` adds that."""
@@ -119,22 +130,26 @@ class Panel:
     CHUNK = 64  # frames at a time: memory stays flat, and the work stays in the processor's cache
 
     def __init__(self, pilots: Sequence[Pilot]) -> None:
+        self.sources = list(dict.fromkeys(pilot.source for pilot in pilots))
         alike: dict[object, list[int]] = {}
         for index, pilot in enumerate(pilots):
             net = pilot.network
-            shape = (pilot.retina.dark, pilot.code, net.sizes, net.output)
+            shape = (pilot.source, pilot.retina.dark, pilot.code, net.sizes, net.output)
             alike.setdefault(shape, []).append(index)
-        self._stacks = [(np.array(members), _Stack([pilots[i] for i in members])) for members in alike.values()]
+        self._stacks = [
+            (np.array(members), self.sources.index(pilots[members[0]].source), _Stack([pilots[i] for i in members]))
+            for members in alike.values()
+        ]
         self._count = len(pilots)
 
-    def read(self, frames: Array) -> Readings:
-        if frames.dtype != np.uint8 or frames.shape[1:] != FRAME_SHAPE:
-            raise InputError(f"frames must be uint8 of shape (n, 30, 32, 3), not {frames.dtype} {frames.shape}")
-        if len(self._stacks) == 1 and 0 < len(frames) <= self.CHUNK:  # the usual case needs no piecing together
-            return self._stacks[0][1].read(as_planes(frames))
-        readings = np.empty((3, len(frames), self._count))
-        for start in range(0, len(frames), self.CHUNK):
-            planes = as_planes(frames[start : start + self.CHUNK])
-            for members, stack in self._stacks:
-                readings[:, start : start + self.CHUNK, members] = stack.read(planes)
+    def read(self, crops: Sequence[Array]) -> Readings:
+        """`crops` has the same frames as each of `sources` crops them."""
+        count = len(crops[0])
+        if len(self._stacks) == 1 and 0 < count <= self.CHUNK:  # the usual case needs no piecing together
+            return self._stacks[0][2].read(as_planes(crops[0]))
+        readings = np.empty((3, count, self._count))
+        for start in range(0, count, self.CHUNK):
+            chunk = slice(start, start + self.CHUNK)
+            for members, source, stack in self._stacks:
+                readings[:, chunk, members] = stack.read(as_planes(crops[source][chunk]))
         return Readings(*readings)

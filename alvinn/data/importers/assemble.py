@@ -4,6 +4,8 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -16,10 +18,10 @@ from alvinn.data.importers.log import PLAIN, UDACITY, Entry, Log, check_length
 from alvinn.data.importers.tables import read_dashcam, read_table
 from alvinn.data.importers.tubs import read_tub_v1, read_tub_v2
 from alvinn.data.recording import Recording
-from alvinn.data.source import Crop, Source
+from alvinn.data.source import Crop, ImportOptions, Source
 from alvinn.data.store import Header
 from sim.arrays import Array
-from sim.errors import InputError, check_range
+from sim.errors import InputError
 
 POSSIBLE_RATES_HZ = (1, 125)
 GAP_S = 0.5
@@ -69,7 +71,7 @@ def _locate(log: Log, root: Path, written: str) -> Path:
     if log.format is UDACITY:
         tails = [parts[-1:]]
     elif re.match(r"[\\/]|[A-Za-z]:", written):
-        tails = [parts[start:] for start in range(max(len(parts) - 8, 0), len(parts))]
+        tails = [parts[start:] for start in range(max(len(parts) - 8, int(":" in written[:2])), len(parts))]
     for tail in tails:
         for folder in log.format.image_folders:
             if ".." in tail or not (path := root.joinpath(folder, *tail).resolve()).is_relative_to(root):
@@ -79,7 +81,7 @@ def _locate(log: Log, root: Path, written: str) -> Path:
     raise _SkipError("missing image")
 
 
-def _load(log: Log, root: Path, entry: Entry, crop_for: Callable[[int, int], Crop]) -> tuple[Path, Source, Array]:
+def _load(log: Log, root: Path, entry: Entry, crop: Crop) -> tuple[Path, Source, Array]:
     if entry.skip:
         raise _SkipError(entry.skip)
     try:
@@ -87,7 +89,7 @@ def _load(log: Log, root: Path, entry: Entry, crop_for: Callable[[int, int], Cro
         if not path.stat().st_size:
             raise _SkipError("empty image")
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_IMAGE_FORMATS) as image:
-            source = Source(image.height, image.width, crop_for(image.height, image.width))
+            source = Source(image.height, image.width, crop)
             return path, source, source.shrink(image)
     except (InputError, Image.DecompressionBombError) as error:
         raise _SkipError("image too large") from error
@@ -143,6 +145,15 @@ def _clock(log: Log, kept: Sequence[int], rate_hz: float | None) -> tuple[float,
     return rate_hz, time, np.cumsum(np.concatenate([[0], ends]))
 
 
+def identify(path: PathLike) -> tuple[str, Source | None]:
+    """A log's format, and the size of its first good image."""
+    log = find_log(Path(path))
+    for entry in log.entries:
+        with suppress(_SkipError):
+            return log.format.name, _load(log, log.folder.resolve(), entry, log.format.crop)[1]
+    return log.format.name, None
+
+
 def import_recording(
     path: PathLike,
     *,
@@ -150,25 +161,19 @@ def import_recording(
     steering_scale: float | None = None,
     steering_centre: float | None = None,
     rate_hz: float | None = None,
-    like: Sequence[Source] = (),
     progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
-    """Every good frame of a log or its folder. Without `crop`, one of `like` that has the images' size gives it."""
+    """Every good frame of a log or its folder. Without `crop`, its format gives one."""
     crop = crop and Source(crop=crop).crop
-    if rate_hz is not None:
-        check_range("rate", rate_hz, 0.1, 1000)
-    if steering_scale is not None:
-        check_range("the size of the steering scale", abs(steering_scale), 1e-6, 1e6)
-    check_range("steering centre", steering_centre or 0, -1e6, 1e6)
+    options = ImportOptions("", steering_scale, steering_centre, rate_hz)
     log = find_log(Path(path))
     check_length(Path(path), len(log.entries))
     _settle_steering(log, steering_scale, steering_centre)
 
-    crops = {(source.rows, source.columns): source.crop for source in like}
     root, skipped, loaded = log.folder.resolve(), Counter[str](), {}
     for index, entry in enumerate(log.entries):
         try:
-            loaded[index] = _load(log, root, entry, lambda *size: crop or crops.get(size, log.format.crop))
+            loaded[index] = _load(log, root, entry, crop or log.format.crop)
         except _SkipError as cause:
             skipped[str(cause)] += 1
         progress((index + 1) / len(log.entries))
@@ -182,6 +187,9 @@ def import_recording(
     rate_hz, time, segment = _clock(log, kept, rate_hz)
     steering, speed, throttle = np.array([log.entries[index][1:4] for index in kept], float).T
     unknown, blank = (np.full(len(kept), text, object) for text in ("unknown", ""))
-    frames, header = np.array([loaded[index][2] for index in kept]), Header(rate_hz, source, name=root.name)
+    frames, header = (
+        np.array([loaded[index][2] for index in kept]),
+        Header(rate_hz, source, name=root.name, imported=replace(options, format=log.format.name)),
+    )
     recording = Recording(frames, steering, speed, throttle, time, unknown, blank, segment, blank.copy(), header)
     return Imported(recording, log.format.name, dict(+skipped), log.notes, [loaded[index][0] for index in kept])

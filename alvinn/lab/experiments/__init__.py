@@ -1,15 +1,15 @@
 """The experiments that `alvinn reproduce` runs. Every figure of ours is computed by the run."""
 
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import nullcontext
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from alvinn.data.files import check_output, replacing
+from alvinn.data.files import Output
 from alvinn.lab.experiments import course, paper1989, paper1991, paper1993, teaching
 from alvinn.lab.experiments.common import FULL, QUICK, Finding, Scale
-from alvinn.lab.figures import save_figure
+from alvinn.lab.figures import as_png
 from alvinn.lab.jobs import spread
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
@@ -26,27 +26,27 @@ def _run(name: str, seed: int, scale: Scale) -> Any:
 
 
 def run_all(
-    folder: Path, scale: Scale, first_seed: int, jobs: int | None, force: bool, progress: Callable[[float], None]
+    folder: Output, scale: Scale, first_seed: int, jobs: int | None, progress: Callable[[float], None]
 ) -> list[Finding]:
     check_range("seed", first_seed, 0, MAX_SEED - 1000, whole=True)
     for name in ("results.md", *(f"{name}.png" for name in EXPERIMENTS)):
-        check_output(folder / name, force)
+        Output(folder.path / name, folder.force or bool(folder.stem)).check()
     seeds = range(first_seed, first_seed + scale.seeds)
     tasks = [(name, seed, scale) for name in reversed(EXPERIMENTS) for seed in seeds]  # the longest first
     runs = dict(zip(tasks, spread(_run, tasks, jobs, progress), strict=True))
 
     lines = ["# The papers and the courses, reproduced", ""]
-    lines.append(f"Seeds {', '.join(map(str, seeds))}. A figure is the mean over them, with the range in brackets.")
-    if scale == QUICK:
-        lines.append("This is the quick form: there is too little training for the figures to mean much.")
-    everything = []
+    lines.append(f"Seeds {', '.join(map(str, seeds))}. {scale}")
+    everything, files = [], {}
     for name, experiment in EXPERIMENTS.items():
         figure, findings = experiment.report([runs[name, seed, scale] for seed in seeds])
-        save_figure(figure, folder / f"{name}.png")
+        files[f"{name}.png"] = as_png(figure)
         lines += ["", f"## {experiment.TITLE}", "", "| What | Published | Ours |", "|---|---|---|"]
         lines += [f"| {finding.what} | {finding.published} | {finding.ours} |" for finding in findings]
         lines += ["", experiment.SETUP.strip(), "", f"![{experiment.TITLE}]({name}.png)"]
         everything += findings
-    with replacing(folder / "results.md") as temporary:
-        temporary.write_text("\n".join(lines) + "\n", "utf-8")
+    files["results.md"] = ("\n".join(lines) + "\n").encode()
+    with nullcontext(folder.path) if folder.path.is_dir() and not folder.stem else folder.writing(folder=True) as into:
+        for name, content in files.items():
+            Output(into / name, folder.force).write(content)
     return everything

@@ -18,14 +18,19 @@ NO_FIGURE = "no figure"
 
 
 class Scale(NamedTuple):
+    """Training is never cut short: half-trained networks rank the methods wrongly."""
+
     seeds: int
     lesson_s: float
-    epochs: int | None  # None is each experiment's proper number
     km: float
 
+    def __str__(self) -> str:
+        each = "the mean over the seeds, with its range" if self.seeds > 1 else "from one seed, so it is rough"
+        return f"Lessons last {self.lesson_s:g} s and test drives {self.km:g} km. Each figure is {each}."
 
-FULL = Scale(seeds=4, lesson_s=120, epochs=None, km=6)
-QUICK = Scale(seeds=1, lesson_s=20, epochs=3, km=0.5)
+
+FULL = Scale(seeds=4, lesson_s=120, km=6)
+QUICK = Scale(seeds=1, lesson_s=30, km=2)
 
 
 class Finding(NamedTuple):

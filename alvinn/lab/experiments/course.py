@@ -45,7 +45,7 @@ def _examples(seed: int, seconds: float, rng: np.random.Generator) -> Batch:
 
 class _Bench:
     def __init__(self, seed: int, scale: Scale) -> None:
-        self.rng, self.steps = np.random.default_rng(seed), scale.epochs or STEPS
+        self.rng = np.random.default_rng(seed)
         self.old, self.new = (_examples(each, scale.lesson_s, self.rng) for each in (seed, seed + 500))
 
     def start(self, hidden: int = 8, initial_range: float = INITIAL_RANGE) -> Network:
@@ -60,16 +60,16 @@ class _Bench:
             return replace(network, vector=vector).cost_and_gradient(x, y, l2)
 
         if optimiser == "L-BFGS":
-            network.vector[:] = lbfgs(objective, network.vector, self.steps, costs.append)
+            network.vector[:] = lbfgs(objective, network.vector, STEPS, costs.append)
             costs = costs or [objective(network.vector)[0]]  # it was at rest already
         else:
             stepper, rate = (Adam(network.vector), 0.02) if optimiser == "Adam" else (Momentum(network.vector), 0.3)
-            for _ in range(self.steps + 1):
+            for _ in range(STEPS + 1):
                 cost, gradient = objective(network.vector)
                 costs.append(cost)
                 stepper.step(gradient, rate)
             del costs[0]
-        return np.pad(costs, (0, self.steps - len(costs)), "edge")
+        return np.pad(costs, (0, STEPS - len(costs)), "edge")
 
     def errors(self, hidden: int, l2: float, count: int) -> list[float]:
         """Steering RMSE on the training examples and on new ones."""
@@ -94,7 +94,7 @@ def run(seed: int, scale: Scale) -> dict[str, Any]:
 def _settle(bench: _Bench) -> float:
     """The cost where a small network comes to rest: L-BFGS is restarted until it gains nothing more."""
     network, last = bench.start(3), np.inf
-    for _ in range(min(bench.steps, 20)):
+    for _ in range(20):
         if last - (cost := bench.fit(network, count=FEW)[-1]) < 1e-5:
             break
         last = cost

@@ -51,7 +51,7 @@ def run(seed: int, scale: Scale) -> tuple[list[float], Array]:
     y = np.take(HILL, np.abs(np.arange(OUTPUTS) - units[:, None]), mode="clip")
     network = Network.random([x.shape[1], HIDDEN, OUTPUTS], rng, INITIAL_RANGE, dtype=np.float32)
     optimiser, shares = Momentum(network.vector), []
-    for _ in range(scale.epochs or EPOCHS):
+    for _ in range(EPOCHS):
         for rows in rng.permutation(IMAGES).reshape(-1, 10):
             optimiser.step(network.cost_and_gradient(x[rows], y[rows], loss="mse")[1], 0.05)
         errors = network.predict(new_x).argmax(axis=1) - new_units

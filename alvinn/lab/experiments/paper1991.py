@@ -8,19 +8,24 @@ import numpy as np
 from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, bars_with_seeds, kicked_drive, over_seeds
 from alvinn.lab.figures import new_figure
 from alvinn.lab.teach import record
+from alvinn.learn.labels import FIRMNESS
 from alvinn.learn.live import train_live
 from alvinn.learn.offline import train
 from alvinn.learn.settings import PRESETS
+from alvinn.learn.views import SHIFT_GAIN
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TITLE = "1991: shifted views and the buffer"
-SETUP = """
+SETUP = f"""
 As published: 960-5-30, and views up to 1.25 m and 6° aside. Different: the teacher is the scripted expert on `dirt`,
-not a person; each network is tested on unseen track and kicked every 10 s; our views also bend the road; and our buffer
-holds 1,200 frames, not 200 views, and drops one of the commonest steering, not the closest. "Views" trains on the whole
-recording at leisure; "views and buffer" learns in one pass, in order, as the paper did.
+not a person; each network is tested on unseen track and kicked every 10 s; the retina mixes the colours to suit the
+road; labels come from the path that the car took, not from the wheel, and are steadied by the half-trained network;
+sharp steering is taught up to {FIRMNESS:.0%} sharper; our views also bend the road, and their labels correct a shift
+{SHIFT_GAIN:g} times as hard as steering toward the same point would; and our buffer holds 1,200 frames, not 200 views,
+and drops one of the commonest steering, not the closest. "Views" trains on the whole recording at leisure; "views and
+buffer" learns in one pass, in order, as the paper did.
 """
 WAYS = ("no views", "views", "views and buffer")
 
@@ -28,7 +33,7 @@ WAYS = ("no views", "views", "views and buffer")
 def run(seed: int, scale: Scale) -> list[tuple[float, float]]:
     """Interventions a km, and mean offset, for each way of learning."""
     lesson, settings = [record("dirt", "expert", scale.lesson_s, seed)], PRESETS["1991"]
-    pilots = [train(lesson, seed, settings, views=views, epochs=scale.epochs) for views in (False, True)]
+    pilots = [train(lesson, seed, settings, views=views) for views in (False, True)]
     reports = [kicked_drive(pilot, seed, scale.km) for pilot in (*pilots, train_live(lesson, seed, settings))]
     return [(report.interventions / report.km, report.mean_offset_m or 0) for report in reports]
 

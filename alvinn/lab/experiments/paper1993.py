@@ -63,7 +63,7 @@ def _shape_error(pilot: Pilot, frames: Array) -> Array:
 
 def run(seed: int, scale: Scale) -> Run:
     lessons = {road: record(road, "expert", scale.lesson_s, seed) for road in ROADS}
-    pilots = {road: train(lesson, seed, PRESETS["1993"], epochs=scale.epochs) for road, lesson in lessons.items()}
+    pilots = {road: train(lesson, seed, PRESETS["1993"]) for road, lesson in lessons.items()}
     frames, correct, _ = _expert_drive(["path", "two-lane"], seed)
     readings = pilots["path"].read(frames)
 

@@ -29,7 +29,7 @@ def run(seed: int, scale: Scale) -> list[list[tuple[float, float, float]]]:
     lesson, other = (record("dirt", "expert", scale.lesson_s, each) for each in (seed, seed + 500))
 
     def trial(seconds: int, views: bool) -> tuple[float, float, float]:
-        pilot = train(lesson[: round(seconds * lesson.header.rate_hz)], seed, views=views, epochs=scale.epochs)
+        pilot = train(lesson[: round(seconds * lesson.header.rate_hz)], seed, views=views)
         drive = kicked_drive(pilot, seed, scale.km)
         return (seconds, rmse(pilot.read(other.frames).steering - other.steering), drive.interventions / drive.km)
 
