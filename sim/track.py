@@ -88,7 +88,7 @@ def _close(share: Array, limit: Array, step_m: float, lap: float) -> Array | Non
         if np.abs(miss := gap(amounts)).max() < 1e-3:
             return curvature(amounts)
         slopes = np.array([(gap(amounts + nudge) - miss) / 1e-6 for nudge in np.eye(3) * 1e-6])
-        amounts = np.clip(amounts - np.linalg.lstsq(slopes.T, miss)[0], -0.3, 0.3)
+        amounts = np.clip(amounts - np.linalg.lstsq(slopes.T, miss, rcond=None)[0], -0.3, 0.3)
     return None
 
 

@@ -96,7 +96,7 @@ def test_a_list_of_frames_is_a_batch(pilots, lessons):
 
 
 def test_a_camera_may_be_given_at_its_images_size(lessons):
-    lesson = lessons["dirt"][:450]
+    lesson = lessons["dirt"]
     large = lesson.frames.repeat(4, axis=1).repeat(4, axis=2)
     pilot = alvinn.train(Recording.from_arrays(large, lesson.steering, camera=Camera(120, 128), speed=12))
     policy = SimpleNamespace(steer=lambda frame: pilot.steer(frame.repeat(4, axis=0).repeat(4, axis=1)).steering)
