@@ -6,6 +6,7 @@ CLEAR = "clear"
 HARD = "hard"
 SPEED = 12.0  # m/s
 SPEED_RANGE = (1.0, 40.0)
+MAX_DELAY_S = 1.0
 LESSON_S = 120.0
 TEST_KM = 10.0
 MAX_SEED = 2**63 - 1

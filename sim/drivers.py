@@ -41,7 +41,7 @@ class Expert:
     """Knows the road and the car's lag exactly."""
 
     def command(self, world: World) -> Command:
-        return Command(_pursue(world, STEERING_LAG_S + STEP_S / 2, aim_s=0.7))
+        return Command(_pursue(world, STEERING_LAG_S + STEP_S / 2 + world.delay_s, aim_s=0.7 + 4 * world.delay_s))
 
 
 class Straight:

@@ -6,9 +6,9 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.camera import Camera
-from sim.car import STEP_S, Cars
+from sim.car import FULL_LOCK, STEP_S, Cars
 from sim.conditions import BUMPS, jolts
-from sim.defaults import SPEED, SPEED_RANGE
+from sim.defaults import MAX_DELAY_S, SPEED, SPEED_RANGE
 from sim.errors import check_range
 from sim.render import Renderer
 from sim.scene import Pose, Scene
@@ -17,8 +17,12 @@ from sim.scene import Pose, Scene
 class World:
     """`along`, `offset` and `sample` are the true road position. Only scripted drivers and measures read it."""
 
-    def __init__(self, scene: Scene, speed: float = SPEED) -> None:
+    def __init__(self, scene: Scene, speed: float = SPEED, delay_s: float = 0.0) -> None:
+        """The cars act on their steering `delay_s` late."""
         check_range("speed", speed, *SPEED_RANGE)
+        check_range("delay", delay_s, 0, MAX_DELAY_S)
+        self.delay_s = float(delay_s)
+        self._sent = np.zeros((int(delay_s / STEP_S) + 2, len(scene)))  # steering on its way, newest first
         self.scene, self.terrain, self.camera = scene, scene.terrain, Camera()
         self.ticks = 0
         self._frames: Array | None = None
@@ -53,6 +57,10 @@ class World:
 
     def step(self, steering: Array) -> None:
         cars = self.cars
+        if self.delay_s:
+            self._sent = np.vstack([steering, self._sent[:-1]])
+            older = self.delay_s / STEP_S - (len(self._sent) - 2)
+            steering = (1 - older) * self._sent[-2] + older * self._sent[-1]
         cars.step(steering)
         if self.scene.present[BUMPS]:
             drift = jolts(self.along, self.scene.bump_phases)[1] * self.scene.strengths[self.sample, BUMPS]
@@ -68,6 +76,7 @@ class World:
         cars.position = np.where(which, self.terrain.to_world(self.along + 0j), cars.position)
         cars.heading = np.where(which, self.terrain.heading[sample], cars.heading)
         cars.curvature = np.where(which, self.terrain.curvature[sample], cars.curvature)
+        self._sent[:, which] = cars.curvature[which] / FULL_LOCK
         self._locate(self.along)
 
     def throw(self, right_m: Array, turn: Array) -> None:
