@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from alvinn import net as net
+    from alvinn.calibration import calibrate as calibrate
     from alvinn.data.importers import import_recording as import_recording
     from alvinn.data.recording import Recording as Recording
     from alvinn.lab.evaluate import evaluate as evaluate
@@ -29,6 +30,7 @@ _HOMES = {
     "Pilot": "alvinn.pilot.pilot",
     "Recording": "alvinn.data.recording",
     "Settings": "alvinn.learn.settings",
+    "calibrate": "alvinn.calibration",
     "evaluate": "alvinn.lab.evaluate",
     "import_recording": "alvinn.data.importers",
     "load_pilot": "alvinn.pilot.model_file",

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import alvinn
+from alvinn.data.summary import describe_geometry
 
 RATE_HZ, LESSON_S = 10, 150
 WANDER_M, WANDER_S, TREMOR = 0.3, 2.0, 0.02  # of the scripted teacher's line, and of its wheel
@@ -66,4 +67,5 @@ if __name__ == "__main__":
     first = int(sys.argv[2]) if sys.argv[2:] else 100
     metadrive = Game(sys.argv[1])
     taught = alvinn.train(lesson(metadrive, first), first)
-    print(*taught.geometry.describe(), *(drive(metadrive, taught, first + 20 + n) for n in range(3)), sep="\n")
+    print(*describe_geometry(taught.geometry, taught.source), sep="\n")
+    print(*(drive(metadrive, taught, first + 20 + n) for n in range(3)), sep="\n")

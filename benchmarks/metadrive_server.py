@@ -3,6 +3,7 @@
 import os
 import pickle
 import sys
+from itertools import pairwise
 
 replies = os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)  # MetaDrive prints as it is imported
@@ -49,7 +50,7 @@ def reset(seed):
     for texture in env.engine.render.findAllTextures():
         texture.setAnisotropicDegree(1)
     places = env.vehicle.navigation.checkpoints
-    lanes[:] = [env.current_map.road_network.graph[a][b][0] for a, b in zip(places, places[1:], strict=False)]
+    lanes[:] = [env.current_map.road_network.graph[a][b][0] for a, b in pairwise(places)]
     return [step(0) for _ in range(5)][-1]
 
 

@@ -1,6 +1,6 @@
 """Other people's cameras and cars, mounted on our simulator. A pilot is told nothing about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.ndimage import map_coordinates
@@ -17,7 +17,7 @@ from sim.world import World
 
 @dataclass(frozen=True)
 class Rig:
-    camera: Camera = Camera()
+    camera: Camera = field(default_factory=Camera)
     lock: float = 1.0  # times the van's; negative if positive steering is left
     centre: float = 0.0  # the steering that goes straight
     delay_s: float = 0.0
@@ -39,7 +39,9 @@ class Rig:
         if self.barrel:
             at = np.array([down, right]) * (1 + self.barrel * (down**2 + right**2)) / (1 + self.barrel)
             at = (at + 1) / 2 * (np.array(images.shape[1:3])[:, None, None] - 1)
-            planes = [[map_coordinates(p, at, order=1, mode="nearest") for p in each.transpose(2, 0, 1)] for each in images]
+            planes = [
+                [map_coordinates(p, at, order=1, mode="nearest") for p in each.transpose(2, 0, 1)] for each in images
+            ]
             images = np.array(planes).transpose(0, 2, 3, 1)
         hidden = down > 1 - 2 * self.bonnet * (1 - 0.4 * right**2)
         images[:, hidden] = images[:, ::-1][:, hidden] // 8 + np.array([120, 20, 20], np.uint8)  # it mirrors the sky
@@ -55,7 +57,9 @@ class Rig:
         for tick in range(round(seconds * self.rate_hz) * self.every):
             time = tick / RATE_HZ / self.clock
             if self.stops:
-                world.cars.speed[:] = self.speed * (1 + 0.4 * np.sin(time / 2)) * np.clip(abs(time % 30 - 15) - 2.5, 0, 1)
+                world.cars.speed[:] = (
+                    self.speed * (1 + 0.4 * np.sin(time / 2)) * np.clip(abs(time % 30 - 15) - 2.5, 0, 1)
+                )
             wanted = float(teacher.command(world).steering[0]) / self.lock
             if tick % self.every == 0:
                 if self.keys:

@@ -212,6 +212,6 @@ def test_train_and_score_take_a_folder_and_the_model_takes_its_images(lessons, r
     run("train", "log", "--first", 0.8, "-o", "m.npz")
     score = run("score", "m.npz", "--on", "log", "--last", 0.2, "--json").json
     assert (score["frames"], score["shares"]) == (120, {"log": 1})
-    assert score["rmse"] < 0.8 * score["baseline_rmse"] and Path(score["plot"]).exists()
+    assert score["replay_autonomy"] == 1 and Path(score["plot"]).exists()
     sharpest = int(lesson.steering.argmax())
     assert load_pilot("m.npz").steer(Image.open(f"log/{sharpest}.jpg")).steering > 0.2

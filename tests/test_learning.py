@@ -5,9 +5,10 @@ import pytest
 
 import alvinn
 from alvinn import Arbiter, InputError, Recording
+from alvinn.data.geometry import Ground
 from alvinn.lab.verdict import judge
 from alvinn.learn.errors import rmse
-from alvinn.learn.labels import aim_points, steer_toward
+from alvinn.learn.labels import aim_points, curvature_toward
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.settings import PRESETS, Settings
 from alvinn.learn.views import Views, warp
@@ -20,7 +21,7 @@ from sim.world import World
 
 def blind(recording):
     """As if it came from a camera of unknown geometry."""
-    return replace(recording, header=replace(recording.header, camera=None, roads={}))
+    return Recording.from_arrays(recording.frames, recording.steering, segment=recording.segment)
 
 
 @pytest.mark.parametrize(("shift", "turn"), [(1.0, 0), (0, -0.1), (-0.8, 0.08)])
@@ -29,28 +30,26 @@ def test_a_warped_view_is_what_the_moved_camera_sees(shift, turn):
     before = as_planes(world.frames)[0, 0]
     world.throw(np.array([shift]), np.array([turn]))
     moved = as_planes(world.frames)[0, 0]
-    assert rmse(warp(Camera(), shift, turn) @ before - moved) < 0.3 * rmse(before - moved)
+    assert rmse(warp(Ground.seen_by(Camera()), shift, turn) @ before - moved) < 0.3 * rmse(before - moved)
 
 
 def test_a_view_from_the_right_is_labelled_left():
-    views = Views(Camera())
+    views = Views(Ground.seen_by(Camera()), 1 / 20)
     views.moves[:] = (1, 0, 0)
-    steering = views(np.zeros((1, 30, 32, 3), np.uint8), np.array([9 + 0j]), np.random.default_rng(0))[1]
-    assert -0.8 < steering[0] < -0.4
+    aims = views(np.zeros((1, 30, 32, 3), np.uint8), np.array([9 + 0j]), np.random.default_rng(0))[1]
+    assert -0.8 < 20 * curvature_toward(aims)[0] < -0.4
 
 
-def test_a_sawing_wheel_is_labelled_with_the_bend_it_drove():
+def test_a_sawing_wheel_is_labelled_with_the_bend_it_drove(lessons):
     wheel = 0.4 + 0.3 * (-1) ** np.arange(60)
-    labels = steer_toward(aim_points(wheel, np.full(60, 12.0), 15)[15:40])
+    labels = 20 * curvature_toward(aim_points(alvinn.calibrate(lessons["dirt"]), wheel, np.full(60, 12.0), 15)[15:40])
     assert labels == pytest.approx(0.4, abs=0.02)
 
 
-@pytest.mark.parametrize("prepare", [blind, lambda recording: recording])
-def test_labels_never_cross_a_segment(lessons, prepare):
+def test_labels_never_cross_a_segment(lessons):
     right = np.arange(200) >= 100
-    recording = replace(prepare(lessons["dirt"][:200]), steering=right * 0.8, segment=right.astype(int))
-    labels = make_lesson([recording]).labels
-    steering = steer_toward(labels) if recording.header.camera else labels
+    recording = replace(lessons["dirt"][:200], steering=right * 0.8, segment=right.astype(int))
+    steering = 20 * curvature_toward(make_lesson([recording]).labels)
     assert np.minimum(np.abs(steering), np.abs(steering - 0.8)).max() < 0.01
 
 
@@ -104,11 +103,14 @@ def test_each_of_the_courses_choices_learns_to_steer(lessons, changes):
     assert np.corrcoef(pilot.read(other.frames).steering, other.steering)[0, 1] > 0.8
 
 
-def test_without_geometry_it_beats_a_constant_or_says_that_it_does_not(lessons):
+def test_on_a_real_recording_the_verdict_is_by_replay_and_a_failure_has_its_cause(lessons):
     recording = blind(lessons["dirt"])
-    assert judge(alvinn.train(recording), make_lesson([recording]), Settings()).good
+    for changes, good in (({}, True), ({"hidden": 1, "epochs": 5}, False)):
+        verdict = judge(alvinn.train(recording, **changes), make_lesson([recording]), Settings(**changes))
+        assert verdict.good == (verdict.as_dict()["replay_interventions"] == 0) == good
+    assert "hidden, epochs" in verdict.lines[1]
     dark = replace(recording, frames=recording.frames * 0)
-    assert "barely shows" in judge(alvinn.train(dark, epochs=3), make_lesson([dark]), Settings()).lines[-1]
+    assert "barely shows" in judge(alvinn.train(dark, epochs=3), make_lesson([dark]), Settings()).lines[1]
 
 
 def test_a_lesson_that_cannot_be_learned_is_refused_with_the_reason(lessons):

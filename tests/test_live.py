@@ -10,6 +10,7 @@ from alvinn.cockpit.session import Session
 from alvinn.data.recorder import Tape
 from alvinn.lab.teach import header_of, record_scripted, teaching_world
 from alvinn.learn.buffer import CAPACITY, Buffer
+from alvinn.learn.lesson import Place
 from alvinn.learn.live import WORK_PER_FRAME, LiveLearner, train_live
 from sim.scene import Scene
 from sim.track import straight_track
@@ -24,9 +25,9 @@ def replay(learner, recording, driver="human", offset_m=0.0, work=0):
 
 
 def test_the_buffer_is_bounded_and_keeps_its_bends_through_a_long_straight():
-    buffer, frame = Buffer(False, np.random.default_rng(0)), np.zeros((30, 32, 3), np.uint8)
+    buffer, frame = Buffer(np.random.default_rng(0)), np.zeros((30, 32, 3), np.uint8)
     for time, steering in enumerate([*np.linspace(-0.8, 0.8, 600), *np.zeros(3 * CAPACITY)]):
-        buffer.add(frame, np.array(steering), time)
+        buffer.add(frame, steering, np.array(steering), time)
     assert len(buffer) == CAPACITY
     assert (np.abs(buffer.labels) > 0.1).sum() == (np.abs(np.linspace(-0.8, 0.8, 600)) > 0.1).sum()
 
@@ -40,7 +41,7 @@ def test_a_lesson_that_ends_with_a_minute_of_straight_road_still_drives(lessons)
 
 def test_ready_is_shown_for_a_real_lesson_and_not_for_a_blind_one(lessons):
     lesson = lessons["dirt"][:480]
-    real, blind = (LiveLearner(lesson.header, "dirt") for _ in range(2))
+    real, blind = (LiveLearner(Place.simulated(lesson.header, "dirt")) for _ in range(2))
     replay(real, lesson[:120], work=WORK_PER_FRAME)
     assert real.readiness < 1
     replay(real, lesson[120:], work=WORK_PER_FRAME)
@@ -50,7 +51,7 @@ def test_ready_is_shown_for_a_real_lesson_and_not_for_a_blind_one(lessons):
 
 
 def test_only_the_persons_frames_on_its_own_road_become_labels(lessons):
-    learner = LiveLearner(lessons["dirt"].header, "dirt")
+    learner = LiveLearner(Place.simulated(lessons["dirt"].header, "dirt"))
     replay(learner, lessons["dirt"][:60], driver="network")
     replay(learner, lessons["two-lane"][:60])
     assert learner.paused
@@ -62,7 +63,7 @@ def test_only_the_persons_frames_on_its_own_road_become_labels(lessons):
 
 
 def test_erasing_takes_back_what_was_learned(lessons):
-    learner = LiveLearner(lessons["dirt"].header, "dirt")
+    learner = LiveLearner(Place.simulated(lessons["dirt"].header, "dirt"))
     replay(learner, lessons["dirt"][:120], work=1)
     weights, frames = learner.network.vector.copy(), len(learner.buffer)
     replay(learner, replace(lessons["dirt"][120:195], steering=np.ones(75)), work=1)

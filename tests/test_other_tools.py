@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,7 @@ from gymnasium.utils.env_checker import check_env
 
 import alvinn
 import sim.gym
+from alvinn.pilot.gaze import Gaze
 
 
 @pytest.mark.parametrize("changes", [None, {"outputs": 1}, {"hidden": (6, 5), "reconstruction": False}])
@@ -28,13 +30,15 @@ def test_onnxruntime_gives_the_pilots_answers(pilots, lessons, run, changes):
         assert values == pytest.approx([each.confidence for each in decisions], abs=1e-3)
 
 
-def test_opencv_gives_the_pilots_answers(saved, pilots, lessons, run):
-    run("export", "dirt.npz", "-o", "m.onnx")
+@pytest.mark.parametrize("gaze", [Gaze(), Gaze(0.13, 0.9), Gaze(0.05, 1, lines=True)])
+def test_opencv_gives_the_pilots_answers(pilots, lessons, run, gaze):
+    (pilot := replace(pilots["dirt"], gaze=gaze, code=replace(pilots["dirt"].code, span=(-0.2, 0.4)))).save("m.npz")
+    run("export", "m.npz", "-o", "m.onnx")
     net = cv2.dnn.readNetFromONNX("m.onnx")
     for frame in (lessons["dirt"].frames[200], lessons["two-lane"].frames[200]):
         net.setInput(frame[None].astype(np.float32))
         answers = [float(each.ravel()[0]) for each in net.forward(["steering", "confidence"])]
-        assert answers == pytest.approx(pilots["dirt"].steer(frame)[:2], abs=1e-3)
+        assert answers == pytest.approx(pilot.steer(frame)[:2], abs=1e-3)
 
 
 @pytest.mark.filterwarnings("error")

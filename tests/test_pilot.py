@@ -29,9 +29,9 @@ def unseen():
     return {road: alvinn.record(road, seconds=10, seed=77).frames for road in ("dirt", "two-lane", "snow")}
 
 
-@given(st.floats(-1, 1), st.sampled_from([1, 30, 45]), st.sampled_from(["peak", "mean"]))
-def test_the_steering_code_round_trips_up_to_full_lock(steering, units, decoding):
-    code = SteeringCode(units, decoding)
+@given(st.floats(0, 1), st.sampled_from([1, 30, 45]), st.sampled_from(["peak", "mean"]), st.sampled_from([-1, 0.6]))
+def test_the_steering_code_round_trips_up_to_full_lock(share, units, decoding, least):
+    code, steering = SteeringCode(units, decoding, (least, 1)), least + share * (1 - least)
     assert code.decode(code.encode(np.array([steering])))[0] == pytest.approx(steering, abs=0.005)
 
 
@@ -107,11 +107,25 @@ def test_a_rule_of_ones_own_decides(pilots, unseen):
         decide(2)
 
 
+def test_a_late_car_is_driven_only_when_the_pilot_is_told(pilots):
+    untold, told = (
+        alvinn.evaluate(Arbiter([pilots["dirt"]], delay_s=delay_s), "dirt", 2, seed=5, delay_s=0.2)
+        for delay_s in (0, 0.2)
+    )
+    assert untold.interventions > 5 and (told.interventions, told.handbacks) == (0, 0)
+
+
+def test_a_format_1_model_steers_under_an_arbiter_as_it_does_alone(unseen):
+    pilot = load_pilot(MODEL)
+    arbiter, frames = Arbiter([pilot]), unseen["two-lane"][:20]  # a strange road, where its hills are low
+    assert [arbiter.steer(frame).steering for frame in frames] == [pilot.steer(frame).steering for frame in frames]
+
+
 def test_a_model_round_trips(pilots, unseen):
     pilots["dirt"].save("m.npz")
     loaded = load_pilot("m.npz")
     assert loaded.steer(unseen["dirt"][9]) == pilots["dirt"].steer(unseen["dirt"][9])
-    assert loaded.history.notes == pilots["dirt"].history.notes
+    assert loaded.history.notes == pilots["dirt"].history.notes and loaded.geometry == pilots["dirt"].geometry
 
 
 def test_a_model_never_replaces_a_recording(saved, pilots):
@@ -167,8 +181,8 @@ def rewritten(meta=None, **arrays):
     return "m.npz"
 
 
-def original_meta():
-    with np.load(MODEL) as arrays:
+def original_meta(path=MODEL):
+    with np.load(path) as arrays:
         return json.loads(str(arrays["meta"]))
 
 
@@ -185,13 +199,15 @@ def test_a_cut_or_flipped_model_is_refused_or_whole(at, bit):
 junk = st.recursive(st.none() | st.booleans() | st.floats() | st.integers() | st.text(), st.lists, max_leaves=4)
 
 
-@settings(max_examples=250)
+@settings(max_examples=400)
 @given(st.data(), junk)
 def test_wrongly_typed_metadata_is_refused_or_steers_finitely(data, value):
-    meta = place = original_meta()
+    if not Path("new.npz").exists():
+        replace(load_pilot(MODEL), geometry=alvinn.calibrate(Recording.open(FIXTURES / "v1.drive"))).save("new.npz")
+    meta = place = original_meta("new.npz")
     while True:
         key = data.draw(st.sampled_from(list(place) if isinstance(place, dict) else range(len(place))))
-        if not (isinstance(place[key], dict | list) and data.draw(st.integers(0, 3))):
+        if not (isinstance(place[key], dict | list) and place[key] and data.draw(st.integers(0, 3))):
             break
         place = place[key]
     place[key] = value

@@ -25,7 +25,7 @@ def noise(count=12):
 
 def assert_same(one, other):
     assert one.header == other.header
-    for name in COLUMNS:
+    for name in (*COLUMNS, "details"):
         np.testing.assert_array_equal(getattr(one, name), getattr(other, name))
 
 
@@ -41,11 +41,30 @@ def test_saving_and_opening_round_trips(rows):
     assert_same(Recording.open("a b#?%é.drive"), recording)
 
 
+def test_a_larger_cameras_details_are_kept_sliced_and_checked():
+    images = np.random.default_rng(0).integers(0, 256, (5, 6, 8, 3), np.uint8).repeat(50, axis=1).repeat(50, axis=2)
+    recording = Recording.from_arrays(images, np.zeros(5), crop=(0.5, 1, 0, 1))
+    recording[2:].save("a.drive")
+    assert_same(opened := Recording.open("a.drive"), recording[2:])
+    assert np.abs(np.array(opened.image(0), int) - Image.fromarray(images[2, 150:]).resize((160, 120))).mean() < 4
+    with closing(sqlite3.connect("a.drive", isolation_level=None)) as database:
+        database.execute("UPDATE details SET jpeg = x'00' WHERE id = 2")
+    with pytest.raises(InputError, match="frame 1's detail has changed"):
+        Recording.open("a.drive")
+
+
+def test_with_no_speed_a_picture_that_stands_still_is_not_learned_from(lessons):
+    rows = np.r_[:100, [100] * 50, 100:200]
+    noisy = lessons["dirt"].frames[rows] + np.random.default_rng(0).normal(0, 2, (250, 30, 32, 3))
+    learnable = Recording.from_arrays(noisy.clip(0, 255).astype(np.uint8), np.zeros(250)).learnable
+    assert learnable[:98].all() and not learnable[105:145].any() and learnable[152:].all()
+
+
 def test_format_1_still_opens():
     recording = Recording.open(FIXTURES / "v1.drive")
     assert (len(recording), recording.header.seed, recording.roads) == (8, 11, ["snow"])
     assert recording.erased.tolist() == [""] * 6 + ["by user"] * 2
-    assert recording.header.camera.height_m == 2
+    assert (recording.header.camera.height_m, recording.header.vehicle.lock) == (2, 1 / 20)
     assert int(recording.frames.sum()) == 4826751
     assert recording.steering[-1] == pytest.approx(-0.19333333)
 

@@ -11,7 +11,7 @@ from sim.drivers import Command, Expert, Novice
 from sim.loop import Drive
 from sim.measures import Report, log_drive
 from sim.scene import Scene, Stream
-from sim.track import SAMPLE_M
+from sim.track import SAMPLE_M, straight_track
 from sim.wheel import turn_wheel
 from sim.world import World
 
@@ -128,3 +128,15 @@ def test_the_right_network_is_not_judged_near_a_change_of_type():
     world = World(Scene("dirt,snow"))
     report = Report.of(log_drive(Drive(world, AlwaysFirst()), 750), world.scene, ["dirt", "snow"])
     assert report.right_network_share == pytest.approx(340 / (340 + 170), abs=0.005)
+
+
+@pytest.mark.parametrize("delay_s", [0.1, 0.2])
+def test_a_late_car_acts_that_much_later_and_the_expert_still_drives_it(delay_s):
+    def heading(delay_s):
+        world = World(Scene("dirt", track=straight_track()), delay_s=delay_s)
+        for _ in range(30):
+            world.step(np.array([0.1]))
+        return world.cars.heading[0]
+
+    assert heading(0) - heading(delay_s) == pytest.approx(delay_s * 12 * 0.1 / 20, rel=1e-3)
+    assert alvinn.evaluate("expert", "dirt", 2, delay_s=2 * delay_s).interventions == 0

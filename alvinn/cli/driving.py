@@ -8,7 +8,20 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option
 
-from alvinn.cli.options import ROAD_HELP, Conditions, Force, Headless, Json, Models, OutputPath, Road, Seed, Speed
+from alvinn.cli.options import (
+    ROAD_HELP,
+    Conditions,
+    Delay,
+    Force,
+    Headless,
+    Json,
+    Models,
+    OutputPath,
+    PilotDelay,
+    Road,
+    Seed,
+    Speed,
+)
 from alvinn.cli.terminal import Terminal, output_for, progress_bar, shown
 from alvinn.data.files import Output
 from sim.defaults import CLEAR, LESSON_S, ROADS, SPEED
@@ -17,7 +30,7 @@ from sim.errors import InputError
 if TYPE_CHECKING:
     from alvinn.cockpit.session import Session
     from alvinn.data.recording import Recording
-    from alvinn.pilot.pilot import Pilot
+    from alvinn.pilot.arbiter import Arbiter
     from sim.world import World
 
 WATCH_S = 60.0
@@ -71,6 +84,7 @@ def drive(
     seed: Annotated[int | None, Option(help="Chooses the track; a new one by default.")] = None,
     speed: Speed = SPEED,
     conditions: Conditions = CLEAR,
+    delay: Delay = 0.0,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -87,7 +101,7 @@ def drive(
     if headless and driver == "human":
         raise InputError(f"a human needs a display to drive; {otherwise}")
     ticks = None if seconds is None else ticks_in(seconds)
-    world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions)
+    world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions, delay)
     name = world.scene.roads[0].name if len(world.scene.roads) == 1 else "route"
     target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)
 
@@ -111,17 +125,19 @@ def drive(
     terminal.result(summary | {"file": str(path)})
 
 
-def watch_in_window(pilots: Sequence["Pilot"], names: Sequence[str], world: "World", ticks: int | None) -> None:
-    _sit(_watching(pilots, names, world, unattended=False), "add --headless", ticks)
+def watch_in_window(arbiter: "Arbiter", names: Sequence[str], world: "World", ticks: int | None) -> None:
+    _sit(_watching(arbiter, names, world, unattended=False), "add --headless", ticks)
 
 
-def _watching(pilots: Sequence["Pilot"], names: Sequence[str], world: "World", unattended: bool) -> "Session":
+def _watching(arbiter: "Arbiter", names: Sequence[str], world: "World", unattended: bool) -> "Session":
     from alvinn.cockpit.app import next_recording
     from alvinn.cockpit.garage import Garage, Preferences, Saved
     from alvinn.cockpit.session import Session
 
-    garage = Garage(Preferences.load(), [Saved(name, pilot) for name, pilot in zip(names, pilots, strict=True)])
-    session = Session(world, next_recording("corrections"), garage, unattended=unattended)
+    garage = Garage(Preferences.load(), [Saved(name, pilot) for name, pilot in zip(names, arbiter.pilots, strict=True)])
+    session = Session(
+        world, next_recording("corrections"), garage, unattended=unattended, pilot_delay_s=arbiter.delay_s
+    )
     session.hand_over()
     return session
 
@@ -136,6 +152,8 @@ def watch(
     seed: Seed = 0,
     speed: Speed = SPEED,
     conditions: Conditions = CLEAR,
+    delay: Delay = 0.0,
+    pilot_delay: PilotDelay = 0.0,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -152,9 +170,9 @@ def watch(
         raise InputError("--width is the video's, so it needs --video")
     if as_json and not (video or headless):
         raise InputError("--json reports on a drive without a window; add --headless")
-    arbiter, terminal = Arbiter([load_pilot(model) for model in models]), Terminal(as_json)
+    arbiter, terminal = Arbiter([load_pilot(model) for model in models], delay_s=pilot_delay), Terminal(as_json)
     ticks = None if seconds is None else ticks_in(seconds)
-    world = World(Scene(own_roads(arbiter.pilots) if road is None else road, seed, conditions=conditions), speed)
+    world = World(Scene(own_roads(arbiter.pilots) if road is None else road, seed, conditions=conditions), speed, delay)
     names = [model.name for model in models]
     if video:
         from alvinn.cockpit.video import check_video, write_video
@@ -163,9 +181,7 @@ def watch(
         check_video(video, seconds or VIDEO_S, width)
         (output := Output(video, force)).check(models)
         with progress_bar("Filming") as progress:
-            write_video(
-                _watching(arbiter.pilots, names, world, True), output, ticks or ticks_in(VIDEO_S), width, progress
-            )
+            write_video(_watching(arbiter, names, world, True), output, ticks or ticks_in(VIDEO_S), width, progress)
         terminal.say(f"Wrote {video}")
         terminal.result({"file": str(video)})
     elif headless:
@@ -178,7 +194,7 @@ def watch(
         show_reports(terminal, {conditions: report})
         terminal.result(report.as_dict())
     else:
-        watch_in_window(arbiter.pilots, names, world, ticks)
+        watch_in_window(arbiter, names, world, ticks)
 
 
 def _frames_of(option: str, text: str, recording: "Recording") -> tuple[int, int]:
@@ -211,7 +227,7 @@ def review(
     recording, terminal, prediction = Recording.open(path), Terminal(as_json), None
     if model:
         pilot = load_pilot(model)
-        prediction = pilot.read(open_for(terminal, path, [pilot])[pilot].frames).steering
+        prediction = pilot.read_sights(pilot.gaze.of_recording(open_for(terminal, path, [pilot])[pilot])).steering
     ranges = [(*_frames_of("--erase", text, recording), BY_USER) for text in erase or ()]
     ranges += [(*_frames_of("--restore", text, recording), "") for text in restore or ()]
     if ranges:

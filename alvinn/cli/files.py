@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 
 def describe_recording(terminal: Terminal, path: Path, recording: "Recording") -> dict[str, Any]:
-    from alvinn.data.summary import erased_ranges, histogram, summarise
+    from alvinn.data.summary import describe_geometry, erased_ranges, histogram, summarise
 
-    s = summarise(recording)
+    s, header = summarise(recording), recording.header
     heights = histogram(recording.steering[recording.learnable])
     bars = "".join(" ▁▂▃▄▅▆▇█"[-(-8 * count // max(heights.max(), 1))] for count in heights)
     ranges = [f"{start:.1f}:{stop:.1f}" for start, stop in erased_ranges(recording)]
@@ -25,7 +25,8 @@ def describe_recording(terminal: Terminal, path: Path, recording: "Recording") -
         f"{path}: {s['frames']} frames, {s['seconds']:.1f} s at {s['rate_hz']:g} Hz; {s['camera']}",
         f"Steering: mean {s['steering_mean']:+.3f}, from {s['steering_min']:+.2f} to {s['steering_max']:+.2f}   "
         f"left |{bars}| right",
-        *filter(None, [recording.header.imported]),
+        *filter(None, [header.imported]),
+        *(describe_geometry(header.geometry, header.source) if header.geometry else ()),
         f"Frames by driver: {counts(s['drivers'])}. By road type: {counts(s['roads'])}.",
         f"To learn from: {s['learnable_frames']} frames in {s['segments']} segment(s). "
         f"Standing or reversing: {s['standing_or_reversing']}. Erased: {counts(s['erased'])}.",
@@ -43,12 +44,14 @@ def info(
     path: Annotated[Path, Argument(metavar="FILE", help="A recording or a model.")], as_json: Json = False
 ) -> None:
     """Say what a recording holds and lacks, or what a model is."""
+    from alvinn.calibration import calibrated
     from alvinn.cli.reading import open_recording
+    from alvinn.data.summary import describe_geometry, geometry_facts
     from alvinn.pilot.model_file import load_pilot
 
     terminal = Terminal(as_json)
     if not _is_model(path):
-        terminal.result(describe_recording(terminal, path, open_recording(terminal, path)))
+        terminal.result(describe_recording(terminal, path, calibrated(open_recording(terminal, path))))
         return
     pilot = load_pilot(path)
     notes, sizes = pilot.history.notes, pilot.network.sizes
@@ -58,10 +61,18 @@ def info(
         f"{path}: network '{pilot.name}', {'-'.join(map(str, sizes))}, {len(pilot.network.vector):,} weights",
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
         *pilot.imports,
+        *(describe_geometry(pilot.geometry, pilot.source) if pilot.geometry else ()),
+        *["It sees only thin bright lines, such as paint."] * pilot.gaze.lines,
         f"Taught on {figure(notes.seconds, 0)} s of driving.",
         "Test it with `evaluate`." if notes.road_toml else errors,
     )
-    values = {"name": pilot.name, "road": pilot.road, "sizes": sizes, "reconstruction": bool(pilot.calibration)}
+    values: dict[str, Any] = {
+        "name": pilot.name,
+        "road": pilot.road,
+        "sizes": sizes,
+        "reconstruction": bool(pilot.calibration),
+    }
+    values["geometry"] = pilot.geometry and geometry_facts(pilot.geometry, pilot.source)
     terminal.result(values | {name: value for name, value in vars(notes).items() if name != "road_toml"})
 
 
@@ -74,13 +85,17 @@ def import_(
     steering_scale: Annotated[float | None, Option(help="Multiply the steering by this; negative swaps sides.")] = None,
     steering_centre: Annotated[float | None, Option(help="Subtract this from the steering first.")] = None,
     rate: Annotated[float | None, Option(help="Frames a second, in place of the log's clock.")] = None,
+    horizon: Annotated[
+        float | None, Option(metavar="SHARE", help="How far down the whole image it is, in place of what is found.")
+    ] = None,
     preview: Annotated[Path | None, Option(help="The .png; by default, beside the recording.")] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Bring in a recording made by another tool, with a picture of what the network will see."""
+    from alvinn.calibration import calibrate
     from alvinn.cli.reading import import_log
-    from alvinn.data.summary import summarise
+    from alvinn.data.summary import describe_geometry, summarise
     from alvinn.lab.preview import save_preview
 
     edges = None if crop is None else comma_list("--crop", crop, float, "0.35,1 or 0.35,1,0.1,0.9")
@@ -89,13 +104,22 @@ def import_(
     chosen = preview and checked(Output(preview, force), ".png", [path])
     terminal.say(f"Reading {path}")
     imported = import_log(
-        terminal, path, crop=edges, steering_scale=steering_scale, steering_centre=steering_centre, rate_hz=rate
+        terminal,
+        path,
+        crop=edges,
+        steering_scale=steering_scale,
+        steering_centre=steering_centre,
+        rate_hz=rate,
+        horizon=horizon,
     )
-    imported.recording.save(target)
+    geometry = calibrate(imported.recording)
+    recording = imported.recording.with_header(geometry=geometry)
+    recording.save(target)
     picture = chosen or Output(target.path.with_suffix(".png"), stem=target.path.stem)
-    save_preview(imported, picture)
-    summary = summarise(imported.recording)
-    terminal.say(f"Wrote {target}. See what the network will see in {picture}", *summary["lacks"])
+    save_preview(imported, geometry, picture)
+    summary = summarise(recording)
+    terminal.say(*describe_geometry(geometry, recording.header.source))
+    terminal.say(f"Wrote {target}. Check the horizon and the path in {picture}", *summary["lacks"])
     terminal.suggest("train", target)
     extra = {"format": imported.format, "skipped": imported.skipped, "notes": imported.notes}
     terminal.result(summary | extra | {"file": str(target), "preview": str(picture)})

@@ -19,6 +19,10 @@ Road = Annotated[str, Option(help=ROAD_HELP)]
 Conditions = Annotated[str, Option(help=CONDITIONS_HELP)]
 Seed = Annotated[int, Option(help="Chooses all that is random.")]
 Speed = Annotated[float, Option(help="In m/s.")]
+Delay = Annotated[float, Option(help="The car acts on its steering this many seconds late. No pilot is told.")]
+PilotDelay = Annotated[
+    float, Option(help="Tell the networks that the car is this many seconds later than it was taught.")
+]
 Jobs = Annotated[int | None, Option(help="Processes to use; all cores by default. Results do not depend on it.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and all else on stderr.")]
 Force = Annotated[bool, Option("--force", help="Replace an output that already exists.")]

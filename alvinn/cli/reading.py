@@ -60,8 +60,8 @@ def _import_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> dict
     ways = {way for pilot in own for way in pilot.imports if way.format == kind} or {ImportOptions()}
     if len(ways) > 1:
         raise InputError(
-            f"these lessons were imported with different steering scales, centres or rates, so it is not known how to "
-            f"read {path}; `import` it first"
+            f"these lessons were imported with different steering scales, centres or other options, so it is not known "
+            f"how to read {path}; `import` it first"
         )
     options = {name: value for name, value in vars(ways.pop()).items() if name != "format"}
     # A pilot from another camera has no crop of these images: it gets what the others see.

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from alvinn.cli.options import CONDITIONS_HELP, ROAD_HELP, Force, Jobs, Json, Models, Speed, comma_list
+from alvinn.cli.options import (
+    CONDITIONS_HELP,
+    ROAD_HELP,
+    Delay,
+    Force,
+    Jobs,
+    Json,
+    Models,
+    PilotDelay,
+    Speed,
+    comma_list,
+)
 from alvinn.cli.terminal import Terminal, checked, figure, load_function, output_for, progress_bar
 from alvinn.data.files import Output
 from sim.defaults import CLEAR, SPEED, TEST_KM
@@ -70,6 +81,8 @@ def evaluate(
     seed: Annotated[list[str] | None, Option(help="One seed [0], a comma list, or repeated.")] = None,
     conditions: Annotated[list[str] | None, Option(help=f"{CONDITIONS_HELP} Repeat it for more rows.")] = None,
     speed: Speed = SPEED,
+    delay: Delay = 0.0,
+    pilot_delay: PilotDelay = 0.0,
     trace: Annotated[Path | None, Option(help="Write every frame to this .csv.")] = None,
     plot: Annotated[Path | None, Option(help="Plot the first 10 km to this .png.")] = None,
     min_autonomy: Annotated[float, Option(help="Exit with 1 if any row's autonomy is lower.")] = 0.0,
@@ -90,11 +103,13 @@ def evaluate(
 
     if sum(map(bool, (models, driver, policy))) != 1:
         raise InputError("say what should drive: model files, --driver or --policy, and only one of them")
+    if pilot_delay and not models:
+        raise InputError("--pilot-delay is for model files; a scripted driver or a policy cannot be told")
     check_range("--min-autonomy", min_autonomy, 0, 1)
     pilots = [load_pilot(model) for model in models or ()]
     roads = own_roads(pilots) if road is None else load_roads(road)
     tested: Policy = (
-        Arbiter(pilots)
+        Arbiter(pilots, delay_s=pilot_delay)
         if pilots
         else Factory(load_function("--policy", policy))
         if policy
@@ -102,7 +117,7 @@ def evaluate(
     )
     seeds = list(dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5")))
     rows = list(dict.fromkeys(conditions or [CLEAR]))
-    courses = [Course(roads, km, each, speed, row, kicks) for row in rows for each in seeds]
+    courses = [Course(roads, km, each, speed, row, kicks, delay_s=delay) for row in rows for each in seeds]
     table, picture = (
         path and checked(Output(path, force), suffix, models or ())
         for path, suffix in ((trace, ".csv"), (plot, ".png"))
@@ -137,9 +152,11 @@ def score(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Set the networks' steering beside a recording's."""
+    """Say whether the networks would drive a recording, and set their steering beside its own."""
+    from alvinn.calibration import calibrated
     from alvinn.cli.reading import open_for
     from alvinn.lab import scoring
+    from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
     from alvinn.pilot.model_file import load_pilot
 
     check_range("--last", last, 0.01, 1)
@@ -148,9 +165,14 @@ def score(
     seen = open_for(terminal, on, pilots)
     recording = next(iter(seen.values()))
     start = int(round(1 - last, 9) * len(recording))
-    result = scoring.score({pilot: each[start:] for pilot, each in seen.items()})
+    parts = {each: calibrated(each)[start:] for each in set(seen.values())}
+    result = scoring.score({pilot: parts[each] for pilot, each in seen.items()})
     scoring.plot_score(result, path)
     values = result.as_dict()
+    if result.replay:
+        terminal.say(f"Replay: {result.replay}.", f"Verdict: {PASSED if result.replay.passed else FAILED}")
+    else:
+        terminal.say(NOT_REPLAYED)
     terminal.table(
         ("", "RMSE", "mean error", "correlation"),
         [
@@ -163,8 +185,7 @@ def score(
         f"Over {values['frames']} frames the arbiter chose: {shares}; it would hand back {result.handback_share:.0%}."
     )
     if not scoring.beats_constant(values["rmse"], values["baseline_rmse"]):
-        terminal.say("This is no better than a constant.")
-    if recording.header.camera:
-        terminal.say("A network corrects drift that its teacher put up with, so judge a simulated one by `evaluate`.")
+        why = " A network that corrects what its teacher put up with can be so, and still drive."
+        terminal.say("This error is no better than a constant's." + why * bool(result.replay and result.replay.passed))
     terminal.say(f"Plotted in {path}")
     terminal.result(values | {"plot": str(path)})

@@ -34,9 +34,7 @@ def train(
     ] = None,
     optimiser: Annotated[str | None, Option(help=", ".join(OPTIMISERS) + ".")] = None,
     learning_rate: Annotated[float | None, Option(help="Each optimiser has its own default.")] = None,
-    epochs: Annotated[
-        int | None, Option(help="Passes over the frames (also with --live), or L-BFGS iterations.")
-    ] = None,
+    epochs: Annotated[int | None, Option(help="Passes over the frames, or L-BFGS iterations.")] = None,
     preset: Annotated[str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")] = None,
     no_views: Annotated[bool, Option("--no-views", help="Learn without shifted views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Learn without clutter and decoys.")] = False,
@@ -48,10 +46,11 @@ def train(
 ) -> None:
     """Train a network for each road type in the recordings, and try it out."""
     from alvinn.cli.reading import open_recording
+    from alvinn.data.summary import describe_geometry
     from alvinn.lab.verdict import judge
-    from alvinn.learn import offline
     from alvinn.learn.lesson import make_lesson, roads_in
-    from alvinn.learn.live import train_live
+    from alvinn.learn.live import learn_live
+    from alvinn.learn.offline import learn
 
     settings = _settings(
         preset,
@@ -70,36 +69,39 @@ def train(
     terminal = Terminal(as_json)
     recordings = [(whole := open_recording(terminal, path))[: int(first * len(whole))] for path in paths]
 
-    names, refusals = {}, []
+    lessons, refusals = [], []
     for road in roads_in(recordings) or [""]:
         try:
-            names[road] = make_lesson(recordings, road).name
+            lessons.append(make_lesson(recordings, road))
         except InputError as error:
             refusals.append(error)
-    if not names:
+    if not lessons:
         raise InputError(f"{', '.join(map(str, paths))}: {refusals[0]}")
     terminal.say(*(f"Left out, {refusal}" for refusal in refusals))
-    targets = {}
-    for road, name in names.items():
-        given = output.with_stem(f"{output.stem}-{safe_name(name)}") if output and len(names) > 1 else output
-        targets[road] = output_for(given, "models", name, ".npz", force, paths)
-    if output and len({target.path for target in targets.values()}) < len(targets):
+    targets = []
+    for name in (lesson.place.name for lesson in lessons):
+        given = output.with_stem(f"{output.stem}-{safe_name(name)}") if output and len(lessons) > 1 else output
+        targets.append(output_for(given, "models", name, ".npz", force, paths))
+    if output and len({target.path for target in targets}) < len(targets):
         raise InputError("two of these road types would be saved under one name; train them one at a time")
+    if (place := lessons[0].place).geometry.sureness is not None:
+        terminal.say(*describe_geometry(place.geometry, place.header.source))
 
-    pilots, results = {}, []
-    for road, name in names.items():
-        with progress_bar(f"Training {name}") as progress:
-            pilots[road] = (train_live if live else offline.train)(
-                recordings, seed, settings, road=road, progress=progress
-            )
-    for road, pilot in pilots.items():
-        pilot.save(targets[road])
-        verdict = judge(pilot, make_lesson(recordings, road), settings, seed)
-        terminal.say(f"Saved {targets[road]} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
-        results.append({"file": str(targets[road]), "name": pilot.name, **verdict.as_dict()})
-    simulated = all(pilot.history.notes.road_toml for pilot in pilots.values())
-    terminal.suggest(*(("watch", *targets.values()) if simulated else ("explain", *list(targets.values())[:1])))
-    terminal.result({"models": results})
+    pilots, results = [], []
+    for lesson in lessons:
+        with progress_bar(f"Training {lesson.place.name}") as progress:
+            pilots.append((learn_live if live else learn)(lesson, seed, settings, progress))
+    for pilot, lesson, target in zip(pilots, lessons, targets, strict=True):
+        pilot.save(target)
+        verdict = judge(pilot, lesson, settings, seed)
+        terminal.say(f"Saved {target} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
+        results.append({"file": str(target), "name": pilot.name, **verdict.as_dict()})
+    simulated = all(pilot.history.notes.road_toml for pilot in pilots)
+    terminal.suggest(*(("watch", *targets) if simulated else ("explain", targets[0])))
+    # Only simulated roads have types, so a real recording gives one model.
+    terminal.result(
+        {"models": results} | {key: value for key, value in results[0].items() if key.startswith("replay_")}
+    )
 
 
 def demo(
@@ -123,8 +125,8 @@ def demo(
     course = Course(load_roads(ROADS), seed=seed, speed=speed, conditions=conditions)
     with progress_bar("Teaching five road types") as progress:
         files = teach_every_road(folder, course, jobs, force, progress)
-    pilots = list(files.values())
-    report = run_courses(Arbiter(pilots), [course], jobs)[0]
+    arbiter = Arbiter(list(files.values()))
+    report = run_courses(arbiter, [course], jobs)[0]
     terminal.say(f"Five networks, taught for two minutes each, drove an unseen route. They are kept in {folder}")
     show_reports(terminal, {conditions: report})
     terminal.suggest("watch", *files)
@@ -137,6 +139,6 @@ def demo(
 
         if has_display():
             world = World(Scene(ROADS, seed, conditions=conditions), speed)
-            watch_in_window(pilots, [path.name for path in files], world, None)
+            watch_in_window(arbiter, [path.name for path in files], world, None)
         else:
             terminal.say("There is no display, so the window stays shut.")

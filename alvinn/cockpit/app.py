@@ -15,7 +15,8 @@ from alvinn.cockpit.garage import Garage, Preferences
 from alvinn.cockpit.screens import GarageScreen, draw_help
 from alvinn.cockpit.session import ERASE_S, HUMAN, Control, Session
 from alvinn.data.files import Output, home
-from alvinn.lab.teach import new_seed, teaching_world
+from alvinn.lab.teach import header_of, new_seed, teaching_world
+from alvinn.learn.lesson import Place
 from alvinn.learn.live import WORK_PER_FRAME, warm_up
 from sim.car import STEP_S
 from sim.defaults import ROADS
@@ -56,7 +57,7 @@ class Cockpit:
         self._instruments: pygame.Surface | None = None
         self._seat(session)
         if session.garage:
-            warm_up(session.world.camera)
+            warm_up(Place.simulated(header_of(session.world), session.road))
             for problem in session.garage.problems:
                 self.notify(problem)
 

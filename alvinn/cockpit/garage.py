@@ -8,7 +8,7 @@ from pathlib import Path
 from alvinn.data.files import Output, home
 from alvinn.data.store import Header
 from alvinn.lab.roads import road_of
-from alvinn.learn.lesson import MIN_SECONDS
+from alvinn.learn.lesson import MIN_SECONDS, Place
 from alvinn.learn.live import LiveLearner
 from alvinn.pilot.arbiter import MAX_NETWORKS
 from alvinn.pilot.model_file import load_pilot
@@ -116,7 +116,7 @@ class Garage:
         """The learner for `road`: a copy of its network if one is on, or else a new one."""
         if road not in self.drafts:
             own = (s.pilot for s in self.saved if s.on and s.road == road and s.pilot.calibration)
-            self.drafts[road] = Draft(LiveLearner(header, road.name, seed, next(own, None)))
+            self.drafts[road] = Draft(LiveLearner(Place.simulated(header, road.name), seed, next(own, None)))
         return self.drafts[road]
 
     def save(self, asked: bool = True) -> list[Path]:

@@ -145,7 +145,7 @@ def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:
 
 def draw_panels(canvas: Canvas, session: Session) -> None:
     pilot = session.on_show
-    retina = (pilot.retina if pilot else Retina())(session.frame[None])
+    retina = pilot.retina(pilot.gaze.of_frames(session.frame[None])) if pilot else Retina()(session.frame[None])
     hill, rebuilt = SteeringCode().encode(np.array(session.steering)), None
     if pilot:
         hill, rest = np.split(pilot.network.predict(retina)[0], [pilot.code.units])

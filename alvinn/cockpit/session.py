@@ -50,9 +50,10 @@ class Session:
         *,
         teacher: str = HUMAN,
         unattended: bool = False,
+        pilot_delay_s: float = 0.0,
     ) -> None:
         self.world, self.garage, self.teacher, self.unattended = world, garage, teacher, unattended
-        self._path = path
+        self._path, self._pilot_delay_s = path, pilot_delay_s
         self._script = None if teacher == HUMAN else scripted(teacher, world)
         self._drive = Drive(world, self, LOST_M)
         self.recorder: FileRecorder | None = None  # made when a person first steers
@@ -99,7 +100,7 @@ class Session:
         if not pilots:
             self.arbiter, self.decision, self.autopilot = None, None, False
             return
-        self.arbiter = self.arbiter or Arbiter(pilots)
+        self.arbiter = self.arbiter or Arbiter(pilots, delay_s=self._pilot_delay_s)
         self.arbiter.set_pilots(pilots)
         if self.arbiter.votes is None:
             self.decision = self.arbiter.steer_batch(self.frame[None])

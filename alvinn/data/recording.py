@@ -1,18 +1,21 @@
 """A recording in memory: one array a column, one row a frame."""
 
+import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from alvinn.data import store
 from alvinn.data.files import Output, PathLike
-from alvinn.data.source import WHOLE, Crop, Picture, Source, as_rgb
-from alvinn.data.store import COLUMNS, MAX_FRAMES, Header
+from alvinn.data.source import DETAIL_SHAPE, WHOLE, Crop, Picture, Source, as_rgb
+from alvinn.data.store import COLUMNS, MAX_FRAMES, MIN_RATE_HZ, Header
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
 from sim.errors import InputError
@@ -20,6 +23,7 @@ from sim.errors import InputError
 NETWORK = "network"  # the driver of frames that a network steered; they never become labels
 STANDING_M_S = 0.05
 IDLE_THROTTLE = 0.01
+STILL = 0.05  # of the picture's change when the car moves briskly
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,7 @@ class Recording:
     segment: Array  # changes at every reset, kick, pause and gap in time
     erased: Array  # why the frame is erased; "" for a kept one
     header: Header = field(default_factory=Header)
+    details: Array | None = None  # bytes: a larger JPEG of each frame, if the camera's images were larger
     _forward: int | None = field(default=None, init=False, repr=False)  # of a part: the whole recording's `forward`
 
     def __post_init__(self) -> None:
@@ -44,6 +49,8 @@ class Recording:
         for name in COLUMNS[1:]:
             if (shape := getattr(self, name).shape) != (len(self),):
                 raise InputError(f"{len(self)} images need {len(self)} values of {name}, not shape {shape}")
+        if self.details is not None and self.details.shape != (len(self),):
+            raise InputError(f"{len(self)} frames need {len(self)} details, not shape {self.details.shape}")
         if (wrong := np.flatnonzero(~(np.abs(self.steering) <= 1))).size:
             raise InputError(f"steering must be from -1 to 1; frame {wrong[0]} has {self.steering[wrong[0]]}")
         if not np.isfinite(self.time).all() or np.isinf([self.speed, self.throttle]).any():
@@ -66,9 +73,8 @@ class Recording:
         remaining = iter(images)
         if (first := next(remaining, None)) is None:
             raise InputError("a recording needs at least one image")
-        camera = camera and replace(camera, rows=FRAME_SHAPE[0], columns=FRAME_SHAPE[1])
         header = Header(rate_hz, Source(*as_rgb(first).shape[:2], crop=crop), camera)  # type: ignore[misc]
-        frames = [header.source.shrink(image) for image in islice(chain([first], remaining), MAX_FRAMES + 1)]
+        frames, details = zip(*map(header.source.keep, islice(chain([first], remaining), MAX_FRAMES + 1)), strict=True)
         count = len(frames)
 
         def column(values: ArrayLike, dtype: type) -> Array:
@@ -85,6 +91,7 @@ class Recording:
             segment=column(segment, int),
             erased=column("", object),
             header=header,
+            details=np.array(details, object) if header.source.has_detail else None,
         )
 
     @classmethod
@@ -97,7 +104,7 @@ class Recording:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         rows = zip(self.frames, *(getattr(self, name).tolist() for name in COLUMNS[1:]), strict=True)
-        store.create(Output.of(path, force), self.header, rows)
+        store.create(Output.of(path, force), self.header, rows, self.details)
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -113,10 +120,28 @@ class Recording:
         if step > 1:  # what is stepped over may have been a break
             ends |= np.diff(np.cumsum(~self.learnable)[position]) > 0
         columns["segment"] = np.concatenate([[0], np.cumsum(ends)])[: len(position)]
-        header = replace(self.header, rate_hz=self.header.rate_hz / step)
-        part = replace(self, **columns, header=header)
-        object.__setattr__(part, "_forward", self.forward)
-        return part
+        header = replace(self.header, rate_hz=max(self.header.rate_hz / step, MIN_RATE_HZ))
+        return self._changed(**columns, header=header, details=None if self.details is None else self.details[rows])
+
+    def with_header(self, **changes: Any) -> Self:
+        return self._changed(header=replace(self.header, **changes))
+
+    def _changed(self, **changes: Any) -> Self:
+        changed = replace(self, **changes)
+        object.__setattr__(changed, "_forward", self.forward)
+        return changed
+
+    def image(self, index: int) -> Image.Image:
+        """The best picture that is kept of a frame."""
+        if self.details is None:
+            return Image.fromarray(self.frames[index])
+        try:
+            image = Image.open(io.BytesIO(self.details[index]), formats=["JPEG"])
+            if image.height > DETAIL_SHAPE[0] or image.width > DETAIL_SHAPE[1]:
+                raise OSError("it is too large")
+            return image.convert("RGB")
+        except (OSError, Image.DecompressionBombError) as error:
+            raise InputError(f"the recording's picture {index} is damaged ({error}); import it again") from error
 
     @property
     def seconds(self) -> float:
@@ -134,7 +159,22 @@ class Recording:
     def moving(self) -> Array:
         """False where the car stands or runs against its usual direction, as far as that is known."""
         by_throttle = ~(self.throttle * self.forward <= IDLE_THROTTLE) | (not self.forward)
-        return np.where(np.isnan(self.speed), by_throttle, self.speed > STANDING_M_S)
+        unknown = np.isnan(self.speed)
+        return np.where(unknown, by_throttle & ~(unknown.any() and self._looks_still), self.speed > STANDING_M_S)
+
+    @cached_property
+    def _looks_still(self) -> Array:
+        """Where the picture, in coarse blocks, changes little in half a second, and hardly more than from noise."""
+        blocks = self.frames[..., 1].reshape(len(self), 5, 6, 8, 4).sum(axis=(2, 4), dtype=np.int16)
+        index, reach = np.arange(len(self)), max(round(self.header.rate_hz / 4), 1)
+
+        def change(before: int, after: int) -> Array:
+            earlier, later = (blocks.take(index + step, axis=0, mode="clip") for step in (before, after))
+            return np.asarray(np.abs(later - earlier).mean(axis=(1, 2)))
+
+        slow, noise = change(-reach, reach), (change(-1, 0) + change(0, 1)) / 2
+        brisk = np.quantile(slow, 0.9)
+        return np.asarray((slow < 4 * STILL * brisk) & (slow - noise < STILL * brisk))
 
     @property
     def learnable(self) -> Array:

@@ -1,5 +1,7 @@
 """From a camera's full-size image to a 30×32 frame: the one path for training and for driving."""
 
+import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +12,7 @@ from sim.camera import FRAME_SHAPE
 from sim.errors import InputError, check_range
 
 MAX_IMAGE_SIDE = 8192
+DETAIL_SHAPE = (120, 160)  # at most this much of a crop is kept beside its frame
 Picture = Array | Image.Image
 Crop = tuple[float, float, float, float]
 WHOLE: Crop = (0.0, 1.0, 0.0, 1.0)
@@ -26,6 +29,18 @@ def as_rgb(image: Picture) -> Array:
     return pixels
 
 
+def as_images(images: Array | Sequence[Picture]) -> Array:
+    """A batch: uint8 (n, rows, columns, 3)."""
+    if isinstance(images, np.ndarray) and images.dtype == np.uint8 and images.shape[3:] == (3,):
+        return images
+    if isinstance(images, np.ndarray) and images.shape[2:] == (3,):
+        raise InputError(f"a batch has shape (n, rows, columns, 3), not {images.shape}; `steer` takes one image")
+    each = list(map(as_rgb, images))
+    if len({pixels.shape for pixels in each}) != 1:
+        raise InputError("a batch needs one image or more, all of one shape")
+    return np.array(each)
+
+
 @dataclass(frozen=True)
 class ImportOptions:
     """How a log was read. They travel with its recording and its model, so that the next log is read the same way."""
@@ -34,12 +49,15 @@ class ImportOptions:
     steering_scale: float | None = None  # None where the format's own was taken
     steering_centre: float | None = None
     rate_hz: float | None = None
+    horizon: float | None = None  # from the top, as a share of the whole image's height
 
     def __post_init__(self) -> None:
         if not isinstance(self.format, str):
             raise InputError("a log's format must be text")
         if self.rate_hz is not None:
             check_range("rate", self.rate_hz, 0.1, 1000)
+        if self.horizon is not None:
+            check_range("horizon", self.horizon, -1000, 0.9)
         if self.steering_scale is not None:
             check_range("the size of the steering scale", abs(self.steering_scale), 1e-6, 1e6)
         if self.steering_centre is not None:
@@ -47,6 +65,7 @@ class ImportOptions:
 
     def __str__(self) -> str:
         values = {"steering-scale": self.steering_scale, "steering-centre": self.steering_centre, "rate": self.rate_hz}
+        values["horizon"] = self.horizon
         given = " ".join(f"--{name} {value:g}" for name, value in values.items() if value is not None)
         return f"Imported from a {self.format}{' with ' * bool(given)}{given}."
 
@@ -79,8 +98,32 @@ class Source:
         size = f"{self.columns}×{self.rows} images"
         return size if self.crop == WHOLE else f"{size} cropped to {','.join(f'{e:g}' for e in self.crop)}"
 
+    def in_crop(self, row: float) -> float:
+        """A share of the image's height as a share of the crop's."""
+        top, bottom = self.crop[:2]
+        if row > top + 0.85 * (bottom - top):
+            raise InputError(f"a horizon at {row:.2g} leaves too little ground in {self}")
+        return (row - top) / (bottom - top)
+
+    def in_image(self, row: float) -> float:
+        return self.crop[0] + row * (self.crop[1] - self.crop[0])
+
+    @property
+    def has_detail(self) -> bool:
+        """Whether its images hold more than a frame does."""
+        return self.rows > FRAME_SHAPE[0] or self.columns > FRAME_SHAPE[1]
+
     def shrink(self, image: Picture) -> Array:
         """Crop an image of this camera and average it down to a frame."""
+        return np.asarray(self._cropped(image, *FRAME_SHAPE[:2]))
+
+    def detail(self, image: Picture) -> Image.Image:
+        """The same crop, large enough to show thin lines and the ground's texture."""
+        top, bottom, left, right = self.crop
+        shape = np.rint([(bottom - top) * self.rows, (right - left) * self.columns]).clip(FRAME_SHAPE[:2], DETAIL_SHAPE)
+        return self._cropped(image, int(shape[0]), int(shape[1]))
+
+    def _cropped(self, image: Picture, rows: int, columns: int) -> Image.Image:
         pixels = as_rgb(image)
         if pixels.shape[:2] != (self.rows, self.columns):
             raise InputError(
@@ -89,14 +132,15 @@ class Source:
             )
         top, bottom, left, right = self.crop
         box = (left * self.columns, top * self.rows, right * self.columns, bottom * self.rows)
-        size = (FRAME_SHAPE[1], FRAME_SHAPE[0])
-        return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR, box))
+        return Image.fromarray(pixels).resize((columns, rows), Image.Resampling.BILINEAR, box)
+
+    def keep(self, image: Picture) -> tuple[Array, bytes]:
+        """What a recording keeps of an image: its frame, and its detail as a JPEG if it has any."""
+        pixels, jpeg = as_rgb(image), io.BytesIO()
+        if self.has_detail:
+            self.detail(pixels).save(jpeg, "JPEG", quality=90, subsampling=0)
+        return self.shrink(pixels), jpeg.getvalue()
 
     def sized(self, rows: int, columns: int) -> "Source":
         """The same crop, of images of this size."""
         return self if (rows, columns) == (self.rows, self.columns) else Source(rows, columns, self.crop)
-
-    def frame(self, image: Picture) -> Array:
-        """A frame as it is, or a full-size image shrunk to one."""
-        pixels = as_rgb(image)
-        return pixels if pixels.shape == FRAME_SHAPE else self.shrink(pixels)

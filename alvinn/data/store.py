@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from alvinn.data.files import Output, check_input
+from alvinn.data.geometry import Geometry, Vehicle
 from alvinn.data.source import ImportOptions, Source
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
@@ -21,6 +22,7 @@ from sim.errors import InputError, check_range
 VERSION = 2
 APPLICATION_ID = int.from_bytes(b"ALVN")
 MAX_FRAMES = 500_000  # nine hours at 15 Hz
+MIN_RATE_HZ = 0.1
 BY_USER = "by user"  # the cause of an erasure that was asked for
 
 # A recording's columns, in the order of a row. The file calls the first one `picture`.
@@ -32,7 +34,10 @@ _SCHEMA = [
     "CREATE TABLE frames (id INTEGER PRIMARY KEY, picture BLOB NOT NULL, steering REAL NOT NULL, speed REAL, "
     "throttle REAL, time REAL NOT NULL, driver TEXT NOT NULL, road TEXT NOT NULL, segment INTEGER NOT NULL, "
     "erased TEXT NOT NULL, crc INTEGER NOT NULL)",
+    "CREATE TABLE details (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL, crc INTEGER NOT NULL)",
 ]
+_TABLES = {1: _SCHEMA[:2], 2: _SCHEMA}  # by version
+_VERSION_1_CAR = Vehicle(lock=1 / 20, lag_s=0.15)  # every simulated drive had it, so it was not written down
 Row = Sequence[Any]
 
 
@@ -42,15 +47,17 @@ class Header:
 
     rate_hz: float = RATE_HZ
     source: Source = field(default_factory=Source)
-    camera: Camera | None = None  # the geometry, if it is known
+    camera: Camera | None = None  # if it is known; it sees the whole image
     name: str = ""  # what a network trained on it is called when the road type is unknown
     seed: int | None = None  # of a simulated drive, like the two below
     conditions: str = ""
     roads: dict[str, str] = field(default_factory=dict)  # each road type's TOML, by name
     imported: ImportOptions | None = None
+    vehicle: Vehicle | None = None  # if it is known
+    geometry: Geometry | None = None  # as calibration found it
 
     def __post_init__(self) -> None:
-        check_range("the frame rate", self.rate_hz, 0.1, 1000)
+        check_range("the frame rate", self.rate_hz, MIN_RATE_HZ, 1000)
         if not all(isinstance(t, str) for t in (self.name, self.conditions, *self.roads.values())):
             raise InputError("a recording's name, conditions and roads must be text")
 
@@ -62,7 +69,13 @@ class Header:
         values = json.loads(text)
         camera = values["camera"] and Camera(**values["camera"])
         imported = values.get("imported") and ImportOptions(**values["imported"])
-        return cls(**values | {"source": Source(**values["source"]), "camera": camera, "imported": imported})
+        if "vehicle" in values:
+            vehicle = values["vehicle"] and Vehicle(**values["vehicle"])
+        else:
+            vehicle = _VERSION_1_CAR if camera and values["roads"] else None
+        geometry = values.get("geometry") and Geometry.from_dict(values["geometry"])
+        parts = {"camera": camera, "imported": imported, "vehicle": vehicle, "geometry": geometry}
+        return cls(**values | parts | {"source": Source(**values["source"])})
 
 
 def as_columns(frames: Array, rows: Sequence[Row]) -> dict[str, Any]:
@@ -126,7 +139,9 @@ def mark(database: sqlite3.Connection, start: int, stop: int, cause: str) -> int
     return len(changes)
 
 
-def create(output: Output, header: Header, rows: Iterable[Row], growing: bool = False) -> None:
+def create(
+    output: Output, header: Header, rows: Iterable[Row], details: Array | None = None, growing: bool = False
+) -> None:
     """A `growing` file keeps a write-ahead log, with which a reader cannot hold up the writer."""
 
     def make_way(path: Path) -> None:
@@ -150,6 +165,10 @@ def create(output: Output, header: Header, rows: Iterable[Row], growing: bool = 
         text = header.to_json()
         database.execute("INSERT INTO header VALUES (?, ?)", (text, zlib.crc32(text.encode())))
         append(database, rows)
+        jpegs = () if details is None else details
+        database.executemany(
+            "INSERT INTO details (jpeg, crc) VALUES (?, ?)", ((each, zlib.crc32(each)) for each in jpegs)
+        )
         database.execute("COMMIT")
         if growing:
             database.execute("PRAGMA journal_mode = WAL")
@@ -166,14 +185,14 @@ def _release(path: Path) -> None:
                 raise
 
 
-def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, Array]]:
+def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, Any]]:
     def value(query: str) -> Any:
         return database.execute(query).fetchone()[0]
 
     if (version := value("PRAGMA user_version")) > VERSION:
         raise InputError(f"{path} has format version {version}, from a newer alvinn; upgrade to open it")
     # With exactly these tables there is no view or trigger, so nothing in the file can run.
-    if version < 1 or [sql for (sql,) in database.execute("SELECT sql FROM sqlite_master")] != _SCHEMA:
+    if [sql for (sql,) in database.execute("SELECT sql FROM sqlite_master")] != _TABLES.get(version):
         raise sqlite3.DatabaseError("unexpected tables")
     if (count := value("SELECT max(id) FROM frames") or 0) > MAX_FRAMES:
         raise InputError(f"{path} has more than {MAX_FRAMES:,} frames, the most a recording may hold")
@@ -192,14 +211,21 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
             raise sqlite3.DatabaseError(f"frame {len(rows)} has changed")
         frames[len(rows)] = np.frombuffer(picture, np.uint8).reshape(FRAME_SHAPE)
         rows.append(row)
+    details: list[bytes] = []
+    for number, jpeg, crc in database.execute("SELECT id, jpeg, crc FROM details") if version > 1 else ():
+        if number != len(details) + 1 or zlib.crc32(jpeg) != crc:
+            raise sqlite3.DatabaseError(f"frame {len(details)}'s detail has changed")
+        details.append(jpeg)
     try:
-        return Header.from_json(text), as_columns(frames, rows)
+        return Header.from_json(text), as_columns(frames, rows) | {
+            "details": np.array(details, object) if details else None
+        }
     except InputError as error:
         raise sqlite3.DatabaseError(error) from error
 
 
 @contextmanager
-def _opened(path: Path, changing: bool) -> Iterator[tuple[sqlite3.Connection, Header, dict[str, Array]]]:
+def _opened(path: Path, changing: bool) -> Iterator[tuple[sqlite3.Connection, Header, dict[str, Any]]]:
     check_input(path, "recording")
     with explained(path), closing(connect(path)) as database:
         try:

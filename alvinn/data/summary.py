@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
+from alvinn.data.source import Source
 from sim.arrays import Array
 
 HISTOGRAM_BINS = 21
@@ -43,6 +45,53 @@ def shortcomings(recording: Recording) -> list[str]:
     return lacks
 
 
+def geometry_facts(geometry: Geometry, source: Source) -> dict[str, Any]:
+    """Rows are shares of the whole image's height, from the top."""
+    vehicle = geometry.vehicle
+    return {
+        "horizon": source.in_image(geometry.ground.horizon),
+        "rows": list(map(source.in_image, geometry.rows)),
+        "aim_s": geometry.aim_s,
+        "turn_rate": float(np.degrees(abs(vehicle.lock) * geometry.speed)),
+        "sign": int(np.sign(vehicle.lock)),
+        "centre": vehicle.centre,
+        "lag_s": geometry.late_s,
+        "sureness": geometry.sureness,
+        "guessed": list(geometry.guessed),
+    }
+
+
+def describe_geometry(geometry: Geometry, source: Source) -> list[str]:
+    facts = geometry_facts(geometry, source)
+    horizon = (
+        f"the horizon is {facts['horizon']:.2f} of the way down"
+        if facts["horizon"] >= 0
+        else "the horizon is above the image"
+    )
+    lines = [
+        f"Camera: {horizon if facts['horizon'] > -2 else 'it looks down at the ground'}. It looks at rows "
+        f"{facts['rows'][0]:.2f} to {facts['rows'][1]:.2f}, and steers for the road {facts['aim_s']:.1f} s ahead."
+    ]
+    if "steering" not in geometry.guessed:
+        sure = (
+            "" if geometry.sureness is None else f" The picture's turning follows it with r = {geometry.sureness:.2f}."
+        )
+        lines.append(
+            f"Car: a steering of 1 turns it {'right' if facts['sign'] > 0 else 'LEFT'} at about "
+            f"{facts['turn_rate']:.0f}°/s, {facts['lag_s']:.2f} s late; {facts['centre']:+.2f} goes straight.{sure}"
+        )
+    if geometry.guessed:
+        names = {
+            "horizon": "where the horizon is",
+            "flow": "how fast the car goes",
+            "steering": "what the steering does",
+        }
+        why = "" if geometry.ordered else " (the frames are separate stills, too few, or of a parked car)"
+        untold = ", or ".join(names[name] for name in geometry.guessed)
+        lines.append(f"The video could not tell {untold}{why}, so a cautious default is used.")
+    return lines
+
+
 def summarise(recording: Recording) -> dict[str, Any]:
     header, steering = recording.header, recording.steering[recording.learnable]
     steering = steering if len(steering) else np.zeros(1)
@@ -60,7 +109,8 @@ def summarise(recording: Recording) -> dict[str, Any]:
         "erased_ranges": erased_ranges(recording),
         "drivers": dict(Counter(recording.driver)),
         "roads": dict(Counter(recording.road[recording.road != ""])),
-        "camera": f"{header.source}, geometry {'known' if header.camera else 'unknown'}",
+        "camera": f"{header.source}, geometry {'known' if header.vehicle else 'from the video'}",
+        "geometry": header.geometry and geometry_facts(header.geometry, header.source),
         "seed": header.seed,
         "conditions": header.conditions or None,
         "lacks": shortcomings(recording),

@@ -5,7 +5,6 @@ from dataclasses import fields
 import numpy as np
 
 from alvinn.data.summary import BEND
-from alvinn.learn.labels import as_steering
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.settings import Settings
 from alvinn.pilot.retina import COLUMNS, ROWS, Retina, as_planes, centring
@@ -17,7 +16,7 @@ _FRAMES = 300
 
 def road_contrast(lesson: Lesson) -> float:
     """How strongly what stays put in the lower picture stands out from its surround, in the best colour."""
-    steering = as_steering(lesson.labels)
+    steering = lesson.steering
     alike = np.argsort(np.abs(steering - np.median(steering)))[: len(lesson) // 3]  # the road bends alike in these
     planes = as_planes(lesson.frames[alike[:: -(-len(alike) // _FRAMES)]])
     edges = Retina().light(planes).reshape(-1, 3, ROWS, COLUMNS) @ centring(COLUMNS, 4.0)
@@ -31,11 +30,16 @@ def why_it_fails(lesson: Lesson, settings: Settings) -> str:
             f"The road barely shows: it stands out by {contrast:.1%} in brightness or colour, and it takes about "
             f"{FAINT:.0%}. Give it edges, lines or more light."
         )
-    if np.abs(lesson.wheel - np.median(lesson.wheel)).max() < BEND:
+    if np.abs(lesson.wheel - np.median(lesson.wheel)).max() < BEND * lesson.place.labeller.reach:
         causes.append("The teacher hardly steered. Record some bends.")
-    if (seconds := len(lesson) / lesson.header.rate_hz) < SHORT_S and not causes:
+    elif (geometry := lesson.place.geometry).ordered and "steering" in geometry.guessed:
+        causes.append("The picture does not turn with the steering. Check that the log's rows belong to their images.")
+    if (seconds := len(lesson) / lesson.rate_hz) < SHORT_S and not causes:
         causes.append(f"The lesson has only {seconds:.0f} s to learn from. Record a minute or two.")
     usual = Settings()
     if changed := [f.name for f in fields(settings) if getattr(settings, f.name) != getattr(usual, f.name)]:
         causes.append(f"These settings are not the defaults: {', '.join(changed)}. Try without them.")
-    return " ".join(causes) or "The road shows well enough, so look for the teacher's mistakes with `review`."
+    return (
+        " ".join(causes)
+        or "The road shows well enough, so record more laps, keeping to one line, or erase mistakes with `review`."
+    )

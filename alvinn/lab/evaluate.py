@@ -15,7 +15,7 @@ from alvinn.pilot.arbiter import Arbiter, most_confident
 from sim.arrays import Array
 from sim.camera import RATE_HZ
 from sim.conditions import parse_conditions
-from sim.defaults import CLEAR, MAX_SEED, SPEED, SPEED_RANGE, TEST_KM
+from sim.defaults import CLEAR, MAX_DELAY_S, MAX_SEED, SPEED, SPEED_RANGE, TEST_KM
 from sim.errors import check_range
 from sim.loop import Drive
 from sim.measures import Report, log_drive
@@ -51,11 +51,13 @@ class Course:
     kicks: bool = False
     stream: Stream = Stream.TESTING
     episode_km: float = EPISODE_KM
+    delay_s: float = 0.0  # of the car; the policy is not told
 
     def __post_init__(self) -> None:
         check_range("km", self.km, 0.01, MAX_KM)
         check_range("seed", self.seed, 0, MAX_SEED, whole=True)
         check_range("speed", self.speed, *SPEED_RANGE)
+        check_range("delay", self.delay_s, 0, MAX_DELAY_S)
         parse_conditions(self.conditions)
 
     @property
@@ -67,7 +69,9 @@ class Course:
         return np.array_split(np.arange(self.episodes), count if together else self.episodes)
 
     def drive(self, policy: Policy, episodes: Array, traced: bool) -> tuple[Report, list[Episode]]:
-        world = World(Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions), self.speed)
+        world = World(
+            Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions), self.speed, self.delay_s
+        )
         driver = seat(policy, world)
         arbiter = driver.arbiter if isinstance(driver, ArbiterSeat) else None
         ticks = math.ceil(round(self.km / self.episodes * 1000 / self.speed * RATE_HZ, 6))
@@ -118,8 +122,9 @@ def evaluate(
     speed: float = SPEED,
     conditions: str | Sequence[str] = CLEAR,
     kicks: bool = False,
+    delay_s: float = 0.0,
     jobs: int | None = None,
     trace: Callable[[Episode], None] | None = None,
 ) -> Report:
     """Drive `km` of distinct road with a pilot, an arbiter, a scripted driver's name, or anything with `.steer`."""
-    return Course(load_roads(roads), km, seed, speed, conditions, kicks).run(policy, jobs, trace)
+    return Course(load_roads(roads), km, seed, speed, conditions, kicks, delay_s=delay_s).run(policy, jobs, trace)

@@ -1,5 +1,7 @@
 """The page that `alvinn explain` writes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from alvinn.data.recording import Recording
@@ -7,9 +9,9 @@ from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, captioned, page, pixels, png, row, tag
 from alvinn.lab.walkthrough import Walkthrough
 from alvinn.learn.errors import worst_apart
-from alvinn.learn.labels import as_steering
 from alvinn.learn.lesson import make_lesson
 from alvinn.net.costs import ACTIVATIONS
+from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import COLUMNS, ROWS, SMALL_SHAPE
 from sim.arrays import Array
@@ -78,7 +80,7 @@ def saliency(pilot: Pilot, retinas: Array) -> Array:
     if units == 1:
         pull[:, 0] = 1
     else:
-        places, mass = np.linspace(-1, 1, units), hills.sum(axis=1, keepdims=True) + 1e-12
+        places, mass = np.linspace(*pilot.code.span, units), hills.sum(axis=1, keepdims=True) + 1e-12
         pull[:, :units] = (places - hills @ places[:, None] / mass) / mass
     errors = network.backward(layers, pull * ACTIVATIONS[network.output].slope(layers[-1]))
     return np.asarray(errors[0] @ network.weights[0][:, 1:])
@@ -122,8 +124,9 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
 def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
     frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
     if recording is not None:
-        lesson = make_lesson([recording], pilot.road if pilot.road in recording.roads else None)
-        frames, labels, origin = lesson.frames, as_steering(lesson.labels), "Of the recording's frames"
+        lesson = make_lesson([recording], pilot.road if pilot.road in recording.roads else None, pilot.gaze)
+        frames, labels, origin = lesson.frames, lesson.steering, "Of the recording's frames"
+    pilot = replace(pilot, gaze=Gaze())  # these frames are its sights already
     if not len(frames):
         raise InputError("this model keeps no frames; give a recording with --on")
     answers = pilot.read(frames).steering

@@ -8,11 +8,11 @@ import numpy as np
 
 from alvinn.lab.teach import record
 from alvinn.learn.lesson import make_lesson
-from alvinn.learn.recipe import Recipe
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import GradientCheck, Network, check_gradient
 from alvinn.net.network import count_weights, roll, unroll
+from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 from sim.defaults import MAX_SEED
 from sim.errors import InputError, check_range
@@ -92,7 +92,7 @@ def _hull(network: Network, x: Array, y: Array, l2: float) -> Array:
 def _driving(seed: int, rng: np.random.Generator) -> Case:
     """The objective that `train` descends, with its views, decoys and reconstruction, in float64."""
     lesson = make_lesson([record("two-lane", "novice", 10, seed)])
-    trainer = Trainer(Recipe(camera=lesson.header.camera), Settings(l2=2, initial_range=0.12), rng)
+    trainer = Trainer(lesson.place, Retina(), Settings(l2=2, initial_range=0.12), rng)
     x, y, *_ = trainer.examples(lesson.frames[::8], lesson.labels[::8])
     network = trainer.network
     layers = roll(network.sizes, np.arange(len(network.vector)))

@@ -1,39 +1,89 @@
-"""A picture of what the network will see of an imported recording."""
+"""A picture by which a person can see that an import and its calibration are right."""
+
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from alvinn.data.files import Output
+from alvinn.data.geometry import Geometry
 from alvinn.data.importers import Imported
-from alvinn.lab.figures import ORANGE, as_png, new_figure
+from alvinn.data.recording import Recording
+from alvinn.lab.figures import COLOURS, ORANGE, as_png, new_figure
+from alvinn.learn.labels import dead_reckoning
+from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import COLUMNS, ROWS, Retina
+from sim.arrays import Array
 
 SHOWN = 6
+PATH_AIMS = 2.5  # how far ahead the path is drawn, in distances to the aim
+_HORIZON, _PATH = COLOURS[4], "#FF40FF"  # no road is painted magenta
 
 
-def save_preview(imported: Imported, output: Output) -> None:
-    recording = imported.recording
-    top, bottom, left, right = recording.header.source.crop
-    figure, axes = new_figure(3, SHOWN, (13, 6))
-    for index, (full, frame, retina) in zip(
-        np.linspace(0, len(recording) - 1, SHOWN).astype(int), axes.reshape(3, -1).T, strict=True
-    ):
+def _moments(recording: Recording) -> Array:
+    """From the sharpest left to the sharpest right, with road still to come: that shows a wrong sign or gain best."""
+    reach = round(recording.header.rate_hz)
+    rows = np.array([row for run in recording.stretches() for row in range(run.start, run.stop - 2 * reach)], int)
+    if len(rows) < SHOWN:
+        return np.linspace(0, len(recording) - 1, SHOWN).astype(int)
+    ahead = np.cumsum(recording.steering)
+    rows = rows[np.argsort(ahead[rows + reach] - ahead[rows], kind="stable")]
+    return np.asarray(rows[(np.array([0.01, 0.12, 0.4, 0.6, 0.88, 0.99]) * len(rows)).astype(int)])
+
+
+def path_taken(recording: Recording, geometry: Geometry, index: int) -> tuple[Array, Array]:
+    """The rows and columns of frame `index` that the car went on to drive over."""
+    run = next((run for run in recording.stretches() if run.start <= index < run.stop), slice(index, index + 1))
+    path, heading, distance = dead_reckoning(
+        geometry, recording.steering[run], recording.speed[run], recording.header.rate_hz
+    )
+    now = index - run.start
+    ahead = distance[now] + np.linspace(0, PATH_AIMS * geometry.aim_m(geometry.speed), 60)
+    points = (np.interp(ahead, distance, path, right=np.nan) - path[now]) * np.exp(-1j * heading[now])
+    return geometry.ground.to_pixel(points[points.real >= geometry.sight.near_m])
+
+
+def _draw_geometry(axes: Any, recording: Recording, geometry: Geometry, index: int) -> None:
+    source = recording.header.source
+    left, right = source.crop[2:]
+    top, bottom = map(source.in_image, geometry.rows)
+    axes.plot(
+        [left, right, right, left, left],
+        [top, top, bottom, bottom, top],
+        color=ORANGE,
+        linewidth=2,
+        clip_on=False,
+        label="looked at",
+    )
+    guess = " (a guess)" * ("horizon" in geometry.guessed)
+    axes.axhline(source.in_image(geometry.ground.horizon), color=_HORIZON, linestyle="--", label=f"horizon{guess}")
+    if "steering" not in geometry.guessed:
+        row, column = path_taken(recording, geometry, index)
+        across, down = (
+            left + (column + 0.5) / COLUMNS * (right - left),
+            source.crop[0] + (row + 0.5) / ROWS * np.ptp(source.crop[:2]),
+        )
+        axes.plot(across, down, color=_PATH, linewidth=3, label="where the car went, by its steering")
+    axes.set(xlim=(0, 1), ylim=(1, 0))
+
+
+def save_preview(imported: Imported, geometry: Geometry, output: Output) -> None:
+    recording, moments = imported.recording, _moments(imported.recording)
+    sights = Gaze(*geometry.rows).of_recording(recording[moments])
+    figure, axes = new_figure(3, SHOWN, (14, 6.6))
+    for index, sight, (full, small, retina) in zip(moments, sights, axes.reshape(3, -1).T, strict=True):
         with Image.open(imported.images[index]) as image:
-            full.imshow(
-                image.convert("RGB").resize((320, 240)),
-                extent=(0, 1, 1, 0),
-                aspect=min(image.height / image.width, 1.5),
-            )
-        full.plot(
-            [left, right, right, left, left], [top, top, bottom, bottom, top], color=ORANGE, linewidth=2, clip_on=False
-        )
+            aspect = min(image.height / image.width, 1.5)
+            full.imshow(image.convert("RGB").resize((320, 240)), extent=(0, 1, 1, 0), aspect=aspect)
+        _draw_geometry(full, recording, geometry, index)
         full.set_title(f"frame {index}, steering {recording.steering[index]:+.2f}", fontsize=9)
-        frame.imshow(recording.frames[index])
-        retina.imshow(
-            Retina()(recording.frames[index : index + 1]).reshape(ROWS, COLUMNS), cmap="gray", vmin=-1, vmax=1
-        )
+        small.imshow(sight)
+        retina.imshow(Retina()(sight[None]).reshape(ROWS, COLUMNS), cmap="gray", vmin=-1, vmax=1)
     for each in axes:
         each.set(xticks=[], yticks=[], frame_on=False)
-    for each, name in zip(axes[::SHOWN], ("image and crop", "30×32 frame", "a grey retina"), strict=True):
+    for each, name in zip(axes[::SHOWN], ("the image", "those rows at 30×32", "a grey retina"), strict=True):
         each.set_ylabel(name)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, facecolor="0.8", edgecolor="none"
+    )
     output.write(as_png(figure))

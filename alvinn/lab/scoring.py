@@ -1,4 +1,4 @@
-"""Open-loop scoring: the networks' steering beside a recording's."""
+"""Scoring on a recording: a replay in closed loop, and the networks' steering beside the teacher's."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from alvinn.calibration import calibrate
 from alvinn.data.files import Output
 from alvinn.data.recording import Recording
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
+from alvinn.lab.replay import Footage, Replay, replay, replay_keys
 from alvinn.learn.errors import rmse
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
@@ -29,11 +31,13 @@ class Score:
     constant: float  # the mean steering that the most used network was taught
     shares: dict[str, float]
     handback_share: float
+    replay: Replay | None
 
     def as_dict(self) -> dict[str, Any]:
         errors, baseline = self.predicted - self.recorded, self.constant - self.recorded
         varies = min(np.ptp(self.predicted), np.ptp(self.recorded)) > 1e-9
         return {
+            **replay_keys(self.replay),
             "frames": len(errors),
             "rmse": rmse(errors),
             "mae": float(np.abs(errors).mean()),
@@ -48,19 +52,24 @@ class Score:
 def score(seen: Mapping[Pilot, Recording]) -> Score:
     """Play a recording, as each pilot sees it, to an arbiter. The frames that count are those that training takes."""
     pilots, recording = list(seen), next(iter(seen.values()))
-    if not len(kept := recording[recording.learnable]):
+    if not (rows := np.flatnonzero(recording.learnable)).size:
         raise InputError("the recording has no frame to score on: each is erased, standing, or steered by a network")
-    arbiter = Arbiter(pilots, kept.header.rate_hz)
-    frames = {pilot.source: each.frames for pilot, each in seen.items()}
+    arbiter, kept = Arbiter(pilots, recording.header.rate_hz), recording[rows]
+    by_eye = {(pilot.source, pilot.gaze): each for pilot, each in seen.items()}
+    sights = {eye: eye[1].of_recording(by_eye[eye][rows]) for eye in arbiter.eyes}
     decisions = (
-        arbiter.steer_crops([frames[source][index : index + 1] for source in arbiter.sources])
-        for index in np.flatnonzero(recording.learnable)
+        arbiter.steer_sights([each[index : index + 1] for each in sights.values()]) for index in range(len(rows))
     )
     steering, _, network, hand_back = map(np.concatenate, zip(*decisions, strict=True))
     shares = np.bincount(network, minlength=len(pilots)) / len(kept)
-    constant = pilots[int(shares.argmax())].history.notes.mean_steering or 0.0
-    by_name = dict(zip(arbiter.names, shares.tolist(), strict=True))
-    return Score(kept.time, kept.steering, steering, constant, by_name, float(hand_back.mean()))
+    by_name, most_used = dict(zip(arbiter.names, shares.tolist(), strict=True)), pilots[int(shares.argmax())]
+
+    # One virtual car has one geometry, so the replay is for the networks that share the most used one's crop.
+    alike = [pilot for pilot in pilots if seen[pilot].header.source == seen[most_used].header.source]
+    shown, geometry = [sights[eye] for eye in Arbiter(alike).eyes], calibrate(seen[most_used])
+    driven = replay(alike, Footage(shown, kept.steering, kept.speed, kept.segment, kept.header.rate_hz, geometry))
+    constant = most_used.history.notes.mean_steering or 0.0
+    return Score(kept.time, kept.steering, steering, constant, by_name, float(hand_back.mean()), driven)
 
 
 def plot_score(result: Score, output: Output) -> None:

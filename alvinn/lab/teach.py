@@ -3,10 +3,12 @@
 import secrets
 from collections.abc import Sequence
 
+from alvinn.data.geometry import Vehicle
 from alvinn.data.recorder import Recorder, Tape
 from alvinn.data.recording import Recording
 from alvinn.data.store import MAX_FRAMES, Header
 from sim.camera import RATE_HZ
+from sim.car import FULL_LOCK, STEERING_LAG_S
 from sim.defaults import CLEAR, LESSON_S, SPEED
 from sim.drivers import scripted
 from sim.errors import check_range
@@ -20,6 +22,7 @@ def header_of(world: World) -> Header:
     scene = world.scene
     return Header(
         camera=world.camera,
+        vehicle=Vehicle(FULL_LOCK, lag_s=STEERING_LAG_S, delay_s=world.delay_s),
         seed=scene.seed,
         conditions=",".join(sorted(scene.conditions)) or CLEAR,
         roads={road.name: road.toml for road in scene.roads},
@@ -47,8 +50,10 @@ def record_tick(drive: Drive, recorders: Sequence[Recorder], driver: str) -> Tic
     return tick
 
 
-def teaching_world(roads: Roads, seed: int = 0, speed: float = SPEED, conditions: str | Sequence[str] = CLEAR) -> World:
-    return World(Scene(roads, seed, Stream.TEACHING, conditions=conditions), speed)
+def teaching_world(
+    roads: Roads, seed: int = 0, speed: float = SPEED, conditions: str | Sequence[str] = CLEAR, delay_s: float = 0.0
+) -> World:
+    return World(Scene(roads, seed, Stream.TEACHING, conditions=conditions), speed, delay_s)
 
 
 def record_scripted(world: World, driver: str, ticks: int, recorder: Recorder) -> None:
@@ -64,8 +69,9 @@ def record(
     seed: int = 0,
     speed: float = SPEED,
     conditions: str | Sequence[str] = CLEAR,
+    delay_s: float = 0.0,
 ) -> Recording:
     """A scripted drive on a teaching track, in memory."""
-    world = teaching_world(roads, seed, speed, conditions)
+    world = teaching_world(roads, seed, speed, conditions, delay_s)
     record_scripted(world, driver, ticks_in(seconds), tape := Tape(header_of(world)))
     return tape.recording()

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from alvinn.learn.labels import as_steering
 from sim.arrays import Array
 
 BINS = 15
 
 
-def steering_bins(labels: Array) -> Array:
-    """Which of BINS equal ranges, from full left to full right, each label falls in."""
-    return np.asarray(((as_steering(labels) + 1) / 2 * BINS).astype(int).clip(0, BINS - 1))
+def steering_bins(sharpness: Array) -> Array:
+    """Which of BINS equal ranges, from −1 to 1, each value falls in."""
+    return np.asarray(((sharpness + 1) / 2 * BINS).astype(int).clip(0, BINS - 1))
 
 
 def balanced_odds(bins: Array, strength: float) -> Array:

@@ -18,10 +18,10 @@ class Buffer:
     this holds frames, so that every batch gets fresh views.
     """
 
-    def __init__(self, geometry: bool, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator) -> None:
         self._rng, self._size = rng, 0
         self._frames = np.zeros((CAPACITY, *FRAME_SHAPE), np.uint8)
-        self._labels = np.zeros(CAPACITY, complex if geometry else float)
+        self._labels = np.zeros(CAPACITY, complex)
         self._bins, self._times = np.zeros((2, CAPACITY), int)
 
     def __len__(self) -> int:
@@ -35,14 +35,14 @@ class Buffer:
     def labels(self) -> Array:
         return self._labels[: self._size]
 
-    def add(self, frame: Array, label: Array, time: int) -> None:
+    def add(self, frame: Array, label: complex, sharpness: Array, time: int) -> None:
         if self._size < CAPACITY:
             slot, self._size = self._size, self._size + 1
         else:
             commonest = np.bincount(self._bins, minlength=BINS).argmax()
             slot = self._rng.choice(np.flatnonzero(self._bins == commonest))
         self._frames[slot], self._labels[slot] = frame, label
-        self._bins[slot], self._times[slot] = steering_bins(label), time
+        self._bins[slot], self._times[slot] = steering_bins(sharpness), time
 
     def forget_since(self, time: int) -> int:
         """Returns how many frames were dropped."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import map_coordinates
 
+from alvinn.data.geometry import Ground
 from alvinn.learn.decoys import decoys
 from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS
 from sim.arrays import Array
@@ -16,6 +17,7 @@ from sim.camera import Camera
 
 _ROW, _COLUMN = (axis.ravel() for axis in np.indices((ROWS, COLUMNS), np.float32))
 _DOWN = _ROW / (ROWS - 1)
+# Any sight has its horizon where the simulator's camera does, or none, so that camera's perspective serves for all.
 _GROUND = Camera().to_ground(np.maximum(_ROW, 4), _COLUMN)
 _MASKS = 768
 _NOISE = 2**18
@@ -81,12 +83,12 @@ def _rows_above(edge: Array) -> Array:
 
 
 @lru_cache(maxsize=2)
-def _bank(camera: Camera) -> tuple[Array, Array]:
+def _bank(ground: Ground) -> tuple[Array, Array]:
     """Whatever is painted over a picture comes to picture × gain + glow. Each is (_BANK, 3, 960).
 
     Painting every view afresh would take longer than learning from it.
     """
-    rng, strangers = np.random.default_rng(0), decoys(camera)
+    rng, strangers = np.random.default_rng(0), decoys(ground)
     patches, slabs, spots, beams = (
         np.array([make(rng) for _ in range(_MASKS)], np.float32) for make in (_patches, _slabs, _spots, _beam)
     )
@@ -139,7 +141,7 @@ def _bank(camera: Camera) -> tuple[Array, Array]:
     return gain, glow
 
 
-def add_clutter(planes: Array, camera: Camera, rng: np.random.Generator, mild: bool = False) -> None:
+def add_clutter(planes: Array, ground: Ground, rng: np.random.Generator, mild: bool = False) -> None:
     """Change (n, 3, 960) planes in place."""
     # The same road from another place in the far rows teaches it to trust the near ones.
     chosen = np.flatnonzero(rng.random(len(planes)) < OWN_ROAD_AHEAD * (MILD_SHARE if mild else 1))
@@ -147,7 +149,7 @@ def add_clutter(planes: Array, camera: Camera, rng: np.random.Generator, mild: b
     ahead = planes[rng.integers(len(planes), size=len(chosen))] * brightness
     planes[chosen] += (ahead - planes[chosen]) * _rows_above(edge)
 
-    gain, glow = _bank(camera)
+    gain, glow = _bank(ground)
     picks = rng.integers(*((0, _MILD) if mild else (_MILD, _BANK)), len(planes))
     for picture, index in zip(planes, picks.tolist(), strict=True):  # one by one, so that nothing is copied
         picture *= gain[index]

@@ -7,25 +7,26 @@ from functools import lru_cache
 
 import numpy as np
 
-from alvinn.learn.views import beam_of, headlit
-from alvinn.pilot.retina import PIXELS, as_planes
+from alvinn.data.geometry import Ground
+from alvinn.learn.views import beam_of, headlit, lens
+from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS, as_planes
 from sim.arrays import Array
-from sim.camera import Camera
 
 _COUNT = 2048
+_FARTHEST_M = 80.0
 _UPTURNED = 0.07
 _BANDS = 5  # the road itself, then up to four lines or ruts
 
 
 @lru_cache(maxsize=2)
-def decoys(camera: Camera) -> Array:
+def decoys(ground: Ground) -> Array:
     """A fixed bank of uint8 planes (n, 3, 960): roads of random widths and colours, noise and blanks."""
     rng = np.random.default_rng(0)
-    row, column = camera.pixels()
-    ground = camera.to_ground(row, column)
-    ahead = np.minimum(ground.real, 80).astype(np.float32)
-    right = (ground.imag * ahead / ground.real).astype(np.float32)
-    blur_m = np.hypot(ahead / camera.focal[1], right * ahead / 90) + 0.05
+    row, column = np.indices((ROWS, COLUMNS), float).reshape(2, -1)
+    points = ground.to_ground(row, column)
+    points *= np.minimum(_FARTHEST_M / (points.real * lens(ground)).clip(1), 1)
+    ahead, right = (points.real * lens(ground)).astype(np.float32), points.imag.astype(np.float32)
+    blur_m = np.hypot(np.ptp(right.reshape(ROWS, COLUMNS), axis=1).repeat(COLUMNS) / COLUMNS, right * ahead / 90) + 0.05
 
     def uniform(low: float, high: float) -> Array:
         return rng.uniform(low, high, (_COUNT, 1)).astype(np.float32)
@@ -45,7 +46,7 @@ def decoys(camera: Camera) -> Array:
         cover = ((across - low) / blur_m + 0.5).clip(0, 1) - ((across - high) / blur_m + 0.5).clip(0, 1)
         planes += (colour() - planes) * cover[:, None]
     planes *= 1 + (uniform(0, 0.06) * rng.standard_normal((_COUNT, PIXELS), np.float32))[:, None]
-    planes[:, :, camera.rays(row, column)[1] <= 0] = colour()
+    planes[:, :, ground.is_sky(row)] = colour()
 
     noisy = slice(0, _COUNT // 8)
     planes[noisy] = colour()[noisy] + uniform(0, 16)[noisy, None] ** 2 * (rng.random(planes[noisy].shape) - 0.5)

@@ -1,17 +1,17 @@
 """What a frame should teach.
 
-A keyboard's wheel is a poor label: it saws about the right value. With known geometry the label is the point
-that the car went on to reach, found by dead reckoning. Without, it is the wheel smoothed over time.
+A keyboard's wheel is a poor label: it saws about the right value. So a frame's label is its aim: the point that the
+car went on to reach, found by dead reckoning. A view from anywhere else steers toward the same point.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from alvinn.data.geometry import Geometry
 from sim.arrays import Array
-from sim.car import FULL_LOCK, follow_wheel
 
-AIM_S = 0.67
-AIM_RANGE_M = (5.0, 22.0)
 SMOOTHING_S = 0.25
 # An unsure network steers too little, and in a sharp bend there is little lock left to put that right. So sharp
 # steering is taught a little sharper still.
@@ -20,48 +20,64 @@ MAX_WOBBLE = 0.45
 OWN_ERROR = 0.085  # of a half-trained network: so much of its disagreement with the teacher is its own fault
 
 
-def steer_toward(aim: Array) -> Array:
-    """The steering whose arc passes through `aim`, a point in the car's frame (pure pursuit)."""
-    return np.asarray((2 * aim.imag / np.abs(aim) ** 2 / FULL_LOCK).clip(-1, 1))
+def curvature_toward(aims: Array) -> Array:
+    """Of the arc that passes through each point (pure pursuit)."""
+    return np.asarray(2 * aims.imag / np.abs(aims) ** 2)
 
 
-def aim_points(steering: Array, speed: Array, rate_hz: float) -> Array:
+def dead_reckoning(geometry: Geometry, steering: Array, speed: Array, rate_hz: float) -> tuple[Array, Array, Array]:
+    """The car's place, heading and distance driven at each frame of one stretch, and after the last."""
+    step = geometry.speeds(speed) / rate_hz
+    turn = geometry.vehicle.curvatures(steering, rate_hz) * step
+    heading, distance = (np.concatenate([[0], np.cumsum(each)]) for each in (turn, step))
+    return np.concatenate([[0], np.cumsum(step * np.exp(1j * (heading[:-1] + turn / 2)))]), heading, distance
+
+
+def aim_points(geometry: Geometry, steering: Array, speed: Array, rate_hz: float) -> Array:
     """Where the car was a little later, seen from each frame of one stretch. NaN where the stretch ends first."""
-    curvature, mean = steering[0] * FULL_LOCK, np.empty(len(steering))
-    for index, wheel in enumerate(steering):
-        mean[index], curvature = follow_wheel(curvature, wheel, 1 / rate_hz)
-    step = speed / rate_hz
-    turn = mean * step
-    heading = np.cumsum(turn) - turn
-    path = np.concatenate([[0], np.cumsum(step * np.exp(1j * (heading + turn / 2)))])
-    distance = np.concatenate([[0], np.cumsum(step)])
-    ahead = distance[:-1] + (AIM_S * speed).clip(*AIM_RANGE_M)
-    return np.asarray((np.interp(ahead, distance, path, right=np.nan) - path[:-1]) * np.exp(-1j * heading))
+    vehicle, aim_m = geometry.vehicle, geometry.aim_m(geometry.speeds(speed))
+    if not geometry.ordered:  # a still has no later: the car would have kept to its arc
+        sine = (steering - vehicle.centre) * vehicle.lock * aim_m / 2
+        return np.asarray(aim_m * np.exp(1j * np.arcsin(sine.clip(-1, 1))))
+    path, heading, distance = dead_reckoning(geometry, steering, speed, rate_hz)
+    reached = np.interp(distance[:-1] + aim_m, distance, path, right=np.nan)
+    return np.asarray((reached - path[:-1]) * np.exp(-1j * heading[:-1]))
 
 
-def label_stretch(steering: Array, speed: Array, rate_hz: float, geometry: bool) -> Array:
-    """Aim points (complex) with geometry, else smoothed steering (real)."""
-    if geometry:
-        return aim_points(steering, speed, rate_hz)
-    return np.asarray(gaussian_filter1d(steering, SMOOTHING_S * rate_hz, mode="nearest"))
+@dataclass(frozen=True)
+class Labeller:
+    """From aims to steering, in the recording's own sign and centre."""
 
+    geometry: Geometry
+    reach: float = 1.0  # the most steering that is taught, to either side: a car with a tight lock never needs it all
 
-def as_steering(labels: Array) -> Array:
-    if not np.iscomplexobj(labels):
-        return labels
-    steering = steer_toward(labels)
-    return np.asarray((steering * (1 + FIRMNESS * np.abs(steering))).clip(-1, 1))
+    @property
+    def span(self) -> tuple[float, float]:
+        centre = self.geometry.vehicle.centre
+        return max(centre - self.reach, -1), min(centre + self.reach, 1)
 
+    @property
+    def sharpest(self) -> float:
+        """The curvature at `reach`."""
+        return abs(self.geometry.vehicle.lock) * self.reach
 
-def steadied(aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:
-    """Aim points moved toward what a half-trained network `answers` on the same frames.
+    def sharpness(self, aims: Array) -> Array:
+        """The steering as a share of `reach`."""
+        share = curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach)
+        return np.asarray((share * (1 + FIRMNESS * np.abs(share))).clip(-1, 1))
 
-    That network knows the teacher's usual line but not yet each wobble. Left alone it would go on to learn
-    those too: that one keeps left in shadow, say, because the teacher happened to.
-    """
-    wobble = (answers - as_steering(aims)).clip(-MAX_WOBBLE, MAX_WOBBLE)
-    wobble -= wobble.mean()  # the teacher's usual line stays; a half-trained network's own lean is chance
-    teachers_share = 1 - OWN_ERROR**2 / max(wobble.var(), OWN_ERROR**2)
-    parts = np.split(wobble, np.flatnonzero(np.diff(stretch)) + 1)
-    change = teachers_share * np.concatenate([gaussian_filter1d(part, SMOOTHING_S * rate_hz) for part in parts])
-    return np.asarray(aims + 0.5j * change * FULL_LOCK * np.abs(aims) ** 2)
+    def steering(self, aims: Array) -> Array:
+        return np.asarray((self.geometry.vehicle.centre + self.reach * self.sharpness(aims)).clip(-1, 1))
+
+    def steadied(self, aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:
+        """Aims moved toward what a half-trained network `answers` on the same frames.
+
+        That network knows the teacher's usual line but not yet each wobble. Left alone it would go on to learn
+        those too: that one keeps left in shadow, say, because the teacher happened to.
+        """
+        wobble = ((answers - self.steering(aims)) / self.reach).clip(-MAX_WOBBLE, MAX_WOBBLE)
+        wobble -= wobble.mean()  # the teacher's usual line stays; a half-trained network's own lean is chance
+        teachers_share = 1 - OWN_ERROR**2 / max(wobble.var(), OWN_ERROR**2)
+        parts = np.split(wobble, np.flatnonzero(np.diff(stretch)) + 1)
+        change = teachers_share * np.concatenate([gaussian_filter1d(part, SMOOTHING_S * rate_hz) for part in parts])
+        return np.asarray(aims + 0.5j * change * self.reach * self.geometry.vehicle.lock * np.abs(aims) ** 2)

@@ -9,20 +9,21 @@ from threadpoolctl import threadpool_limits
 
 from alvinn.data.recorder import LEAD_UP_S, Recorder
 from alvinn.data.recording import NETWORK, STANDING_M_S, Recording
-from alvinn.data.store import Header, Row
+from alvinn.data.store import Row
 from alvinn.learn.buffer import Buffer
-from alvinn.learn.labels import as_steering, label_stretch
-from alvinn.learn.lesson import make_lesson, told_apart
+from alvinn.learn.eyesight import choose_retina
+from alvinn.learn.labels import aim_points
+from alvinn.learn.lesson import Lesson, Place, make_lesson
 from alvinn.learn.offline import Progress
-from alvinn.learn.recipe import Recipe, recipe_with_geometry
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import Network
 from alvinn.pilot.confidence import Evidence
 from alvinn.pilot.history import History, Notes
 from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.retina import Retina
 from sim.arrays import Array
-from sim.camera import FRAME_SHAPE, Camera
+from sim.camera import FRAME_SHAPE
 from sim.defaults import MAX_SEED
 from sim.errors import InputError, check_range
 
@@ -37,7 +38,7 @@ _EVIDENCE_EVERY = 6
 _KEEP_WORKING_S = 8.0  # after the last new label
 _UNDO_S = 8  # how far back an erasure also takes the weights
 _CHECK_FRAMES = 150
-_CONTEXT = 8  # frames kept before the first unlabelled one, for the car's lag or for smoothing
+_CONTEXT_S = 0.5  # kept before the first unlabelled frame, for the car's lag; its dead time comes on top
 
 
 @dataclass
@@ -57,14 +58,16 @@ class LiveLearner(Recorder):
     """
 
     def __init__(
-        self, header: Header, road: str, seed: int = 0, start: Pilot | None = None, settings: Settings | None = None
+        self, place: Place, seed: int = 0, start: Pilot | None = None, settings: Settings | None = None
     ) -> None:
-        super().__init__(header)
+        super().__init__(place.header)
         check_range("seed", seed, 0, MAX_SEED, whole=True)
-        self.road, self.settings, self._rng = road, settings or Settings(), np.random.default_rng(seed)
+        self.road, self.settings, self._rng = place.road, settings or Settings(), np.random.default_rng(seed)
         if self.settings.optimiser == "lbfgs":
             raise InputError("L-BFGS needs all its examples at once, so it cannot learn live")
-        self.buffer = Buffer(bool(header.camera), self._rng)
+        self.buffer = Buffer(self._rng)
+        self.place = place
+        self._context = round((_CONTEXT_S + place.geometry.late_s) * place.header.rate_hz)
         self.trainer: Trainer | None = None
         self.labelled = self.steps = 0
         self._was_ready = False
@@ -79,11 +82,12 @@ class LiveLearner(Recorder):
         self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
         if start:
             self.settings = replace(self.settings, hidden=start.network.sizes[1:-1], outputs=start.code.units)
+            self.place = replace(place, labeller=replace(place.labeller, reach=start.code.span[1]))
             network = replace(start.network, vector=start.network.vector.astype(np.float32))
-            self._begin(Recipe(start.retina, header.camera), network)
+            self._begin(start.retina, network)
 
-    def _begin(self, recipe: Recipe, network: Network | None) -> None:
-        self.trainer = Trainer(recipe, self.settings, self._rng, network)
+    def _begin(self, retina: Retina, network: Network | None) -> None:
+        self.trainer = Trainer(self.place, retina, self.settings, self._rng, network)
         self.network = replace(self.trainer.network, vector=self.trainer.network.vector.copy())
 
     def _append(self, row: Row) -> None:
@@ -103,23 +107,25 @@ class LiveLearner(Recorder):
             return
         self._stretch.append(seen)
         steering, speed = np.array([(each.steering, each.speed) for each in self._stretch]).T
-        labels = label_stretch(steering, speed, self.header.rate_hz, bool(self.header.camera))
-        known = int(np.isfinite(labels).sum()) if self.header.camera else len(labels) - _CONTEXT // 2
+        labels = aim_points(self.place.geometry, steering, speed, self.header.rate_hz)
+        known = int(np.isfinite(labels).sum())
         for index in range(self._labelled_in_stretch, known):
             self._check(self._stretch[index].frame, labels[index])
-            self.buffer.add(self._stretch[index].frame, labels[index], time)
+            self.buffer.add(
+                self._stretch[index].frame, labels[index], self.place.labeller.sharpness(labels[index]), time
+            )
             self.labelled, self._last_label = self.labelled + 1, self.frames
             self._speed = seen.speed if np.isfinite(seen.speed) else None
         known = max(known, self._labelled_in_stretch)
-        del self._stretch[: max(known - _CONTEXT, 0)]
-        self._labelled_in_stretch = min(known, _CONTEXT)
+        del self._stretch[: max(known - self._context, 0)]
+        self._labelled_in_stretch = min(known, self._context)
 
     def _check(self, frame: Array, label: Array) -> None:
         """Try a view of a new frame on the weights of two seconds ago, which have seen none of its neighbours."""
         if self.trainer and len(self._earlier) >= 3:
-            planes, wanted = self.trainer.recipe.views(frame[None], np.array([label]), self._rng)
+            planes, wanted = self.trainer.views(frame[None], np.array([label]))
             network = replace(self.network, vector=self._earlier[-3][2])
-            self._checks.append((wanted[0], self.trainer.steer(network, self.trainer.recipe.retina.see(planes))[0]))
+            self._checks.append((wanted[0], self.trainer.steer(network, self.trainer.retina.see(planes))[0]))
             self._was_ready = self.readiness >= 1
 
     def _erase(self, start: int, cause: str) -> None:
@@ -149,8 +155,12 @@ class LiveLearner(Recorder):
         if not self.learning:
             return
         if not self.trainer:
-            camera = self.header.camera
-            self._begin(recipe_with_geometry(self.buffer.frames, camera, self._rng, 96) if camera else Recipe(), None)
+            self._begin(
+                choose_retina(
+                    self.buffer.frames, self.buffer.labels, self.place.geometry.sight, self.place.gaze, self._rng, 96
+                ),
+                None,
+            )
             return
         self.steps += 1
         if self.trainer.has_head and self.steps % _EVIDENCE_EVERY == 0:
@@ -185,52 +195,48 @@ class LiveLearner(Recorder):
             return None
         if self.trainer.has_head and not self._evidence:
             return None
+        steering = self.place.labeller.steering(self.buffer.labels)
         notes = Notes(
             seconds=self.labelled / self.header.rate_hz,
             speed=self._speed,
-            mean_steering=float(as_steering(self.buffer.labels).mean()),
+            mean_steering=float(steering.mean()),
             road_toml=self.header.roads.get(self.road),
         )
         shown = slice(None, None, -(-len(self.buffer) // 16))
-        frames, labels = self.buffer.frames[shown].copy(), as_steering(self.buffer.labels[shown]).copy()
+        frames, labels = self.buffer.frames[shown].copy(), steering[shown]
         history = History(notes, np.zeros((0, 4)), frames, labels)
-        return self.trainer.pilot(
-            self.network, self._evidence, self.road or self.header.name or "network", self.road, self.header, history
-        )
+        return self.trainer.pilot(self.network, self._evidence, history)
 
 
-def warm_up(camera: Camera) -> None:
+def warm_up(place: Place) -> None:
     """Build the banks of warps, decoys and clutter now, and not in the middle of a drive."""
-    trainer = Trainer(Recipe(camera=camera), Settings(), np.random.default_rng(0))
+    trainer = Trainer(place, Retina(), Settings(), np.random.default_rng(0))
     trainer.examples(np.zeros((1, *FRAME_SHAPE), np.uint8), np.ones(1, complex))
 
 
-def train_live(
-    recordings: Sequence[Recording],
-    seed: int = 0,
-    settings: Settings | None = None,
-    *,
-    road: str | None = None,
-    progress: Progress = lambda share: None,
-) -> Pilot:
-    """Replay recordings in order, once for each epoch, with the work for each frame that the window allows."""
-    lesson = make_lesson(recordings, road)
-    learner = LiveLearner(lesson.header, lesson.road, seed, settings=settings)
-    recordings = told_apart(recordings) * (learner.settings.epochs or 1)
+def learn_live(lesson: Lesson, seed: int, settings: Settings, progress: Progress = lambda share: None) -> Pilot:
+    """Replay a lesson in order, once for each epoch, with the work for each frame that the window allows."""
+    learner, recordings = (
+        LiveLearner(lesson.place, seed, settings=settings),
+        [*lesson.recordings] * (settings.epochs or 1),
+    )
     total = sum(map(len, recordings))
     with threadpool_limits(1):
         for recording in recordings:
             starts, learnable = {run.start for run in recording.stretches()}, recording.learnable
-            for index, frame in enumerate(recording.frames):
+            for index, sight in enumerate(lesson.place.gaze.of_recording(recording)):
                 if index in starts:
                     learner.cut()
-                driver = "teacher" if learnable[index] else NETWORK
-                on = lesson.road if road is None else recording.road[index]
-                learner.add(frame, recording.steering[index], recording.speed[index], driver, on, 0.0)
+                driver, road = "teacher" if learnable[index] else NETWORK, learner.road and recording.road[index]
+                learner.add(sight, recording.steering[index], recording.speed[index], driver, road, 0.0)
                 for _ in range(WORK_PER_FRAME):
                     learner.work()
                 progress(learner.frames / total)
     if (pilot := learner.pilot()) is None:
         raise InputError("too short to learn from live: record a minute or two")
     notes = replace(pilot.history.notes, seconds=lesson.notes.seconds, throttle=lesson.notes.throttle)
-    return replace(pilot, history=replace(pilot.history, notes=notes), imports=lesson.imports)
+    return replace(pilot, history=replace(pilot.history, notes=notes))
+
+
+def train_live(recordings: Sequence[Recording], seed: int = 0, settings: Settings | None = None) -> Pilot:
+    return learn_live(make_lesson(recordings), seed, settings or Settings())

@@ -10,9 +10,8 @@ from threadpoolctl import threadpool_limits
 from alvinn.data.recording import Recording
 from alvinn.learn.balance import balanced_odds, steering_bins
 from alvinn.learn.errors import rmse, worst_apart
-from alvinn.learn.labels import as_steering, steadied
+from alvinn.learn.eyesight import SAMPLE, choose_retina
 from alvinn.learn.lesson import Lesson, make_lesson
-from alvinn.learn.recipe import recipe_by_validation, recipe_with_geometry
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import BATCH, Trainer
 from alvinn.net import lbfgs
@@ -24,7 +23,6 @@ from sim.errors import check_range
 
 CHUNK = 224  # frames made into views at a time; an hour's views at once would take gigabytes
 VIEWS = 100_000  # for 1,800 frames, which is two minutes
-VIEWS_WITHOUT_GEOMETRY = 30_000  # they vary less, so more would only overfit
 REUSE = 2  # making a view costs several steps on it, so each is learned from twice
 BALANCE = 0.15
 STEADY_AT = 0.15  # how far through training the labels are steadied,
@@ -34,7 +32,6 @@ LBFGS_CHUNKS = 40
 LBFGS_ITERATIONS = 150
 _EVIDENCE_CHUNKS = 12
 _CURVE_FRAMES = 300
-_RECIPE_FRAMES = 450
 _SAMPLES = 8
 
 Progress = Callable[[float], None]  # called with the share of the work that is done
@@ -50,9 +47,13 @@ def train(
     **changes: Any,
 ) -> Pilot:
     """One network from all the recordings, or from their frames on `road`. `changes` are `Settings` fields."""
-    check_range("seed", seed, 0, MAX_SEED, whole=True)
     settings = replace(settings or Settings(), **changes)
     lesson = make_lesson([recordings] if isinstance(recordings, Recording) else recordings, road)
+    return learn(lesson, seed, settings, progress)
+
+
+def learn(lesson: Lesson, seed: int, settings: Settings, progress: Progress = lambda share: None) -> Pilot:
+    check_range("seed", seed, 0, MAX_SEED, whole=True)
     # The products are too small to gain from threads, and one thread gives the same weights everywhere.
     with threadpool_limits(1):
         return _Run(lesson, settings, np.random.default_rng(seed), progress).finish()
@@ -67,17 +68,14 @@ class _Run:
         self.lesson, self.settings, self.rng, self.progress = lesson, settings, rng, progress
         held_out = lesson.held_out()
         self.training, self.held_out = (np.flatnonzero(~held_out), _spread(np.flatnonzero(held_out), _CURVE_FRAMES))
-        camera, rows = lesson.header.camera, _spread(self.training, _RECIPE_FRAMES)
-        self.labels = lesson.labels
-        if camera:
-            recipe = recipe_with_geometry(lesson.frames[rows], camera, rng)
-        else:
-            recipe, smoothing = recipe_by_validation(lesson.frames[rows], lesson.wheel[rows], lesson.labels[rows])
-            self.labels = lesson.wheel + smoothing * (lesson.labels - lesson.wheel)
-        self.trainer = Trainer(recipe, settings, rng)
-        self._odds = np.cumsum(balanced_odds(steering_bins(lesson.labels[self.training]), BALANCE))
+        place, self.labels = lesson.place, lesson.labels
+        rows = _spread(self.training, SAMPLE)
+        retina = choose_retina(lesson.frames[rows], lesson.labels[rows], place.geometry.sight, place.gaze, rng)
+        self.trainer = Trainer(place, retina, settings, rng)
+        sharpness = place.labeller.sharpness(lesson.labels[self.training])
+        self._odds = np.cumsum(balanced_odds(steering_bins(sharpness), BALANCE))
         self._watched = [
-            (self.trainer.recipe.retina(lesson.frames[rows]), as_steering(self.labels[rows]))
+            (retina(lesson.frames[rows]), place.labeller.steering(lesson.labels[rows]))
             for rows in (_spread(self.training, _CURVE_FRAMES), self.held_out)
         ]
         self.curve: list[list[float]] = []
@@ -93,19 +91,17 @@ class _Run:
     def _steady_labels(self) -> None:
         trainer, lesson = self.trainer, self.lesson
         chunks = np.array_split(lesson.frames, len(lesson) // CHUNK + 1)
-        answers = np.concatenate([trainer.steer(trainer.network, trainer.recipe.retina(chunk)) for chunk in chunks])
-        self.labels = steadied(lesson.labels, answers, lesson.stretch, lesson.header.rate_hz)
+        answers = np.concatenate([trainer.steer(trainer.network, trainer.retina(chunk)) for chunk in chunks])
+        self.labels = lesson.place.labeller.steadied(lesson.labels, answers, lesson.stretch, lesson.rate_hz)
 
     def _descend(self) -> None:
         frames = len(self.training)
         # A longer lesson gets more work, but by the square root: much of it repeats itself.
-        usual = (VIEWS if self.lesson.header.camera else VIEWS_WITHOUT_GEOMETRY) * max(
-            len(self.lesson) / 1800, 0.1
-        ) ** 0.5
+        usual = VIEWS * max(len(self.lesson) / 1800, 0.1) ** 0.5
         chunks = -(-round(self.settings.epochs * frames if self.settings.epochs else usual) // CHUNK)
         costs = []
         steady_at = round(chunks * STEADY_AT)
-        steadies = self.lesson.header.camera and self.settings.views and steady_at >= _HALF_TRAINED
+        steadies = self.lesson.place.geometry.ordered and self.settings.views and steady_at >= _HALF_TRAINED
         for done in range(chunks):
             if steadies and done == steady_at:
                 self._steady_labels()
@@ -146,5 +142,4 @@ class _Run:
         notes = replace(lesson.notes, mean_steering=mean, held_out_rmse=rmse(errors), constant_rmse=rmse(labels - mean))
         shown = np.concatenate([worst_apart(errors, _SAMPLES), _spread(np.arange(len(errors)), _SAMPLES)])
         history = History(notes, np.reshape(self.curve, (-1, 4)), lesson.frames[self.held_out[shown]], labels[shown])
-        pilot = trainer.pilot(trainer.network, evidence, lesson.name, lesson.road, lesson.header, history)
-        return replace(pilot, imports=lesson.imports)
+        return trainer.pilot(trainer.network, evidence, history)

@@ -6,20 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alvinn.data.store import Header
 from alvinn.learn.clutter import add_clutter
 from alvinn.learn.decoys import decoys, draw_decoys
-from alvinn.learn.labels import as_steering
-from alvinn.learn.recipe import Recipe
+from alvinn.learn.lesson import Place
 from alvinn.learn.settings import Settings
+from alvinn.learn.views import views_for
 from alvinn.net import Adam, Momentum, Network
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.confidence import Evidence, calibrate, clues, look_of
 from alvinn.pilot.history import History
 from alvinn.pilot.pilot import MAX_WEIGHT, Pilot
-from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, as_planes, shrink
+from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, Retina, as_planes, shrink
 from sim.arrays import Array
-from sim.camera import Camera
 from sim.errors import InputError
 
 BATCH = 64
@@ -64,11 +62,12 @@ def importance(code: SteeringCode, network: Network) -> Array:
 
 class Trainer:
     def __init__(
-        self, recipe: Recipe, settings: Settings, rng: np.random.Generator, network: Network | None = None
+        self, place: Place, retina: Retina, settings: Settings, rng: np.random.Generator, network: Network | None = None
     ) -> None:
-        self.recipe, self.settings, self.rng = recipe, settings, rng
+        self.place, self.retina, self.settings, self.rng = place, retina, settings, rng
+        self._ground = place.geometry.sight
         self.network = network or start_network(settings, rng)
-        self.code = SteeringCode(settings.outputs, "peak" if recipe.camera else "mean")
+        self.code = SteeringCode(settings.outputs, "peak", place.labeller.span)
         self.has_head = _has_head(settings)
         self.importance = importance(self.code, self.network)
         self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
@@ -84,25 +83,27 @@ class Trainer:
         else:
             self._optimisers = [(Momentum(vector), slice(None), 1.0)]
 
+    def views(self, frames: Array, labels: Array) -> tuple[Array, Array]:
+        """A random view of each frame, as planes, and its steering."""
+        planes, aims = views_for(self._ground, self.place.labeller.sharpest)(frames, labels, self.rng)
+        return planes, self.place.labeller.steering(aims)
+
     def examples(self, frames: Array, labels: Array, calibrating: bool = False) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
-        settings, retina, units, n = self.settings, self.recipe.retina, self.code.units, len(frames)
+        settings, retina, units, n = self.settings, self.retina, self.code.units, len(frames)
         if settings.views:
-            planes, steering = self.recipe.views(frames, labels, self.rng)
+            planes, steering = self.views(frames, labels)
         else:
-            planes, steering = as_planes(frames), as_steering(labels)
-        strangers = decoys(self.recipe.camera or Camera())
+            planes, steering = as_planes(frames), self.place.labeller.steering(labels)
         extra = (n if calibrating else round(n * DECOYS_PER_VIEW) * settings.clutter) * self.has_head
         if extra:
-            planes = np.concatenate([planes, draw_decoys(strangers, frames, extra, self.rng)])
-        # Real recordings bring their own clutter, and more of it made their steering worse.
-        cluttered = self.recipe.camera if settings.clutter else None
-        x = retina.see(planes[:n] if cluttered else planes)
+            planes = np.concatenate([planes, draw_decoys(decoys(self._ground), frames, extra, self.rng)])
+        x = retina.see(planes[:n] if settings.clutter else planes)
         y = np.zeros((n + extra, self.network.sizes[-1]), np.float32)
         y[:n] = targets(self.code, steering, x[:n] if self.has_head else None)
         y[n:, units:] = 0.5  # a decoy's target is no hill and a flat picture
-        if cluttered:
-            add_clutter(planes, cluttered, self.rng, mild=calibrating)
+        if settings.clutter:
+            add_clutter(planes, self._ground, self.rng, mild=calibrating)
             x = retina.see(planes)
         return Batch(x, y, np.concatenate([steering, np.full(extra, np.nan)]), planes)
 
@@ -130,14 +131,12 @@ class Trainer:
 
     def evidence(self, network: Network, frames: Array, labels: Array) -> Evidence:
         """What calibration needs, from fresh views and as many decoys."""
-        batch, light = self.examples(frames, labels, calibrating=True), self.recipe.retina.light
+        batch, light = self.examples(frames, labels, calibrating=True), self.retina.light
         hills, rebuilt = np.split(network.predict(batch.x), [self.code.units], axis=1)
-        uncluttered = look_of(shrink(light(self.recipe.views(frames, labels, self.rng)[0])))
+        uncluttered = look_of(shrink(light(self.views(frames, labels)[0])))
         return Evidence(clues(light(batch.planes), batch.x, hills, rebuilt), np.isfinite(batch.steering), uncluttered)
 
-    def pilot(
-        self, network: Network, evidence: Sequence[Evidence], name: str, road: str, header: Header, history: History
-    ) -> Pilot:
+    def pilot(self, network: Network, evidence: Sequence[Evidence], history: History) -> Pilot:
         """A pilot with its own copy of the weights."""
         if not np.abs(network.vector).max() < MAX_WEIGHT:
             raise self._diverged("the weights blew up")
@@ -146,6 +145,6 @@ class Trainer:
         settings = self.settings
         notes = replace(history.notes, l2=settings.l2, loss=settings.cost, optimiser=settings.optimiser)
         history = replace(history, notes=notes)
-        return Pilot(
-            network, self.recipe.retina, self.code, calibration, name, road, header.source, header.camera, history
-        )
+        place, header = self.place, self.place.header
+        taught = (place.name, place.road, header.source, header.camera, history, place.imports, place.gaze)
+        return Pilot(network, self.retina, self.code, calibration, *taught, place.geometry)

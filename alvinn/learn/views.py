@@ -10,41 +10,54 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.sparse import csr_array
 
-from alvinn.learn.labels import as_steering
-from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS, as_planes
+from alvinn.data.geometry import Ground
+from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS
 from sim.arrays import Array
-from sim.camera import Camera
 
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
-MAX_SLIDE = 2.0  # columns, without geometry
-MAX_BEND = 1 / 70  # not in the paper: curvature added to the road, so that a gentle lesson teaches sharp bends
-SLIDE_STEERING = 0.1
-MIRRORED = 0.3  # fewer than half, because a real course is not its own mirror image
+BEND_SHARE = 2 / 7  # of full steering. Not in the paper: the road is bent too, so that a gentle lesson teaches bends
 SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0
 _BEND_WITHIN_M = 50.0
 _DARK = 25.0  # keeps a ratio of two dark pixels near 1
+_ROW, _COLUMN = np.indices((ROWS, COLUMNS), float).reshape(2, -1)
 
 
-def _bent(point: Array, bend: Array | float) -> Array:
-    return np.asarray(point + 0.5j * bend * np.minimum(point.real, _BEND_WITHIN_M) ** 2)
+def lens(ground: Ground) -> float:
+    """How wide the view is: 1 for the simulator's camera, for which the turns and distances here are given."""
+    edge = ground.to_ground(0.4 * ROWS, COLUMNS - 0.5)
+    return float(np.clip(edge.imag / max(edge.real, 1e-3) / 0.67, 0.1, 2))
 
 
-def warp(camera: Camera, shift_m: float, turn: float, bend: float = 0.0) -> csr_array:
+def largest_move(ground: Ground, sharpest: float) -> Array:
+    """Shift, turn and bend, for a car whose `sharpest` curvature is given."""
+    return np.array([MAX_SHIFT_M, MAX_TURN * lens(ground), BEND_SHARE * sharpest])
+
+
+def _bent(ground: Ground, point: Array, bend: Array | float) -> Array:
+    return np.asarray(point + 0.5j * bend * np.minimum(point.real, _BEND_WITHIN_M / lens(ground)) ** 2)
+
+
+def aims_from(ground: Ground, aims: Array, shift_m: Array, turn: Array, bend: Array) -> Array:
+    """The same aims, as the view of a `warp` has them."""
+    return np.asarray((_bent(ground, aims, bend) - 1j * SHIFT_GAIN * shift_m) * np.exp(-1j * turn))
+
+
+def warp(ground: Ground, shift_m: float, turn: float, bend: float = 0.0) -> csr_array:
     """The (960, 960) matrix from a frame to the view `shift_m` to its right and turned `turn` to the right."""
-    row, column = camera.pixels()
-    ground = camera.to_ground(row, column)
-    seen = _bent(ground * np.exp(1j * turn) + 1j * shift_m, -bend)
+    points = ground.to_ground(_ROW, _COLUMN)
+    seen = _bent(ground, points * np.exp(1j * turn) + 1j * shift_m, -bend)
     # Ground that was out of view is filled from further along the car's heading, as a road runs that way.
-    corners = camera.to_ground(np.array([ROWS - 1.0, ROWS - 2.0]), np.full(2, COLUMNS - 1.0))
-    edge = corners[1] - corners[0]
-    in_view_from = corners[0].real + (np.abs(seen.imag) - corners[0].imag) * edge.real / max(edge.imag, 1e-6)
-    ahead = np.where(ground.real < _FILL_WITHIN_M, np.maximum(seen.real, in_view_from), seen.real)
-    from_row, from_column = camera.to_pixel(ahead + 1j * seen.imag)
-    from_row = np.where(camera.rays(row, column)[1] > 0, from_row, row)  # the sky only turns
+    widening = ground.width_m / 2 * max(ground.perspective, 1e-6) / ground.depth_m
+    in_view_from = ground.near_m + (np.abs(seen.imag) - ground.width_m / 2 * (1 - 1 / COLUMNS)) / widening
+    fills = (points.real < _FILL_WITHIN_M / lens(ground)) & (in_view_from < ground.to_ground(0.0).real)
+    from_row, from_column = ground.to_pixel(
+        np.where(fills, np.maximum(seen.real, in_view_from), seen.real) + 1j * seen.imag
+    )
+    from_row = np.where(ground.is_sky(_ROW), _ROW, from_row)  # the sky only turns
 
     top, down = np.divmod(from_row.clip(0, ROWS - 1.001), 1)
     left, right = np.divmod(from_column.clip(0, COLUMNS - 1.001), 1)
@@ -55,13 +68,11 @@ def warp(camera: Camera, shift_m: float, turn: float, bend: float = 0.0) -> csr_
 
 
 def headlit(frames: Array) -> Array:
-    """Frames that are dark at the far sides and bright just ahead."""
+    """Frames that are bright just ahead and dark at the sides, far and near. Dark scenery is only far."""
     green = frames[..., 1]
-    sides, ahead = (
-        green[:, : ROWS * 2 // 5, :: COLUMNS - 1],
-        green[:, ROWS * 3 // 5 :, COLUMNS * 3 // 8 : COLUMNS * 5 // 8],
-    )
-    return np.asarray(sides.mean(axis=(1, 2)) < 0.4 * ahead.mean(axis=(1, 2)))
+    ahead = green[:, ROWS * 3 // 5 :, COLUMNS * 3 // 8 : COLUMNS * 5 // 8].mean(axis=(1, 2))
+    far, near = (green[:, rows, :: COLUMNS - 1].mean(axis=(1, 2)) for rows in np.s_[: ROWS * 2 // 5, ROWS * 3 // 5 :])
+    return np.asarray((far < 0.4 * ahead) & (near < 0.55 * ahead))
 
 
 def beam_of(frames: Array) -> Array:
@@ -71,14 +82,15 @@ def beam_of(frames: Array) -> Array:
 
 
 class Views:
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, ground: Ground, sharpest: float) -> None:
+        self.ground = ground
         # Evenly spread, by irrational steps, and in mirror pairs so that neither side is favoured.
         spread = 2 * ((np.arange(_WARPS // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
-        self.moves = np.concatenate([spread, -spread]) * [MAX_SHIFT_M, MAX_TURN, MAX_BEND]
-        self.warps = [warp(camera, *move) for move in self.moves]
+        self.moves = np.concatenate([spread, -spread]) * largest_move(ground, sharpest)
+        self.warps = [warp(ground, *move) for move in self.moves]
 
     def __call__(self, frames: Array, aims: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """One view of each frame, as planes (n, 3, 960), and its steering."""
+        """One view of each frame, as planes (n, 3, 960), and its aim."""
         chosen = np.repeat(rng.integers(_WARPS, size=-(-len(frames) // GROUP)), GROUP)[: len(frames)]
         planes = np.empty((len(frames), 3, PIXELS), np.float32)
         for start in range(0, len(frames), GROUP):
@@ -86,8 +98,7 @@ class Views:
             warped = self.warps[chosen[start]] @ by_pixel.reshape(PIXELS, -1)
             planes[start : start + GROUP] = warped.reshape(PIXELS, 3, -1).T
         self._hold_beam_still(planes, frames, chosen)
-        shift, turn, bend = self.moves[chosen].T
-        return planes, as_steering((_bent(aims, bend) - 1j * SHIFT_GAIN * shift) * np.exp(-1j * turn))
+        return planes, aims_from(self.ground, aims, *self.moves[chosen].T)
 
     def _hold_beam_still(self, planes: Array, frames: Array, chosen: Array) -> None:
         """Headlights move with the car, but the warp drags their beam along with the ground.
@@ -108,25 +119,3 @@ class Views:
 
 
 views_for = lru_cache(maxsize=4)(Views)
-
-
-def resample_columns(planes: Array, from_column: Array) -> Array:
-    blend = (1 - np.abs(np.arange(COLUMNS)[:, None] - from_column.clip(0, COLUMNS - 1))).clip(0)
-    return np.asarray((planes.reshape(-1, COLUMNS) @ blend.astype(np.float32)).reshape(planes.shape))
-
-
-def shifted_images(frames: Array, steering: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Views for a camera of unknown geometry: the picture slides sideways, and is perhaps mirrored.
-
-    A road that appears further right calls for steering further right, by SLIDE_STEERING at the largest slide.
-    """
-    planes, steering = as_planes(frames), steering.copy()
-    for start in range(0, len(frames), GROUP):
-        group = slice(start, start + GROUP)
-        slide = rng.uniform(-1, 1)
-        from_column = np.arange(COLUMNS) - slide * MAX_SLIDE
-        steering[group] += slide * SLIDE_STEERING
-        if rng.random() < MIRRORED:
-            from_column, steering[group] = from_column[::-1], -steering[group]
-        planes[group] = resample_columns(planes[group], from_column)
-    return planes, steering.clip(-1, 1)

@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alvinn.data.source import Picture, Source, as_rgb
+from alvinn.data.source import Picture, Source, as_images, as_rgb
 from alvinn.net.costs import sigmoid
 from alvinn.pilot.confidence import FIT
-from alvinn.pilot.pilot import Decision, Panel, Pilot, as_frames
+from alvinn.pilot.gaze import Gaze
+from alvinn.pilot.pilot import Decision, Panel, Pilot
 from alvinn.pilot.retina import PIXELS
+from alvinn.pilot.timing import Memory, Timing
 from sim.arrays import Array, dot
 from sim.camera import FRAME_SHAPE, RATE_HZ
+from sim.defaults import MAX_DELAY_S
 from sim.errors import InputError, check_range
 
 MAX_NETWORKS = 64
@@ -70,8 +73,16 @@ def _shows_nothing(frames: Array) -> Array:
 
 class Arbiter:
     def __init__(
-        self, pilots: Sequence[Pilot], rate_hz: float = RATE_HZ, rule: Rule = most_confident, hand_backs: bool = True
+        self,
+        pilots: Sequence[Pilot],
+        rate_hz: float = RATE_HZ,
+        rule: Rule = most_confident,
+        hand_backs: bool = True,
+        delay_s: float = 0.0,
     ) -> None:
+        """`delay_s` is how much later the car acts on its steering than it did in the lesson."""
+        check_range("the pilot's delay", delay_s, 0, MAX_DELAY_S)
+        self.delay_s = delay_s
         check_range("rate_hz", rate_hz, 0.1, 1000)
         self.rate_hz, self.rule, self.hand_backs = rate_hz, rule, hand_backs
         self.names: list[str] = []
@@ -88,6 +99,8 @@ class Arbiter:
             raise InputError(f"{headless[0]} has no reconstruction head, so it has no confidence and drives alone")
         self.pilots, self._panel, self._headless = list(pilots), Panel(pilots), bool(headless)
         self._pace = -np.expm1(-1 / (self.rate_hz * np.array([SMOOTHING_S] * len(pilots) + [LATELY_S])))
+        self._timing = Timing([pilot.geometry for pilot in pilots], self.rate_hz, self.delay_s)
+        self._memory: Memory | None = None
         names: list[str] = []
         for number, pilot in enumerate(pilots, 1):
             names.append(f"{pilot.name} ({number})" if pilot.name in names else pilot.name)
@@ -100,23 +113,24 @@ class Arbiter:
         self.votes: Votes | None = None  # on the latest frames
 
     @property
-    def sources(self) -> list[Source]:
-        """The different ways in which its networks crop an image."""
-        return self._panel.sources
+    def eyes(self) -> list[tuple[Source, Gaze]]:
+        """The different ways in which its networks crop an image and look at it."""
+        return self._panel.eyes
 
-    def steer_batch(self, frames: Array | Sequence[Array]) -> Decisions:
-        """One frame for each car: uint8 (cars, 30, 32, 3). Each car has its own memory."""
-        return self.steer_crops([as_frames(frames)] * len(self.sources))
+    def steer_batch(self, frames: Array | Sequence[Picture]) -> Decisions:
+        """One frame for each car, uint8 (cars, 30, 32, 3), or one image each. Each car has its own memory."""
+        return self.steer_sights(self._panel.look(as_images(frames)))
 
-    def steer_crops(self, crops: Sequence[Array]) -> Decisions:
-        """`steer_batch`, with the cars' frames as each of `sources` crops them."""
-        steering, log_odds, _ = self._panel.read(crops)
-        frames = crops[0]
+    def steer_sights(self, sights: Sequence[Array]) -> Decisions:
+        """`steer_batch`, with what each of `eyes` sees."""
+        steering, log_odds, _, height = self._panel.read(sights)
+        frames = sights[0]
         # Each network's log-odds, and then the best of them, which is smoothed over longer.
         now = np.concatenate([log_odds, np.minimum(log_odds.max(axis=1, keepdims=True), SURE)], axis=1)
-        pixels = np.concatenate(crops, axis=1).reshape(len(frames), -1)
+        pixels = np.concatenate(sights, axis=1).reshape(len(frames), -1)
         if self.votes is None or len(frames) != len(self._choice):
             self._smoothed, self._choice, self._still = now, log_odds.argmax(axis=1), np.zeros(len(frames))
+            self._memory = None
         else:
             self._smoothed += (now - self._smoothed) * self._pace
             self._still = (self._still + 1) * (pixels == self._last).all(axis=1)
@@ -130,11 +144,12 @@ class Arbiter:
         declined = self._choice == HAND_BACK
         network = np.where(declined, self.votes.confidence.argmax(axis=1), self._choice)
         chosen = (np.arange(len(frames)), network)
-        if len(crops) > 1:  # it is the chosen network's part of the picture that must show something
-            frames = np.array(crops)[[self.sources.index(self.pilots[index].source) for index in network], chosen[0]]
+        if len(sights) > 1:  # it is the chosen network's part of the picture that must show something
+            frames = np.array(sights)[self._panel.eye_of[network], chosen[0]]
         broken = _shows_nothing(frames) | (self._still >= FROZEN_S * self.rate_hz)
         confidence = self.votes.confidence[chosen] * ~broken
-        return Decisions(steering[chosen], confidence, network, (declined | broken) & self.hand_backs)
+        steering, self._memory = self._timing.steer(steering[chosen], height[chosen], network, self._memory)
+        return Decisions(steering, confidence, network, (declined | broken) & self.hand_backs)
 
     def _check_choice(self, cars: int) -> None:
         choice = self._choice
@@ -144,8 +159,5 @@ class Arbiter:
 
     def steer(self, image: Picture) -> Decision:
         """One car's next image: a 30×32 frame, or an image from the camera the networks were taught with."""
-        pixels = as_rgb(image)
-        size = next((s for s in self.sources if (s.rows, s.columns) == pixels.shape[:2]), self.sources[0])
-        crops = [source.sized(size.rows, size.columns).frame(pixels)[None] for source in self.sources]
-        steering, confidence, network, hand_back = map(np.ndarray.item, self.steer_crops(crops))
+        steering, confidence, network, hand_back = map(np.ndarray.item, self.steer_batch(as_rgb(image)[None]))
         return Decision(steering, None if self._headless else confidence, self.names[network], hand_back)

@@ -17,11 +17,16 @@ HILL_FOOT = 0.3  # of the peak's height; what is lower does not count
 class SteeringCode:
     units: int = 30  # one unit is plain regression: its value is the steering
     decoding: str = "peak"  # or "mean", of all the units, which errs less on noisy labels
+    span: tuple[float, float] = (-1.0, 1.0)  # the steering at the first unit and at the last
 
     def __post_init__(self) -> None:
         check_range("outputs", self.units, 1, 1000, whole=True)
         if self.decoding not in ("peak", "mean"):
             raise InputError(f"unknown decoding {self.decoding!r}; choose from peak, mean")
+        low, high = self.span
+        check_range("the least steering", low, -1, 1)
+        check_range("the most steering", high, low + 1e-3, 1)
+        object.__setattr__(self, "span", (float(low), float(high)))
 
     @cached_property
     def _positions(self) -> Array:
@@ -36,7 +41,8 @@ class SteeringCode:
         steering = steering.astype(np.float32)[..., None]
         if self.units == 1:
             return np.asarray(steering)
-        distance = self._positions - (steering + 1) * ((self.units - 1) / 2)
+        low, high = self.span
+        distance = self._positions - (steering - low) * ((self.units - 1) / (high - low))
         return np.asarray(np.exp(np.maximum(distance**2 / (-2 * HILL_VARIANCE), -30)))
 
     def decode(self, outputs: Array) -> Array:
@@ -59,5 +65,5 @@ class SteeringCode:
     @cached_property
     def table(self) -> tuple[Array, Array]:
         """Near full lock the hill is cut off and its centre of mass lies inward. This table undoes that."""
-        steering = np.linspace(-1, 1, 201)
+        steering = np.linspace(*self.span, 201)
         return self._centre_of_mass(self.encode(steering)).astype(float), steering

@@ -18,7 +18,7 @@ class DonkeyPart:
     The networks only steer, so the throttle is the constant given here. Whenever anything is amiss it is 0.
     """
 
-    def __init__(self, *models: PathLike, throttle: float, rate_hz: float = 20) -> None:
+    def __init__(self, *models: PathLike, throttle: float, rate_hz: float = 20, delay_s: float = 0.0) -> None:
         check_range("throttle", throttle, -1, 1)
         pilots = [load_pilot(model) for model in models]
         for model, pilot in zip(models, pilots, strict=True):
@@ -27,7 +27,7 @@ class DonkeyPart:
                     f"{model} has no reconstruction head, so it cannot tell when it is lost and must not drive a car; "
                     "train one with the default settings"
                 )
-        self.arbiter, self.throttle = Arbiter(pilots, rate_hz), float(throttle)
+        self.arbiter, self.throttle = Arbiter(pilots, rate_hz, delay_s=delay_s), float(throttle)
         self.driving = False  # whether a network took the wheel on the latest image
         self.brake = Brake(self)
         self._last_error = ""

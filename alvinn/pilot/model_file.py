@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from alvinn.data.files import Output, PathLike, check_input
+from alvinn.data.geometry import Geometry
 from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.confidence import Calibration
+from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History, Notes
 from alvinn.pilot.pilot import MAX_WEIGHT, Pilot
 from alvinn.pilot.retina import Retina
@@ -39,6 +41,8 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
         "retina": asdict(pilot.retina),
         "source": asdict(pilot.source),
         "camera": pilot.camera and asdict(pilot.camera),
+        "gaze": asdict(pilot.gaze),
+        "geometry": pilot.geometry and asdict(pilot.geometry),
         "imports": list(map(asdict, pilot.imports)),
         "notes": asdict(pilot.history.notes),
     }
@@ -97,6 +101,8 @@ def load_pilot(path: PathLike) -> Pilot:
             camera=None if meta["camera"] is None else Camera(**meta["camera"]),
             history=History(Notes(**meta["notes"]), arrays["curve"], arrays["frames"], arrays["labels"]),
             imports=tuple(ImportOptions(**each) for each in meta.get("imports", ())),
+            gaze=Gaze(**meta.get("gaze", {})),
+            geometry=None if meta.get("geometry") is None else Geometry.from_dict(meta["geometry"]),
         )
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
         if str(error).startswith(str(path)):

@@ -12,6 +12,7 @@ from alvinn.data.files import Output
 from alvinn.net.costs import sigmoid
 from alvinn.pilot import confidence
 from alvinn.pilot.code import HILL_FOOT, SteeringCode
+from alvinn.pilot.gaze import LINE_DARK, LINE_GAIN, LINE_GROUND, Gaze, line_reach
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import COLUMNS, GAIN, PIXELS, ROWS, SMALL_PIXELS, centring
 from sim.arrays import Array
@@ -61,6 +62,19 @@ class _Graph:
 
     def shrunk(self, images: str) -> str:
         return self("AveragePool", images, kernel_shape=[2, 2], strides=[2, 2])
+
+
+def _sight(g: _Graph, gaze: Gaze, planes: str) -> str:
+    """As `Gaze.of_frames` makes it."""
+    if gaze.lines:
+        reach = line_reach(COLUMNS)
+        window: dict[str, Any] = {"kernel_shape": [1, 2 * reach + 1], "pads": [0, reach, 0, reach]}
+        opened = g("MaxPool", g("Neg", g("MaxPool", g("Neg", planes), **window)), **window)
+        above = g("Div", g("Mul", g("Sub", planes, opened), 100.0), g("Add", opened, LINE_DARK))
+        planes = g("Floor", g("Min", g("Add", above, 1e-3), 255.0))  # a whole quotient must not be rounded down
+    by_column = g("MatMul", g("Transpose", planes, perm=[0, 1, 3, 2]), gaze.stretching.T)
+    planes = g("Floor", g("Add", g("Transpose", by_column, perm=[0, 1, 3, 2]), 0.5))
+    return g("Min", g("Add", g("Mul", planes, LINE_GAIN), LINE_GROUND), 255.0) if gaze.lines else planes
 
 
 def _steering(g: _Graph, code: SteeringCode, hills: str) -> str:
@@ -113,6 +127,7 @@ def _confidence(
 def to_onnx(pilot: Pilot) -> onnx.ModelProto:
     g, eye, network = _Graph(), pilot.retina, pilot.network
     planes = g("Transpose", g("Cast", "frame", to=onnx.TensorProto.FLOAT), perm=[0, 3, 1, 2])
+    planes = planes if pilot.gaze.plain else _sight(g, pilot.gaze, planes)
     light = g("Log", g("Add", planes, eye.dark))
     rows = g(
         "MatMul",

@@ -8,28 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from alvinn.data.files import PathLike
-from alvinn.data.source import ImportOptions, Picture, Source
+from alvinn.data.geometry import Geometry
+from alvinn.data.source import ImportOptions, Picture, Source, as_images
 from alvinn.net import Network
 from alvinn.net.costs import ACTIVATIONS, sigmoid
 from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.confidence import FIT, RESEMBLANCE, SHAPES, Calibration, clues
+from alvinn.pilot.confidence import FIT, HILL, RESEMBLANCE, SHAPES, Calibration, clues
+from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History
 from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, Retina, Retinas, as_planes
 from sim.arrays import Array
-from sim.camera import FRAME_SHAPE, Camera
+from sim.camera import Camera
 from sim.errors import InputError
 
 MAX_WEIGHT = 1e6  # far beyond any trained weight, and too small to overflow
-
-
-def as_frames(frames: Array | Sequence[Array]) -> Array:
-    try:
-        frames = np.asarray(frames)
-    except ValueError as error:
-        raise InputError("frames must all have the shape (30, 32, 3)") from error
-    if frames.dtype != np.uint8 or frames.shape[1:] != FRAME_SHAPE:
-        raise InputError(f"frames must be uint8 of shape (n, 30, 32, 3), not {frames.dtype} {frames.shape}")
-    return frames
 
 
 class Decision(NamedTuple):
@@ -51,6 +43,8 @@ class Pilot:
     camera: Camera | None = None
     history: History = field(default_factory=History)
     imports: tuple[ImportOptions, ...] = ()  # how the logs that taught it were read
+    gaze: Gaze = field(default_factory=Gaze)
+    geometry: Geometry | None = None  # of its lesson; format 1 did not keep it
 
     def __post_init__(self) -> None:
         outputs = self.code.units + (0 if self.calibration is None else SMALL_PIXELS)
@@ -68,13 +62,16 @@ class Pilot:
     def _panel(self) -> "Panel":
         return Panel([self])
 
-    def read(self, frames: Array | Sequence[Array]) -> "Readings":
-        """What the network makes of uint8 (n, 30, 32, 3) frames, each on its own."""
-        return Readings(*(values[:, 0] for values in self._panel.read([as_frames(frames)])))
+    def read(self, images: Array | Sequence[Picture]) -> "Readings":
+        """What the network makes of a batch of frames, or of its camera's images, each on its own."""
+        return self.read_sights(self.gaze.of_images(self.source, as_images(images)))
+
+    def read_sights(self, sights: Array) -> "Readings":
+        return Readings(*(values[:, 0] for values in self._panel.read([sights])))
 
     def steer(self, image: Picture) -> Decision:
         """Judge one image, with no memory of earlier ones. An `Arbiter` adds that."""
-        readings = self.read(self.source.frame(image)[None])
+        readings = self.read([image])
         confidence = None if self.calibration is None else float(sigmoid(readings.log_odds)[0])
         unfit = confidence is not None and confidence < FIT
         return Decision(float(readings.steering[0]), confidence, self.name, unfit)
@@ -92,6 +89,7 @@ class Readings(NamedTuple):
     steering: Array
     log_odds: Array  # that the network knows this road; NaN without a reconstruction head
     resemblance: Array  # of the reconstruction to the retina, uncalibrated
+    height: Array  # of the steering hill
 
 
 class _Stack:
@@ -119,9 +117,11 @@ class _Stack:
         hills, rebuilt = a[..., : self.code.units], a[..., self.code.units :]
         steering = self.code.decode(hills).T
         if self.calibration is None:
-            return Readings(steering, steering * np.nan, steering * np.nan)
+            return Readings(steering, steering * np.nan, steering * np.nan, np.ones_like(steering))
         found = clues(light, retinas, hills, rebuilt)
-        return Readings(steering, self.calibration.log_odds(found).T, found[..., RESEMBLANCE].T)
+        return Readings(
+            steering, self.calibration.log_odds(found).T, found[..., RESEMBLANCE].T, np.exp(found[..., HILL].T)
+        )
 
 
 class Panel:
@@ -130,26 +130,31 @@ class Panel:
     CHUNK = 64  # frames at a time: memory stays flat, and the work stays in the processor's cache
 
     def __init__(self, pilots: Sequence[Pilot]) -> None:
-        self.sources = list(dict.fromkeys(pilot.source for pilot in pilots))
+        self.eyes = list(dict.fromkeys((pilot.source, pilot.gaze) for pilot in pilots))
+        self.eye_of = np.array([self.eyes.index((pilot.source, pilot.gaze)) for pilot in pilots])
         alike: dict[object, list[int]] = {}
         for index, pilot in enumerate(pilots):
             net = pilot.network
-            shape = (pilot.source, pilot.retina.dark, pilot.code, net.sizes, net.output)
+            shape = (self.eye_of[index], pilot.retina.dark, pilot.code, net.sizes, net.output)
             alike.setdefault(shape, []).append(index)
         self._stacks = [
-            (np.array(members), self.sources.index(pilots[members[0]].source), _Stack([pilots[i] for i in members]))
+            (np.array(members), self.eye_of[members[0]], _Stack([pilots[i] for i in members]))
             for members in alike.values()
         ]
         self._count = len(pilots)
 
-    def read(self, crops: Sequence[Array]) -> Readings:
-        """`crops` has the same frames as each of `sources` crops them."""
-        count = len(crops[0])
+    def look(self, images: Array) -> list[Array]:
+        """The sights that each of `eyes` gets. A network from another camera gets its own crop of these images."""
+        size = next((s for s, _ in self.eyes if (s.rows, s.columns) == images.shape[1:3]), self.eyes[0][0])
+        return [gaze.of_images(source.sized(size.rows, size.columns), images) for source, gaze in self.eyes]
+
+    def read(self, sights: Sequence[Array]) -> Readings:
+        count = len(sights[0])
         if len(self._stacks) == 1 and 0 < count <= self.CHUNK:  # the usual case needs no piecing together
-            return self._stacks[0][2].read(as_planes(crops[0]))
-        readings = np.empty((3, count, self._count))
+            return self._stacks[0][2].read(as_planes(sights[0]))
+        readings = np.empty((len(Readings._fields), count, self._count))
         for start in range(0, count, self.CHUNK):
             chunk = slice(start, start + self.CHUNK)
-            for members, source, stack in self._stacks:
-                readings[:, chunk, members] = stack.read(as_planes(crops[source][chunk]))
+            for members, eye, stack in self._stacks:
+                readings[:, chunk, members] = stack.read(as_planes(sights[eye][chunk]))
         return Readings(*readings)

@@ -81,7 +81,7 @@ def _locate(log: Log, root: Path, written: str) -> Path:
     raise _SkipError("missing image")
 
 
-def _load(log: Log, root: Path, entry: Entry, crop: Crop) -> tuple[Path, Source, Array]:
+def _load(log: Log, root: Path, entry: Entry, crop: Crop) -> tuple[Path, Source, Array, bytes]:
     if entry.skip:
         raise _SkipError(entry.skip)
     try:
@@ -90,7 +90,7 @@ def _load(log: Log, root: Path, entry: Entry, crop: Crop) -> tuple[Path, Source,
             raise _SkipError("empty image")
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_IMAGE_FORMATS) as image:
             source = Source(image.height, image.width, crop)
-            return path, source, source.shrink(image)
+            return path, source, *source.keep(image)
     except (InputError, Image.DecompressionBombError) as error:
         raise _SkipError("image too large") from error
     except (OSError, ValueError, SyntaxError, RuntimeError) as error:
@@ -161,11 +161,12 @@ def import_recording(
     steering_scale: float | None = None,
     steering_centre: float | None = None,
     rate_hz: float | None = None,
+    horizon: float | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Imported:
     """Every good frame of a log or its folder. Without `crop`, its format gives one."""
     crop = crop and Source(crop=crop).crop
-    options = ImportOptions("", steering_scale, steering_centre, rate_hz)
+    options = ImportOptions("", steering_scale, steering_centre, rate_hz, horizon)
     log = find_log(Path(path))
     check_length(Path(path), len(log.entries))
     _settle_steering(log, steering_scale, steering_centre)
@@ -180,7 +181,7 @@ def import_recording(
     if not loaded:
         causes = ", ".join(f"{count} {cause}" for cause, count in skipped.most_common()) or "it is empty"
         raise InputError(f"{path}: this {log.format.name} has no usable frame ({causes})")
-    source = Counter(source for _, source, _ in loaded.values()).most_common(1)[0][0]
+    source = Counter(source for _, source, *_ in loaded.values()).most_common(1)[0][0]
     kept = [index for index in loaded if loaded[index][1] == source]
     skipped["image of another size"] = len(loaded) - len(kept)
 
@@ -191,5 +192,8 @@ def import_recording(
         np.array([loaded[index][2] for index in kept]),
         Header(rate_hz, source, name=root.name, imported=replace(options, format=log.format.name)),
     )
-    recording = Recording(frames, steering, speed, throttle, time, unknown, blank, segment, blank.copy(), header)
+    details = np.array([loaded[index][3] for index in kept], object) if source.has_detail else None
+    recording = Recording(
+        frames, steering, speed, throttle, time, unknown, blank, segment, blank.copy(), header, details
+    )
     return Imported(recording, log.format.name, dict(+skipped), log.notes, [loaded[index][0] for index in kept])

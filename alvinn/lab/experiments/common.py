@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from alvinn.lab.evaluate import Course
+from alvinn.learn.labels import curvature_toward
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
+from sim.car import FULL_LOCK
 from sim.measures import Report
 from sim.road import load_roads
 from sim.world import World
@@ -51,10 +53,11 @@ def kicked_drive(pilot: Pilot, seed: int, km: float) -> Report:
     return course.run(Arbiter([pilot], hand_backs=False))
 
 
-def road_ahead(world: World, metres: float) -> Array:
-    """The true lane centre that far ahead, in each car's frame: the label that a perfect teacher would give."""
+def steering_toward_road(world: World, metres: float) -> Array:
+    """For the true lane centre that far ahead of each car: the label that a perfect teacher would give."""
     centre = world.terrain.to_world(world.along + metres + 0j)
-    return np.asarray((centre - world.cars.position) * np.exp(-1j * world.cars.heading))
+    curvature = curvature_toward((centre - world.cars.position) * np.exp(-1j * world.cars.heading))
+    return np.asarray((curvature / FULL_LOCK).clip(-1, 1))
 
 
 def bars_with_seeds(axes: Any, names: Sequence[str], values: ArrayLike) -> None:

@@ -11,12 +11,12 @@ from alvinn.lab.figures import BLUE, ORANGE, new_figure
 from alvinn.lab.teach import record
 from alvinn.learn.errors import rmse
 from alvinn.learn.lesson import make_lesson
-from alvinn.learn.recipe import Recipe
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Batch, Trainer
 from alvinn.net import Adam, Momentum, Network, lbfgs
 from alvinn.net.network import INITIAL_RANGE
 from alvinn.pilot.code import SteeringCode
+from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ OPTIMISERS = ("momentum", "Adam", "L-BFGS")
 
 def _examples(seed: int, seconds: float, rng: np.random.Generator) -> Batch:
     lesson = make_lesson([record("dirt", "expert", seconds, seed)])
-    trainer = Trainer(Recipe(camera=lesson.header.camera), Settings(reconstruction=False, clutter=False), rng)
+    trainer = Trainer(lesson.place, Retina(), Settings(reconstruction=False, clutter=False), rng)
     # One example from each draw, because the frames of a draw share their shift.
     draws = (trainer.examples(lesson.frames[[i]], lesson.labels[[i]]) for i in rng.integers(len(lesson), size=EXAMPLES))
     return Batch(*map(np.concatenate, zip(*draws, strict=True)))

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alvinn.lab.experiments.common import Finding, Scale, over_seeds, road_ahead
+from alvinn.lab.experiments.common import Finding, Scale, over_seeds, steering_toward_road
 from alvinn.lab.figures import BLUE, new_figure
-from alvinn.learn.labels import steer_toward
 from alvinn.net import Momentum, Network
 from sim.arrays import Array
 from sim.scene import Scene, Stream
@@ -38,7 +37,7 @@ def _snapshots(seed: int, stream: Stream, rng: np.random.Generator) -> tuple[Arr
         world.put_back(np.ones(_CARS, bool), rng.uniform(0, world.terrain.length))
         world.throw(rng.uniform(-0.6, 0.6, _CARS), np.radians(rng.uniform(-4, 4, _CARS)))
         frames.append(world.frames)
-        steering.append(steer_toward(road_ahead(world, 7)))
+        steering.append(steering_toward_road(world, 7))
     blue = np.concatenate(frames)[..., 2].reshape(IMAGES, -1).astype(np.float32)
     blue = CONTRAST * (blue - blue.mean(axis=1, keepdims=True)) / blue.std(axis=1, keepdims=True)
     return blue, np.rint((np.concatenate(steering) + 1) / 2 * (OUTPUTS - 1)).astype(int)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, bars_with_seeds, over_seeds, road_ahead
+from alvinn.data.geometry import AIM_S
+from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, bars_with_seeds, over_seeds, steering_toward_road
 from alvinn.lab.figures import new_figure
 from alvinn.lab.teach import record
-from alvinn.learn.labels import AIM_S, steer_toward
 from alvinn.learn.offline import train
 from alvinn.learn.settings import PRESETS
 from alvinn.pilot.pilot import Pilot
@@ -51,7 +51,7 @@ def _expert_drive(roads: Sequence[str], seed: int) -> list[Array]:
     world = World(Scene(roads, seed))
     drive, rows = Drive(world, Expert()), []
     for _ in range(round(len(roads) * SECTION_M / SPEED / STEP_S)):
-        rows.append((world.frames, steer_toward(road_ahead(world, AIM_S * SPEED)), world.kind))
+        rows.append((world.frames, steering_toward_road(world, AIM_S * SPEED), world.kind))
         drive.tick()
     return list(map(np.concatenate, zip(*rows, strict=True)))
 

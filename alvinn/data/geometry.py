@@ -1,0 +1,166 @@
+"""All that learning needs to know of a camera and a car. The simulator gives it; for others it is found in the video.
+
+A point on the ground is a complex number: metres ahead of the car's pivot + 1j × metres to its right. Video alone has
+no scale, so a found geometry's metres are chosen to make its view as wide as the simulator's.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.camera import FRAME_SHAPE, Camera
+from sim.errors import InputError, check_range
+
+ROWS, COLUMNS = FRAME_SHAPE[:2]
+AIM_S = 0.67
+AIM_LAGS = 3.0  # pure pursuit weaves unless it aims this many times the car's lateness ahead
+AIM_ROWS = (21.0, 5.8)  # the aim stays between these rows, where the road shows well: 4 to 22 m in the simulator
+SKY_SHARE = 0.08  # of the rows looked at lie above the horizon, which hills and bumps move
+_FARTHEST = 1e-3  # the sky is taken for ground that looks this small, beside the nearest
+
+
+@dataclass(frozen=True)
+class Ground:
+    """Flat ground, as a frame shows it. This is a pinhole camera, in terms that also hold looking straight down."""
+
+    near_m: float  # to the frame's bottom edge
+    width_m: float  # of that edge
+    depth_m: float  # that the frame's height would cover, if all rows were like the last
+    perspective: float  # 1 / the horizon's height above the bottom edge, in frame heights; 0 looking straight down
+
+    def __post_init__(self) -> None:
+        check_range("the ground's near_m", self.near_m, -1e4, 1e4)
+        check_range("the ground's width_m", self.width_m, 1e-3, 1e4)
+        check_range("the ground's depth_m", self.depth_m, 1e-3, 1e4)
+        check_range("the ground's perspective", self.perspective, 0, 50)
+
+    @classmethod
+    def seen_by(cls, camera: Camera) -> Self:
+        rows, columns = np.array([camera.rows - 0.5, camera.rows - 0.501]), np.full(2, camera.columns - 0.5)
+        corner, above = camera.to_ground(rows, columns).tolist()
+        horizon = 0.5 + np.tan(camera.pitch) * camera.focal[0] / camera.rows
+        return cls(corner.real, 2 * corner.imag, (above - corner).real * camera.rows / 0.001, float(1 / horizon))
+
+    @property
+    def horizon(self) -> float:
+        """From the top, as a share of the frame's height; negative above the frame."""
+        return 1 - 1 / max(self.perspective, _FARTHEST)
+
+    def size_at(self, row: Array | float) -> Array:
+        """How large things look in a row, beside the bottom edge."""
+        return np.asarray(np.maximum(1 - self.perspective * (1 - (row + 0.5) / ROWS), _FARTHEST))
+
+    def is_sky(self, row: Array) -> Array:
+        return np.asarray(self.size_at(row) <= _FARTHEST)
+
+    def to_ground(self, row: Array | float, column: Array | float = (COLUMNS - 1) / 2) -> Array:
+        up = np.minimum(1 - (row + 0.5) / ROWS, (1 - _FARTHEST) * (1 - self.horizon))
+        right = (column + 0.5) / COLUMNS - 0.5
+        return np.asarray(self.near_m + (up * self.depth_m + 1j * right * self.width_m) / self.size_at(row))
+
+    def to_pixel(self, point: Array) -> tuple[Array, Array]:
+        ahead = (point.real - self.near_m) / self.depth_m
+        size = 1 / np.maximum(1 + self.perspective * ahead, 0.02)
+        return (1 - ahead * size) * ROWS - 0.5, (point.imag / self.width_m * size + 0.5) * COLUMNS - 0.5
+
+    def between(self, top: float, bottom: float) -> Self:
+        """As a frame made of just these rows shows it. They are shares of this frame's height."""
+        edge, height = bottom * ROWS - 0.5, bottom - top
+        size = float(self.size_at(edge))
+        return replace(
+            self,
+            near_m=float(self.to_ground(edge).real),
+            width_m=self.width_m / size,
+            depth_m=self.depth_m * height / size**2,
+            perspective=self.perspective * height / size,
+        )
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    """How steering becomes a path: after a dead time, the curvature follows it with a first-order lag."""
+
+    lock: float  # curvature in 1/m for a steering of 1; negative if that turns left
+    centre: float = 0.0  # the steering that goes straight
+    lag_s: float = 0.0
+    delay_s: float = 0.0  # negative if the log's steering was written down late
+
+    def __post_init__(self) -> None:
+        check_range("the size of the vehicle's lock", abs(self.lock), 1e-6, 1e4)
+        check_range("the vehicle's centre", self.centre, -1, 1)
+        check_range("the vehicle's lag_s", self.lag_s, 0, 10)
+        check_range("the vehicle's delay_s", self.delay_s, -10, 10)
+
+    def follow(self, curvature: Array, steering: Array, seconds: float) -> tuple[Array, Array]:
+        """The mean curvature while `steering` is held for `seconds`, and its value after them."""
+        wanted, lag_s = (steering - self.centre) * self.lock, max(self.lag_s, 1e-6)
+        behind, left = curvature - wanted, np.exp(-seconds / lag_s)
+        return wanted + behind * ((1 - left) * lag_s / seconds), wanted + behind * left
+
+    def curvatures(self, steering: Array, rate_hz: float) -> Array:
+        """The mean curvature from each frame to the next, for (..., frames) steering."""
+        acted = delayed(steering, self.delay_s * rate_hz)
+        mean, curvature = np.empty(acted.shape), (acted[..., 0] - self.centre) * self.lock
+        for index in range(acted.shape[-1]):
+            mean[..., index], curvature = self.follow(curvature, acted[..., index], 1 / rate_hz)
+        return mean
+
+
+def delayed(values: Array, frames: float) -> Array:
+    """Along the last axis; the ends are held."""
+    (whole, part), count = divmod(frames, 1), values.shape[-1]
+    newer, older = (values[..., (np.arange(count) - int(whole) - back).clip(0, count - 1)] for back in (0, 1))
+    return np.asarray(newer + part * (older - newer))
+
+
+@dataclass(frozen=True)
+class Geometry:
+    ground: Ground
+    vehicle: Vehicle
+    speed: float  # the usual one, in the ground's metres
+    logged_speed: float | None = None  # what the recording calls that speed
+    rows: tuple[float, float] = (0.0, 1.0)  # worth looking at: from just above the horizon down to any bonnet
+    ordered: bool = True  # the frames are a film, and not separate stills
+    sureness: float | None = None  # the correlation of the steering with the picture's turning; None if it was given
+    guessed: tuple[str, ...] = ()  # what the video could not tell: of "horizon", "flow" and "steering"
+
+    def __post_init__(self) -> None:
+        check_range("the geometry's speed", self.speed, 1e-3, 1e5)
+        check_range("the geometry's logged_speed", 1 if self.logged_speed is None else self.logged_speed, 1e-9, 1e300)
+        check_range("the geometry's sureness", self.sureness or 0, 0, 1)
+        top, bottom = self.rows
+        check_range("the top row to look at", top, 0, 1)
+        check_range("the bottom row to look at", bottom, max(top, self.ground.horizon) + 0.01, 1)
+        if not (isinstance(self.ordered, bool) and set(self.guessed) <= {"horizon", "flow", "steering"}):
+            raise InputError("the geometry is malformed")
+        object.__setattr__(self, "rows", (top, bottom))
+        object.__setattr__(self, "guessed", tuple(self.guessed))
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Self:
+        values = values | {"ground": Ground(**values["ground"]), "vehicle": Vehicle(**values["vehicle"])}
+        return cls(**values)
+
+    @property
+    def sight(self) -> Ground:
+        """The ground in the rows that are looked at."""
+        return self.ground.between(*self.rows)
+
+    @property
+    def late_s(self) -> float:
+        return max(self.vehicle.lag_s + self.vehicle.delay_s, 0)
+
+    def speeds(self, logged: Array) -> Array:
+        """A recording's speeds in the ground's metres; the usual speed where they are unknown."""
+        return np.asarray(np.nan_to_num(logged / (self.logged_speed or np.nan), nan=1) * self.speed)
+
+    def aim_m(self, speed: Array | float) -> Array:
+        """How far ahead to steer for."""
+        nearest, farthest = self.sight.to_ground(np.array(AIM_ROWS)).real
+        return np.asarray(np.clip(speed * max(AIM_S, AIM_LAGS * self.late_s), nearest, farthest))
+
+    @property
+    def aim_s(self) -> float:
+        return float(self.aim_m(self.speed)) / self.speed

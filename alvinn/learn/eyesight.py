@@ -1,0 +1,87 @@
+"""Chooses how a lesson's road is best seen."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import eigh
+
+from alvinn.data.geometry import Geometry, Ground
+from alvinn.data.recording import Recording
+from alvinn.learn.clutter import add_clutter
+from alvinn.learn.views import headlit
+from alvinn.pilot.gaze import Gaze
+from alvinn.pilot.retina import COLUMNS, Retina, as_planes, centring
+from sim.arrays import Array
+
+_FINE, _BROAD = 1.2, 4.0  # columns
+_STEADY_LIGHT = 0.1
+SAMPLE = 450  # frames are enough to choose from
+_GROUPS = 8
+_UNSTEADY = 0.07  # ruts in snow have 0.09 or more in any weather
+_BROAD_SURROUND, _BROAD_ROW_SHARE = 8.0, 0.6
+_GROUND = slice(6 * COLUMNS, None)
+
+
+def _light_change(frames: Array) -> float:
+    """The spread of their brightness, as a share of its mean."""
+    brightness = frames.mean(axis=(1, 2, 3))
+    return float(brightness.std() / (brightness.mean() + 1e-9))
+
+
+def _fisher(frames: Array, ground: Ground, rng: np.random.Generator, count: int) -> Retina:
+    """Mix the colours so that the road stands out most from everything else: Fisher's discriminant.
+
+    The road is what stays put from frame to frame. Tarmac in a lawn is best told by hue, which shadows
+    hardly change; ruts in snow only by brightness.
+    """
+    sample = frames[rng.integers(len(frames), size=count)]
+    # Fine features, such as ruts, place the road best. Where the lesson shows that the light changes, broad
+    # ones, such as its edges, are lost less often.
+    detail = _FINE if _light_change(sample) <= _STEADY_LIGHT else _BROAD
+    daylit = ~headlit(sample)
+    planes = as_planes(sample[daylit] if daylit.mean() > 0.2 else sample)
+
+    def edges() -> Array:
+        rows = Retina().light(planes[:, :, _GROUND]).reshape(-1, COLUMNS)
+        return np.asarray((rows @ centring(COLUMNS, detail)).reshape(len(planes), 3, -1))
+
+    road = edges().mean(axis=0)
+    add_clutter(planes, ground, rng)
+    rest = edges() - road
+    mix = eigh(road @ road.T, (rest @ rest.transpose(0, 2, 1)).mean(axis=0))[1][:, -1]
+    mix /= np.copysign(np.abs(mix).sum(), mix.sum())
+    # A mix that sums to 0 is pure hue: light cancels, noise is the enemy, and a wide surround keeps most signal.
+    # One that sums to 1 is pure brightness, and needs a narrow surround to be rid of shadows and headlights.
+    return Retina(tuple(mix), surround=float(np.interp(mix.sum(), [0, 0.7], [5, 1.7])))
+
+
+def _broad(retina: Retina) -> Retina:
+    return replace(retina, surround=_BROAD_SURROUND, row_share=_BROAD_ROW_SHARE)
+
+
+def _steadiness(retina: Retina, frames: Array, aims: Array) -> float:
+    """The share of the retina's contrast that frames with alike steering have in common. The rest is not the road."""
+    seen = retina(frames[np.argsort(np.angle(aims))])[:, _GROUND]
+    alike = [group.mean(axis=0) for group in np.array_split(seen, min(_GROUPS, len(seen)))]
+    return float(np.mean(np.square(alike)) / (np.mean(np.square(seen)) + 1e-12))
+
+
+def choose_retina(
+    frames: Array, aims: Array, ground: Ground, gaze: Gaze, rng: np.random.Generator, count: int = 384
+) -> Retina:
+    """A narrow surround is rid of shadows. Thin lines have none; and if no fine feature stays put, it shows noise."""
+    retina = _fisher(frames, ground, rng, count)
+    return _broad(retina) if gaze.lines or _steadiness(retina, frames, aims) < _UNSTEADY else retina
+
+
+def choose_gaze(recording: Recording, aims: Array, geometry: Geometry) -> Gaze:
+    """Thin lines alone, if they show the road as steadily as the whole picture. Changing light counts against that."""
+
+    def steadiness(sights: Array) -> float:
+        return _steadiness(_broad(_fisher(sights, geometry.sight, np.random.default_rng(0), len(sights))), sights, aims)
+
+    whole, lines = Gaze(*geometry.rows), Gaze(*geometry.rows, lines=True)
+    if recording.details is None:
+        return whole
+    seen = whole.of_recording(recording)
+    return lines if steadiness(lines.of_recording(recording)) > steadiness(seen) * (1 - _light_change(seen)) else whole
