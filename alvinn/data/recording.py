@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from PIL import Image
 
@@ -174,7 +175,11 @@ class Recording:
 
         slow, noise = change(-reach, reach), (change(-1, 0) + change(0, 1)) / 2
         brisk = np.quantile(slow, 0.9)
-        return np.asarray((slow < 4 * STILL * brisk) & (slow - noise < STILL * brisk))
+        still = (slow < 4 * STILL * brisk) & (slow - noise < STILL * brisk)
+        # It must last: a plain, straight road looks still for a moment.
+        for lasts in (np.all, np.any):
+            still = lasts(sliding_window_view(np.pad(still, reach, "edge"), 2 * reach + 1), axis=1)
+        return np.asarray(still)
 
     @property
     def learnable(self) -> Array:
