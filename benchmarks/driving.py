@@ -84,6 +84,13 @@ def fast(seed: int) -> Rows:
         yield f"highway at 25 m/s, taught by {driver}", drive(pilot, "highway", 50, seed, speed=25)
 
 
+def late(seed: int) -> Rows:
+    pilots = list(taught(seed, "novice").values())
+    for delay_s, told_s in ((0.2, 0), (0.2, 0.2), (0.3, 0.3)):
+        arbiter = Arbiter(pilots, delay_s=told_s)
+        yield f"{delay_s} s late, told {told_s}", drive(arbiter, ROADS, 20, seed, delay_s=delay_s)
+
+
 def rival(seed: int) -> Rows:
     """One network with the five networks' hidden units, lessons and number of views."""
     for conditions, km in ((CLEAR, 20), (HARD, 100)):
@@ -131,7 +138,9 @@ def takeovers(seed: int) -> Rows:
         yield f"dirt on {road}, after", drive(Arbiter(garage.pilots()), road, 5, seed)
 
 
-SECTIONS = {f.__name__: f for f in (own_road, route, weather, left_out, hard, long_haul, fast, rival, live, takeovers)}
+SECTIONS = {
+    f.__name__: f for f in (own_road, route, weather, left_out, hard, long_haul, fast, late, rival, live, takeovers)
+}
 
 
 def measure(seed: int, sections: list[str]) -> dict[tuple[str, str], Report]:

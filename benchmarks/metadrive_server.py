@@ -1,4 +1,4 @@
-"""MetaDrive without a GPU, served over a pipe to benchmarks/other_worlds.py. It runs in a Python of its own."""
+"""MetaDrive without a GPU, served over a pipe to benchmarks/metadrive_laps.py. It runs in a Python of its own."""
 
 import os
 import pickle

@@ -1,63 +1,94 @@
-"""Real recordings: error and training time beside PilotNet's, and how the arbiter routes between them.
+"""Real recordings: error, correction and replay, beside PilotNet's error; and how the arbiter routes between them.
 
-python benchmarks/real.py FOLDER [NAME...]    FOLDER holds one recording in each of its subfolders.
+python benchmarks/real.py FOLDER [NAME...] [--folds] [--alone]    FOLDER holds one recording in each of its subfolders.
 
-Both sides learn from the first 80% of a recording and predict the rest, on one core. Decoding is not timed.
+Both sides learn from the first 80% of a recording and predict the rest. With --folds each fifth is predicted in turn,
+and 40 frames on either side of it are left out. --alone leaves PilotNet out.
 """
 
-import sys
-import time
+import argparse
 from pathlib import Path
 
 import numpy as np
-import pilotnet
-import torch
+from PIL import Image
 
 import alvinn
+from alvinn.data.importers import Imported
+from alvinn.lab.replay import seen_from
 from alvinn.lab.scoring import score
 from alvinn.learn.errors import rmse
 
-MIN_FRAMES = 500
+MIN_FRAMES, GAP = 500, 40
+SHIFT_M = 0.6
 
 
-def main(folder: Path, names: list[str]) -> None:
-    torch.set_num_threads(1)
-    pilots, tests, ratios = [], [], []
-    for path in [folder / name for name in names] or sorted(path for path in folder.iterdir() if path.is_dir()):
+def correction(pilot: alvinn.Pilot, test: alvinn.Recording) -> float:
+    """How far it steers back from a shifted view, as a share of what steering for the same point calls for."""
+    geometry, sights = pilot.geometry, pilot.gaze.of_recording(test[test.learnable])
+    shifts = (np.full(len(sights), shift) for shift in (-SHIFT_M, SHIFT_M))
+    left, right = (pilot.read_sights(seen_from(geometry.sight, sights, shift, shift * 0)).steering for shift in shifts)
+    return np.mean(left - right) / (4 * SHIFT_M / geometry.aim_m(geometry.speed) ** 2 / geometry.vehicle.lock)
+
+
+def side_cameras(pilot: alvinn.Pilot, images: list[Path]) -> str:
+    """A Udacity log has real shifted views."""
+    seen = []
+    for centre in images:
+        left, right = (centre.with_name(centre.name.replace("center", side)) for side in ("left", "right"))
+        if left != centre and left.exists():
+            seen.append(pilot.read(list(map(Image.open, (left, centre, right)))).steering)
+    back = -np.diff(seen) if seen else None
+    return f"; side cameras: steers back in {np.mean(back > 0):.1%}, by {back.mean():.2f}" if seen else ""
+
+
+def pilotnet_errors(imported: Imported, taught: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    """It gets the format's crop, or else the lower 55% of each image."""
+    import pilotnet
+
+    recording, crop = imported.recording, imported.recording.header.source.crop
+    images = pilotnet.decode(imported.images, crop if crop[0] else (0.45, 1, 0, 1))
+    model = pilotnet.fit(images[taught], recording.steering[taught], seed=0)
+    return pilotnet.predict(model, images[tested]) - recording.steering[tested]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--folds", action="store_true")
+    parser.add_argument("--alone", action="store_true")
+    options, pilots = parser.parse_args(), {}
+    for path in [options.folder / name for name in options.names] or sorted(options.folder.glob("*/")):
         try:
-            imported = alvinn.import_recording(path)
+            recording = (imported := alvinn.import_recording(path)).recording
         except alvinn.InputError as error:
             print(error)
             continue
-        recording, split = imported.recording, int(0.8 * len(imported.recording))
-        if len(recording) < MIN_FRAMES and not names:
+        if len(recording) < MIN_FRAMES and not options.names:
             print(f"{path.name}: {len(recording)} frames, too few to compare on")
             continue
-        images, test = pilotnet.decode(imported.images, recording.header.source.crop), recording[split:]
-        start = time.perf_counter()
-        pilot = alvinn.train(recording[:split])
-        middle = time.perf_counter()
-        model = pilotnet.fit(images[:split], recording.steering[:split], seed=0)
-        time_ratio = (middle - start) / (time.perf_counter() - middle)
-        ours = score({pilot: test}).as_dict()
-        theirs = rmse(pilotnet.predict(model, images[split:]) - test.steering)
-        print(
-            f"{path.name}: {len(recording)} frames; RMSE {ours['rmse']:.3f}, PilotNet {theirs:.3f}, "
-            f"constant {ours['baseline_rmse']:.3f}; {time_ratio:.3f} of PilotNet's time",
-            flush=True,
-        )
-        pilots.append(pilot)
-        tests.append(test)
-        ratios.append(ours["rmse"] / theirs)
-    print(f"Geometric mean of RMSE over PilotNet's: {np.exp(np.log(ratios).mean()):.3f}")
-    for pilot, test in zip(pilots, tests, strict=True):
+        index, ours, theirs = np.arange(len(recording)), [], []
+        for fold in range(5) if options.folds else [4]:
+            start, stop = (len(recording) * each // 5 for each in (fold, fold + 1))
+            taught = (index < start - GAP * options.folds) | (index >= stop + GAP * options.folds)
+            pilot, test = alvinn.train(recording[taught]), recording[start:stop]
+            result, pilots[pilot] = score({pilot: test}), test
+            ours.append(result.predicted - result.recorded)
+            print(
+                f"{path.name}, fifth {fold + 1}: RMSE {rmse(ours[-1]):.3f}, constant "
+                f"{result.as_dict()['baseline_rmse']:.3f}; corrects {correction(pilot, test):.2f}; "
+                f"replay {result.replay}{side_cameras(pilot, imported.images[start:stop])}",
+                flush=True,
+            )
+            if not options.alone:
+                theirs.append(pilotnet_errors(imported, taught, np.flatnonzero(test.learnable) + start))
+        peer = f", PilotNet {rmse(np.concatenate(theirs)):.3f}" if theirs else ""
+        print(f"{path.name}: RMSE {rmse(np.concatenate(ours)):.3f}{peer}", flush=True)
+    for pilot, test in () if options.folds else pilots.items():
         result = score(dict.fromkeys(pilots, test))
-        print(
-            f"{pilot.name}: {result.shares[pilot.name]:.1%} to its own network, {result.handback_share:.1%} handed back"
-        )
+        own = result.shares[pilot.name]
+        print(f"{pilot.name}: {own:.1%} to its own network, {result.handback_share:.1%} handed back")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main()

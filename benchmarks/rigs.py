@@ -1,12 +1,18 @@
-"""Other people's cameras and cars, mounted on our simulator. A pilot is told nothing about them."""
+"""Other people's cameras and cars, mounted on our simulator. A pilot is told nothing about them.
 
+python benchmarks/rigs.py [SEED]    Two minutes of `novice` on each road, and then 10 km with kicks.
+"""
+
+import sys
 from dataclasses import dataclass, field
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.ndimage import map_coordinates
 
-from alvinn import Arbiter, Recording
+from alvinn import Arbiter, Recording, train
 from sim.camera import RATE_HZ, Camera
+from sim.defaults import ROADS
 from sim.drivers import Command, scripted
 from sim.loop import LOST_M, Drive
 from sim.measures import Report, log_drive
@@ -106,3 +112,18 @@ RIGS = {
     "steered by three keys": Rig(Camera(48, 64, 1.8, 0.2, 1.2, 0.95), keys=True),
     "looking steeply down": Rig(Camera(64, 64, 11, 1.1, 0.9, 0.9)),
 }
+
+
+def trial(rig: Rig, road: str, seed: int) -> Report:
+    return rig.drive(Arbiter([train(rig.record(road, seed), seed)], rig.rate_hz), road, seed)
+
+
+if __name__ == "__main__":
+    chosen = int(sys.argv[1]) if sys.argv[1:] else 101
+    trials = (delayed(trial)(rig, road, chosen) for rig in RIGS.values() for road in ROADS)
+    reports = Parallel(-1, return_as="generator")(trials)
+    print(f"rig | interventions on {', '.join(ROADS)} | mean offset | most handed back")
+    for name in RIGS:
+        five = [next(reports) for _ in ROADS]
+        counts, handed_back = [each.interventions for each in five], max(each.handback_share for each in five)
+        print(f"{name} | {counts} | {Report.total(five).mean_offset_m:.2f} | {handed_back:.4f}", flush=True)

@@ -1,6 +1,6 @@
 """Runs a benchmark with its peers, which it installs into benchmarks/.venv the first time.
 
-python benchmarks/run.py speed | scaling | cockpit | driving | real FOLDER
+python benchmarks/run.py speed | scaling | cockpit | driving | rigs | replay | real FOLDER | metadrive_laps PYTHON
 """
 
 import os
@@ -9,11 +9,12 @@ import sys
 import venv
 from pathlib import Path
 
+NAMES = ("speed", "scaling", "cockpit", "driving", "rigs", "replay", "real", "metadrive_laps")
 HERE = Path(__file__).resolve().parent
 PYTHON = HERE / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 if __name__ == "__main__":
-    if sys.argv[1:2] not in (["speed"], ["scaling"], ["cockpit"], ["driving"], ["real"]):
+    if not sys.argv[1:] or sys.argv[1] not in NAMES:
         sys.exit(__doc__)
     stamp, peers = HERE / ".venv" / "installed.txt", HERE / "requirements.txt"
     if not stamp.exists() or stamp.read_bytes() != peers.read_bytes():

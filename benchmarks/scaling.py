@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 from dask.distributed import Client
@@ -44,6 +45,18 @@ def main() -> None:
             f"train, {minutes} minutes: {seconds / (60 * minutes):.3f} of the drive's time, "
             f"{seconds / trainings[2][0]:.1f}× the two minutes', {megabytes:.0f} MB"
         )
+
+    calibrations = []
+    for minutes in (2, 60):
+        drive = alvinn.Recording.open(f"{minutes}.drive")
+        film = alvinn.Recording.from_arrays(drive.frames, drive.steering)
+        tracemalloc.start()
+        start = time.perf_counter()
+        alvinn.calibrate(film)
+        calibrations.append((time.perf_counter() - start, tracemalloc.get_traced_memory()[1]))
+        tracemalloc.stop()
+    seconds, memory = (long / short for short, long in zip(*calibrations, strict=True))
+    print(f"calibration: {calibrations[0][0]:.1f} s; an hour takes {seconds:.2f}× the time, {memory:.2f}× the memory")
 
     models = [Path("demo", f"{road}.npz") for road in ROADS]
     evaluate = f"evaluate {' '.join(map(str, models))}"

@@ -53,6 +53,8 @@ def _response(pairs: Pairs, turns: Array) -> Response:
 
 def _perspective(pairs: Pairs, matches: Matches | None) -> float | None:
     """Streaks place the horizon exactly, but a bonnet has some too. The motion is rough, but is not fooled."""
+    if len(pairs) < MIN_PAIRS:
+        return None
     scores = streaks = streak_scores(pairs.light[0], pairs.steered(0.3), PERSPECTIVES)
     if matches:
         rough = PERSPECTIVES[::4]
@@ -77,13 +79,7 @@ def fit_geometry(sample: Pairs, horizon: float | None = None) -> Geometry:
         matches = Matches(earlier[calm], later[calm])
         if max(matches.unmoved, *(matches.of(1, step)[0] for step in STEPS)) < FILM:
             matches = None
-    found = (
-        1 / (1 - horizon)
-        if horizon is not None
-        else _perspective(sample, matches)
-        if len(sample) >= MIN_PAIRS
-        else None
-    )
+    found = _perspective(sample, matches) if horizon is None else 1 / (1 - horizon)
     motion = _usual_motion(USUAL.perspective if found is None else found)
     guessed = ["horizon"] * (found is None)
     if not matches:

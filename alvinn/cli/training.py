@@ -47,8 +47,9 @@ def train(
     """Train a network for each road type in the recordings, and try it out."""
     from alvinn.cli.reading import open_recording
     from alvinn.data.summary import describe_geometry
+    from alvinn.data.together import roads_in
     from alvinn.lab.verdict import judge
-    from alvinn.learn.lesson import make_lesson, roads_in
+    from alvinn.learn.lesson import make_lesson
     from alvinn.learn.live import learn_live
     from alvinn.learn.offline import learn
 

@@ -77,7 +77,7 @@ def _pieces(footage: Footage) -> list[Array]:
     return pieces[:: -(-len(pieces) // MAX_PIECES) or 1]
 
 
-def _seen(ground: Ground, sights: Array, offset: Array, heading: Array) -> Array:
+def seen_from(ground: Ground, sights: Array, offset: Array, heading: Array) -> Array:
     views = [
         warp(ground, *move) @ sight.reshape(PIXELS, 3) for sight, *move in zip(sights, offset, heading, strict=True)
     ]
@@ -103,7 +103,7 @@ def replay(pilots: Sequence[Pilot], footage: Footage) -> Replay | None:
     for tick in range(lengths.max()):
         rows, going = np.array([piece[min(tick, len(piece) - 1)] for piece in pieces]), tick < lengths
         views = [
-            _seen(ground, each[rows], offset, heading) for ground, each in zip(grounds, footage.sights, strict=True)
+            seen_from(ground, each[rows], offset, heading) for ground, each in zip(grounds, footage.sights, strict=True)
         ]
         sent = np.vstack([arbiter.steer_sights(views).steering - footage.steering[rows], sent[:-1]])
         mean, curvature = vehicle.follow(

@@ -1,7 +1,7 @@
 """From recordings to the labelled frames that one network learns from."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.data.source import ImportOptions
 from alvinn.data.store import Header
+from alvinn.data.together import common_header, roads_in, told_apart
 from alvinn.learn.eyesight import SAMPLE, choose_gaze
 from alvinn.learn.labels import Labeller, aim_points, curvature_toward
 from alvinn.learn.views import aims_from, largest_move
@@ -17,7 +18,6 @@ from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import Notes
 from sim.arrays import Array
 from sim.errors import InputError
-from sim.road import named_apart, parse_road
 
 MIN_SECONDS = 5.0
 MIN_FRAMES = 30
@@ -74,41 +74,6 @@ class Lesson:
         """A mask of every tenth block of time, ending with the last."""
         block = max(1, min(round(HELD_OUT_S * self.rate_hz), len(self) // 10))
         return np.asarray(np.arange(len(self))[::-1] // block % 10 == 0)
-
-
-def common_header(recordings: Sequence[Recording]) -> Header:
-    """What the recordings share. Cameras that do not match cannot teach one network."""
-    if not recordings:
-        raise InputError("training needs at least one recording")
-    if not all(isinstance(recording, Recording) for recording in recordings):
-        raise InputError("training takes recordings: Recording.open(path), or import_recording(folder).recording")
-    first = recordings[0].header
-    for other in (recording.header for recording in recordings[1:]):
-        if other.source != first.source:
-            reason = f"one has {first.source} and another {other.source}"
-        elif (other.camera, other.vehicle) != (first.camera, first.vehicle):
-            reason = "their geometry or delay differs, or is known for only some"
-        else:
-            continue
-        raise InputError(f"the recordings' cameras do not match: {reason}; train a network on each")
-    roads = {name: toml for recording in told_apart(recordings) for name, toml in recording.header.roads.items()}
-    return replace(first, roads=roads)
-
-
-def told_apart(recordings: Sequence[Recording]) -> list[Recording]:
-    """The recordings, with a name of its own for each road that differs."""
-    renamed = iter(named_apart([parse_road(*road) for each in recordings for road in each.header.roads.items()]))
-    result = []
-    for recording in recordings:
-        roads = {name: next(renamed) for name in recording.header.roads}
-        column = np.array([roads[name].name if name in roads else name for name in recording.road], object)
-        header = replace(recording.header, roads={road.name: road.toml for road in roads.values()})
-        result.append(replace(recording, road=column, header=header) if roads else recording)
-    return result
-
-
-def roads_in(recordings: Sequence[Recording]) -> list[str]:
-    return list(dict.fromkeys(road for recording in told_apart(recordings) for road in recording.roads))
 
 
 def _aims(recording: Recording, geometry: Geometry) -> Array:

@@ -25,8 +25,9 @@ CHUNK = 224  # frames made into views at a time; an hour's views at once would t
 VIEWS = 100_000  # for 1,800 frames, which is two minutes
 REUSE = 2  # making a view costs several steps on it, so each is learned from twice
 BALANCE = 0.15
-STEADY_AT = 0.15  # how far through training the labels are steadied,
+STEADY_AT = 0.3  # how far through training the labels are steadied,
 _HALF_TRAINED = 40  # if by then it has seen this many chunks
+STRUGGLING = 0.09  # of full steering; the simulator's roads are mostly under it, and an RC track in a hall near 0.15
 CURVE_POINTS = 30
 LBFGS_CHUNKS = 40
 LBFGS_ITERATIONS = 150
@@ -94,6 +95,17 @@ class _Run:
         answers = np.concatenate([trainer.steer(trainer.network, trainer.retina(chunk)) for chunk in chunks])
         self.labels = lesson.place.labeller.steadied(lesson.labels, answers, lesson.stretch, lesson.rate_hz)
 
+    def _struggles(self) -> bool:
+        """Whether it contradicts itself between frames and their views, in which the teacher's wobble is the same.
+
+        Then the lesson brings clutter enough of its own, such as reflections, and more only hides the road.
+        """
+        trainer, labeller, (frames, labels) = self.trainer, self.lesson.place.labeller, self._draw()
+        planes, steering = trainer.views(frames, labels)
+        on_views = trainer.steer(trainer.network, trainer.retina.see(planes)) - steering
+        on_frames = trainer.steer(trainer.network, trainer.retina(frames)) - labeller.steering(labels)
+        return bool(np.median(np.abs(on_views - on_frames)) > STRUGGLING * labeller.reach)
+
     def _descend(self) -> None:
         frames = len(self.training)
         # A longer lesson gets more work, but by the square root: much of it repeats itself.
@@ -102,16 +114,18 @@ class _Run:
         costs = []
         steady_at = round(chunks * STEADY_AT)
         steadies = self.lesson.place.geometry.ordered and self.settings.views and steady_at >= _HALF_TRAINED
+        mild = False
         for done in range(chunks):
             if steadies and done == steady_at:
                 self._steady_labels()
-            x, y, *_ = self.trainer.examples(*self._draw())
+            x, y, *_ = self.trainer.examples(*self._draw(), mild=mild)
             pace = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
             for rows in np.array_split(self.rng.permutation(len(x) * REUSE) % len(x), round(len(x) * REUSE / BATCH)):
                 costs.append(self.trainer.step(x[rows], y[rows], frames, pace))
             if done == 0 or (done + 1) * CURVE_POINTS // chunks > done * CURVE_POINTS // chunks:
                 self.curve.append([(done + 1) * CHUNK, float(np.mean(costs)), *map(rmse, self._errors())])
                 costs = []
+                mild = self.settings.views and done > steady_at and self._struggles()
             self.progress((done + 1) / chunks)
 
     def _minimise(self) -> None:

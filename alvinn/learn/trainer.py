@@ -88,7 +88,7 @@ class Trainer:
         planes, aims = views_for(self._ground, self.place.labeller.sharpest)(frames, labels, self.rng)
         return planes, self.place.labeller.steering(aims)
 
-    def examples(self, frames: Array, labels: Array, calibrating: bool = False) -> Batch:
+    def examples(self, frames: Array, labels: Array, mild: bool = False, calibrating: bool = False) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
         settings, retina, units, n = self.settings, self.retina, self.code.units, len(frames)
         if settings.views:
@@ -103,7 +103,7 @@ class Trainer:
         y[:n] = targets(self.code, steering, x[:n] if self.has_head else None)
         y[n:, units:] = 0.5  # a decoy's target is no hill and a flat picture
         if settings.clutter:
-            add_clutter(planes, self._ground, self.rng, mild=calibrating)
+            add_clutter(planes, self._ground, self.rng, mild)
             x = retina.see(planes)
         return Batch(x, y, np.concatenate([steering, np.full(extra, np.nan)]), planes)
 
@@ -131,7 +131,7 @@ class Trainer:
 
     def evidence(self, network: Network, frames: Array, labels: Array) -> Evidence:
         """What calibration needs, from fresh views and as many decoys."""
-        batch, light = self.examples(frames, labels, calibrating=True), self.retina.light
+        batch, light = self.examples(frames, labels, mild=True, calibrating=True), self.retina.light
         hills, rebuilt = np.split(network.predict(batch.x), [self.code.units], axis=1)
         uncluttered = look_of(shrink(light(self.views(frames, labels)[0])))
         return Evidence(clues(light(batch.planes), batch.x, hills, rebuilt), np.isfinite(batch.steering), uncluttered)

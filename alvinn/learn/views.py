@@ -16,8 +16,12 @@ from sim.arrays import Array
 
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
-BEND_SHARE = 2 / 7  # of full steering. Not in the paper: the road is bent too, so that a gentle lesson teaches bends
+# Not in the paper: the road is bent too, by up to this share of full steering. A gentle lesson then teaches sharp
+# bends, and the line that the teacher happened to take through a few of them counts for less.
+BEND_SHARE = 0.6
 SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
+# This share of the views is shifted and turned only so far. More would steady it in bad weather, but weaken its return.
+NEAR_SHARE, NEAR_SIZE = 0.2, 0.55
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0
@@ -86,6 +90,7 @@ class Views:
         self.ground = ground
         # Evenly spread, by irrational steps, and in mirror pairs so that neither side is favoured.
         spread = 2 * ((np.arange(_WARPS // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
+        spread[: round(NEAR_SHARE * len(spread)), :2] *= NEAR_SIZE
         self.moves = np.concatenate([spread, -spread]) * largest_move(ground, sharpest)
         self.warps = [warp(ground, *move) for move in self.moves]
 

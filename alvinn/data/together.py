@@ -1,0 +1,46 @@
+"""What several recordings share, when they are to teach together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from alvinn.data.recording import Recording
+from alvinn.data.store import Header
+from sim.errors import InputError
+from sim.road import named_apart, parse_road
+
+
+def common_header(recordings: Sequence[Recording]) -> Header:
+    """What the recordings share. Cameras that do not match cannot teach one network."""
+    if not recordings:
+        raise InputError("training needs at least one recording")
+    if not all(isinstance(recording, Recording) for recording in recordings):
+        raise InputError("training takes recordings: Recording.open(path), or import_recording(folder).recording")
+    first = recordings[0].header
+    for other in (recording.header for recording in recordings[1:]):
+        if other.source != first.source:
+            reason = f"one has {first.source} and another {other.source}"
+        elif (other.camera, other.vehicle) != (first.camera, first.vehicle):
+            reason = "their geometry or delay differs, or is known for only some"
+        else:
+            continue
+        raise InputError(f"the recordings' cameras do not match: {reason}; train a network on each")
+    roads = {name: toml for recording in told_apart(recordings) for name, toml in recording.header.roads.items()}
+    return replace(first, roads=roads)
+
+
+def told_apart(recordings: Sequence[Recording]) -> list[Recording]:
+    """The recordings, with a name of its own for each road that differs."""
+    renamed = iter(named_apart([parse_road(*road) for each in recordings for road in each.header.roads.items()]))
+    result = []
+    for recording in recordings:
+        roads = {name: next(renamed) for name in recording.header.roads}
+        column = np.array([roads[name].name if name in roads else name for name in recording.road], object)
+        header = replace(recording.header, roads={road.name: road.toml for road in roads.values()})
+        result.append(replace(recording, road=column, header=header) if roads else recording)
+    return result
+
+
+def roads_in(recordings: Sequence[Recording]) -> list[str]:
+    return list(dict.fromkeys(road for recording in told_apart(recordings) for road in recording.roads))
