@@ -127,3 +127,26 @@ def test_import_stores_and_shows_the_geometry_and_takes_a_horizon(odd, run):
     assert run("score", "m.npz", "--on", "log").out.splitlines()[2].startswith("Replay: ")
     run("explain", "m.npz", "--on", "b.drive")
     assert "too little ground" in run("import", "log", "--crop", "0,0.5", "--horizon", 0.6, status=2).err
+
+
+def test_recordings_that_steer_in_opposite_signs_are_refused(lessons):
+    frames, steering = lessons["dirt"].frames, lessons["dirt"].steering
+    with pytest.raises(alvinn.InputError, match="left in recording 2"):
+        calibrate(
+            [
+                Recording.from_arrays(frames[:100], steering[:100]),
+                Recording.from_arrays(frames[100:200], -steering[100:200]),
+            ]
+        )
+
+
+def test_a_film_in_scraps_still_teaches(lessons):
+    lesson = lessons["dirt"][:200]
+    assert len(make_lesson([Recording.from_arrays(lesson.frames, lesson.steering, segment=np.arange(200) // 4)])) == 200
+
+
+def test_a_slow_car_does_not_pass_the_replay_by_never_getting_anywhere(lessons, run):
+    lesson = lessons["dirt"][:450]
+    Recording.from_arrays(lesson.frames, lesson.steering, rate_hz=1).save("slow.drive")
+    result = run("train", "slow.drive", "--hidden", 1, "--epochs", 1, "--json").json
+    assert result["replay_autonomy"] < 0.5 and not result["models"][0]["good"]

@@ -11,8 +11,12 @@ from alvinn.calibration.pairs import sample_pairs
 from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.recording import Recording
 from alvinn.data.store import Header
+from alvinn.data.together import common_header
 from sim.defaults import SPEED
 from sim.errors import InputError
+
+DOUBTFUL = 0.85  # below this sureness, recordings may be at odds, so the first few are compared
+MAX_COMPARED = 8
 
 
 def given_geometry(header: Header, speed: float = SPEED) -> Geometry:
@@ -29,10 +33,20 @@ def _told_horizon(header: Header) -> float | None:
     return None if told is None else header.source.in_crop(told)
 
 
+def _refuse_opposite_signs(recordings: Sequence[Recording]) -> None:
+    alone = [calibrate(recording) for recording in recordings[:MAX_COMPARED]]
+    sides = {geometry.vehicle.lock > 0: n for n, geometry in enumerate(alone, 1) if "steering" not in geometry.guessed}
+    if len(sides) > 1:
+        raise InputError(
+            f"positive steering turns right in recording {sides[True]} and left in recording {sides[False]}; "
+            "import that one with the opposite --steering-scale"
+        )
+
+
 def calibrate(recordings: Sequence[Recording] | Recording) -> Geometry:
     """The geometry that recordings of one camera and car share: given, stored, or else found now."""
     recordings = [recordings] if isinstance(recordings, Recording) else recordings
-    first = recordings[0].header
+    first = common_header(recordings)
     speeds = np.concatenate([recording.speed[recording.learnable] for recording in recordings])
     speed = float(np.median(speeds[np.isfinite(speeds)])) if np.isfinite(speeds).any() else None
     if first.camera and first.vehicle:
@@ -41,7 +55,15 @@ def calibrate(recordings: Sequence[Recording] | Recording) -> Geometry:
         return first.geometry
     horizon = next((told for each in recordings if (told := _told_horizon(each.header)) is not None), None)
     with threadpool_limits(1):
-        return replace(fit_geometry(sample_pairs(recordings, speed), horizon), logged_speed=speed)
+        found = fit_geometry(sample_pairs(recordings, speed), horizon)
+    if len(recordings) > 1 and found.ordered and (found.sureness or 0) < DOUBTFUL:
+        _refuse_opposite_signs(recordings)
+    # A film in scraps, most of which end before the aim is reached, is learned from as stills.
+    seconds = np.array(
+        [(run.stop - run.start) / each.header.rate_hz for each in recordings for run in each.stretches()]
+    )
+    whole = bool((seconds - found.aim_s).clip(0).sum() > seconds.sum() / 2)
+    return replace(found, logged_speed=speed, ordered=found.ordered and whole)
 
 
 def calibrated(recording: Recording) -> Recording:

@@ -19,6 +19,7 @@ STEPS = np.geomspace(0.008, 0.8, 15)
 LAGS = [(lag, delay) for lag in np.arange(0, 0.41, 0.05).tolist() for delay in np.arange(-0.15, 0.51, 0.025).tolist()]
 # The least evidence that counts:
 STREAKS = 0.25  # share of streaks that meet, where there is no motion to back them
+PEAKED = 1.45  # times as many streaks meet at the best height as at a usual one
 FORWARD = 0.015  # forward match less backward match
 FILM = 0.08  # match of neighbouring frames
 TURNING = 0.6  # correlation of steering and turning
@@ -56,6 +57,8 @@ def _perspective(pairs: Pairs, matches: Matches | None) -> float | None:
     if len(pairs) < MIN_PAIRS:
         return None
     scores = streaks = streak_scores(pairs.light[0], pairs.steered(0.3), PERSPECTIVES)
+    if streaks.max() <= PEAKED * np.median(streaks):
+        return None
     if matches:
         rough = PERSPECTIVES[::4]
         driving = np.array([matches.best_step(perspective, STEPS)[1] for perspective in rough])

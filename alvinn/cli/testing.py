@@ -153,7 +153,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Say whether the networks would drive a recording, and set their steering beside its own."""
-    from alvinn.calibration import calibrated
+    from alvinn.calibration import calibrate, calibrated
     from alvinn.cli.reading import open_for
     from alvinn.lab import scoring
     from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
@@ -169,6 +169,10 @@ def score(
     result = scoring.score({pilot: parts[each] for pilot, each in seen.items()})
     scoring.plot_score(result, path)
     values = result.as_dict()
+    found = calibrate(next(iter(parts.values())))
+    signs = {pilot.geometry.vehicle.lock > 0 for pilot in seen if pilot.geometry}
+    if "steering" not in found.guessed and signs == {found.vehicle.lock < 0}:
+        terminal.say("Positive steering turns one way in this recording, and the other way in the lesson.")
     if result.replay:
         terminal.say(f"Replay: {result.replay}.", f"Verdict: {PASSED if result.replay.passed else FAILED}")
     else:

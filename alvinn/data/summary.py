@@ -68,6 +68,7 @@ def describe_geometry(geometry: Geometry, source: Source) -> list[str]:
         if facts["horizon"] >= 0
         else "the horizon is above the image"
     )
+    horizon = horizon.replace(" is ", " is guessed to be ") if "horizon" in geometry.guessed else horizon
     lines = [
         f"Camera: {horizon if facts['horizon'] > -2 else 'it looks down at the ground'}. It looks at rows "
         f"{facts['rows'][0]:.2f} to {facts['rows'][1]:.2f}, and steers for the road {facts['aim_s']:.1f} s ahead."

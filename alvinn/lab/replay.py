@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alvinn.data.geometry import Geometry, Ground
+from alvinn.data.geometry import AIM_S, Geometry, Ground
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.views import lens, warp
 from alvinn.pilot.arbiter import Arbiter
@@ -21,13 +21,13 @@ from sim.arrays import Array
 from sim.loop import INTERVENTION_M, KICK_M, KICK_TURN
 from sim.measures import INTERVENTION_S
 
-PIECE_S = (1.0, 6.0)  # the shortest piece that is driven, and the longest
+PIECE_AIMS = (1.5, 9.0)  # the shortest and longest piece, in distances to the aim: 1 s and 6 s for most cars
 MAX_PIECES = 60  # spread over a long recording
 STRAYED_M = 1.5  # from the teacher's path, which is itself off the lane's centre
 PASS_AUTONOMY = 0.9
 PASSED = "It should drive: it keeps to the teacher's path, and comes back when pushed off it."
 FAILED = "It will probably not drive: it does not keep to the teacher's path."
-NOT_REPLAYED = "No replay: that takes unbroken stretches of film in which the picture turns with the steering."
+NOT_REPLAYED = "No replay: that takes long enough stretches of film, in which the picture turns with the steering."
 
 
 class Footage(NamedTuple):
@@ -52,10 +52,11 @@ class Footage(NamedTuple):
 class Replay:
     seconds: float  # of all the cars together
     interventions: int
+    slowness: float  # a car that takes longer to reach its aim has longer between mistakes, so each costs more
 
     @property
     def autonomy(self) -> float:
-        return max(0.0, 1 - INTERVENTION_S * self.interventions / self.seconds)
+        return max(0.0, 1 - INTERVENTION_S * self.slowness * self.interventions / self.seconds)
 
     @property
     def passed(self) -> bool:
@@ -71,7 +72,7 @@ def replay_keys(result: Replay | None) -> dict[str, Any]:
 
 
 def _pieces(footage: Footage) -> list[Array]:
-    shortest, longest = (max(round(seconds * footage.rate_hz), 2) for seconds in PIECE_S)
+    shortest, longest = (max(round(aims * footage.geometry.aim_s * footage.rate_hz), 2) for aims in PIECE_AIMS)
     runs = np.split(np.arange(len(footage.stretch)), np.flatnonzero(np.diff(footage.stretch)) + 1)
     pieces = [piece for run in runs if len(run) >= shortest for piece in np.array_split(run, -(-len(run) // longest))]
     return pieces[:: -(-len(pieces) // MAX_PIECES) or 1]
@@ -115,4 +116,4 @@ def replay(pilots: Sequence[Pilot], footage: Footage) -> Replay | None:
         lost = (np.abs(offset - unkicked) > INTERVENTION_M) | (np.abs(offset) > STRAYED_M)
         interventions += int((lost & going).sum())
         offset[lost] = heading[lost] = curvature[lost] = sent[:, lost] = 0
-    return Replay(float(lengths.sum() / rate_hz), interventions)
+    return Replay(float(lengths.sum() / rate_hz), interventions, max(geometry.aim_s / AIM_S, 1))

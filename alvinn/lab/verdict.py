@@ -48,7 +48,7 @@ def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Ve
     if good := beats_constant(error, min(constant, lesson.steering[lesson.held_out()].std())):
         said = "It steers better than a constant, which does not show that it will drive."
     else:
-        said = f"It is no better than a constant. {why_it_fails(lesson, settings)}"
+        said = f"It is not clearly better than the best constant. {why_it_fails(lesson, settings)}"
     return Verdict(good, [NOT_REPLAYED, f"Verdict: {said}", *errors])
 
 
