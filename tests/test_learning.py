@@ -34,7 +34,7 @@ def test_a_warped_view_is_what_the_moved_camera_sees(shift, turn):
 
 
 def test_a_view_from_the_right_is_labelled_left():
-    views = Views(Ground.seen_by(Camera()), 1 / 20)
+    views = Views(Ground.seen_by(Camera()), 0)
     views.moves[:] = (1, 0, 0)
     aims = views(np.zeros((1, 30, 32, 3), np.uint8), np.array([9 + 0j]), np.random.default_rng(0))[1]
     assert -0.8 < 20 * curvature_toward(aims)[0] < -0.4

@@ -20,7 +20,7 @@ from sim.errors import InputError
 
 def beats_constant(error: float, constant_error: float) -> bool:
     """By a margin, since a few per cent either way is chance on a short recording."""
-    return error < 0.95 * constant_error
+    return bool(error < 0.95 * constant_error)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,9 @@ SMOOTHING_S = 0.25
 # An unsure network steers too little, and in a sharp bend there is little lock left to put that right. So sharp
 # steering is taught a little sharper still.
 FIRMNESS = 0.3
+# Views bend the road by this share of full steering. At least the first, so that a gentle lesson teaches sharp bends.
+# A winding lesson gets bends like its own, so that the teacher's chance line through a few of them counts for less.
+BENDS = (2 / 7, 0.6)
 MAX_WOBBLE = 0.45
 OWN_ERROR = 0.085  # of a half-trained network: so much of its disagreement with the teacher is its own fault
 
@@ -50,6 +53,7 @@ class Labeller:
 
     geometry: Geometry
     reach: float = 1.0  # the most steering that is taught, to either side: a car with a tight lock never needs it all
+    bend_share: float = BENDS[0]
 
     @property
     def span(self) -> tuple[float, float]:
@@ -57,9 +61,9 @@ class Labeller:
         return max(centre - self.reach, -1), min(centre + self.reach, 1)
 
     @property
-    def sharpest(self) -> float:
-        """The curvature at `reach`."""
-        return abs(self.geometry.vehicle.lock) * self.reach
+    def bend(self) -> float:
+        """The most curvature that a view adds."""
+        return abs(self.geometry.vehicle.lock) * self.reach * self.bend_share
 
     def sharpness(self, aims: Array) -> Array:
         """The steering as a share of `reach`."""

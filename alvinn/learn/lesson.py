@@ -12,7 +12,7 @@ from alvinn.data.source import ImportOptions
 from alvinn.data.store import Header
 from alvinn.data.together import common_header, roads_in, told_apart
 from alvinn.learn.eyesight import SAMPLE, choose_gaze
-from alvinn.learn.labels import Labeller, aim_points, curvature_toward
+from alvinn.learn.labels import BENDS, Labeller, aim_points, curvature_toward
 from alvinn.learn.views import aims_from, largest_move
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import Notes
@@ -21,7 +21,7 @@ from sim.errors import InputError
 
 MIN_SECONDS = 5.0
 MIN_FRAMES = 30
-HELD_OUT_S = 3.0  # neighbouring frames are near copies, so validation takes blocks of time, not frames
+HELD_OUT_AIMS = 4.5  # 3 s for most cars. Neighbouring frames are near copies, so validation takes blocks, not frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Lesson:
 
     def held_out(self) -> Array:
         """A mask of every tenth block of time, ending with the last."""
-        block = max(1, min(round(HELD_OUT_S * self.rate_hz), len(self) // 10))
+        block = max(1, min(round(HELD_OUT_AIMS * self.place.geometry.aim_s * self.rate_hz), len(self) // 10))
         return np.asarray(np.arange(len(self))[::-1] // block % 10 == 0)
 
 
@@ -84,12 +84,14 @@ def _aims(recording: Recording, geometry: Geometry) -> Array:
     return aims
 
 
-def _reach(geometry: Geometry, labels: Array) -> float:
+def _labeller(geometry: Geometry, labels: Array) -> Labeller:
     """Enough steering for the lesson's sharpest bend and for the views, and no more than full lock."""
     vehicle, ahead = geometry.vehicle, np.array(complex(geometry.aim_m(geometry.speed)))
     view = abs(curvature_toward(aims_from(geometry.sight, ahead, *largest_move(geometry.sight, 0))))
     sharpest = max(np.abs(curvature_toward(labels)).max() + view / 2, 1.8 * view)
-    return float(min(sharpest / abs(vehicle.lock), 1 + abs(vehicle.centre)))
+    reach = float(min(sharpest / abs(vehicle.lock), 1 + abs(vehicle.centre)))
+    usual = np.quantile(np.abs(curvature_toward(labels)), 0.95) / abs(vehicle.lock * reach)
+    return Labeller(geometry, reach, float(np.clip(1.2 * usual, *BENDS)))
 
 
 def make_lesson(recordings: Sequence[Recording], road: str | None = None, gaze: Gaze | None = None) -> Lesson:
@@ -118,7 +120,7 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None, gaze: 
     roads = roads_in(recordings) if road is None else [road]
     road = roads[0] if len(roads) == 1 else ""
     imports = tuple(dict.fromkeys(filter(None, (recording.header.imported for recording in recordings))))
-    place = Place(header, road, Labeller(geometry, _reach(geometry, labels)), gaze, imports)
+    place = Place(header, road, _labeller(geometry, labels), gaze, imports)
 
     wheel, speed, throttle = (
         gather(getattr(each, name) for each in recordings) for name in ("steering", "speed", "throttle")

@@ -12,7 +12,7 @@ from alvinn.data.recording import NETWORK, STANDING_M_S, Recording
 from alvinn.data.store import Row
 from alvinn.learn.buffer import Buffer
 from alvinn.learn.eyesight import choose_retina
-from alvinn.learn.labels import aim_points
+from alvinn.learn.labels import Labeller, aim_points
 from alvinn.learn.lesson import Lesson, Place, make_lesson
 from alvinn.learn.offline import Progress
 from alvinn.learn.settings import Settings
@@ -66,7 +66,9 @@ class LiveLearner(Recorder):
         if self.settings.optimiser == "lbfgs":
             raise InputError("L-BFGS needs all its examples at once, so it cannot learn live")
         self.buffer = Buffer(self._rng)
-        self.place = place
+        # It cannot know the bends to come, so its views bend as little as any lesson's do.
+        reach = start.code.span[1] if start else place.labeller.reach
+        self.place = replace(place, labeller=Labeller(place.geometry, reach))
         self._context = round((_CONTEXT_S + place.geometry.late_s) * place.header.rate_hz)
         self.trainer: Trainer | None = None
         self.labelled = self.steps = 0
@@ -82,7 +84,6 @@ class LiveLearner(Recorder):
         self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
         if start:
             self.settings = replace(self.settings, hidden=start.network.sizes[1:-1], outputs=start.code.units)
-            self.place = replace(place, labeller=replace(place.labeller, reach=start.code.span[1]))
             network = replace(start.network, vector=start.network.vector.astype(np.float32))
             self._begin(start.retina, network)
 

@@ -85,7 +85,7 @@ class Trainer:
 
     def views(self, frames: Array, labels: Array) -> tuple[Array, Array]:
         """A random view of each frame, as planes, and its steering."""
-        planes, aims = views_for(self._ground, self.place.labeller.sharpest)(frames, labels, self.rng)
+        planes, aims = views_for(self._ground, self.place.labeller.bend)(frames, labels, self.rng)
         return planes, self.place.labeller.steering(aims)
 
     def examples(self, frames: Array, labels: Array, mild: bool = False, calibrating: bool = False) -> Batch:

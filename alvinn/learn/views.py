@@ -16,9 +16,6 @@ from sim.arrays import Array
 
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
-# Not in the paper: the road is bent too, by up to this share of full steering. A gentle lesson then teaches sharp
-# bends, and the line that the teacher happened to take through a few of them counts for less.
-BEND_SHARE = 0.6
 SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
 # This share of the views is shifted and turned only so far. More would steady it in bad weather, but weaken its return.
 NEAR_SHARE, NEAR_SIZE = 0.2, 0.55
@@ -36,9 +33,9 @@ def lens(ground: Ground) -> float:
     return float(np.clip(edge.imag / max(edge.real, 1e-3) / 0.67, 0.1, 2))
 
 
-def largest_move(ground: Ground, sharpest: float) -> Array:
-    """Shift, turn and bend, for a car whose `sharpest` curvature is given."""
-    return np.array([MAX_SHIFT_M, MAX_TURN * lens(ground), BEND_SHARE * sharpest])
+def largest_move(ground: Ground, bend: float) -> Array:
+    """Shift, turn and bend. The bend, a curvature added to the road, is not in the paper."""
+    return np.array([MAX_SHIFT_M, MAX_TURN * lens(ground), bend])
 
 
 def _bent(ground: Ground, point: Array, bend: Array | float) -> Array:
@@ -86,12 +83,12 @@ def beam_of(frames: Array) -> Array:
 
 
 class Views:
-    def __init__(self, ground: Ground, sharpest: float) -> None:
+    def __init__(self, ground: Ground, bend: float) -> None:
         self.ground = ground
         # Evenly spread, by irrational steps, and in mirror pairs so that neither side is favoured.
         spread = 2 * ((np.arange(_WARPS // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
         spread[: round(NEAR_SHARE * len(spread)), :2] *= NEAR_SIZE
-        self.moves = np.concatenate([spread, -spread]) * largest_move(ground, sharpest)
+        self.moves = np.concatenate([spread, -spread]) * largest_move(ground, bend)
         self.warps = [warp(ground, *move) for move in self.moves]
 
     def __call__(self, frames: Array, aims: Array, rng: np.random.Generator) -> tuple[Array, Array]:
