@@ -117,7 +117,7 @@ def test_a_late_car_is_driven_only_when_the_pilot_is_told(pilots):
 
 def test_a_format_1_model_steers_under_an_arbiter_as_it_does_alone(unseen):
     pilot = load_pilot(MODEL)
-    arbiter, frames = Arbiter([pilot]), unseen["two-lane"][:20]  # a strange road, where its hills are low
+    arbiter, frames = Arbiter([pilot]), unseen["two-lane"][:20]
     assert [arbiter.steer(frame).steering for frame in frames] == [pilot.steer(frame).steering for frame in frames]
 
 

@@ -100,7 +100,6 @@ class Arbiter:
         self.pilots, self._panel, self._headless = list(pilots), Panel(pilots), bool(headless)
         self._pace = -np.expm1(-1 / (self.rate_hz * np.array([SMOOTHING_S] * len(pilots) + [LATELY_S])))
         self._timing = Timing([pilot.geometry for pilot in pilots], self.rate_hz, self.delay_s)
-        self._memory: Memory | None = None
         names: list[str] = []
         for number, pilot in enumerate(pilots, 1):
             names.append(f"{pilot.name} ({number})" if pilot.name in names else pilot.name)
@@ -123,14 +122,14 @@ class Arbiter:
 
     def steer_sights(self, sights: Sequence[Array]) -> Decisions:
         """`steer_batch`, with what each of `eyes` sees."""
-        steering, log_odds, _, height = self._panel.read(sights)
+        steering, log_odds, _ = self._panel.read(sights)
         frames = sights[0]
         # Each network's log-odds, and then the best of them, which is smoothed over longer.
         now = np.concatenate([log_odds, np.minimum(log_odds.max(axis=1, keepdims=True), SURE)], axis=1)
         pixels = np.concatenate(sights, axis=1).reshape(len(frames), -1)
         if self.votes is None or len(frames) != len(self._choice):
             self._smoothed, self._choice, self._still = now, log_odds.argmax(axis=1), np.zeros(len(frames))
-            self._memory = None
+            self._memory: Memory | None = None
         else:
             self._smoothed += (now - self._smoothed) * self._pace
             self._still = (self._still + 1) * (pixels == self._last).all(axis=1)
@@ -148,7 +147,7 @@ class Arbiter:
             frames = np.array(sights)[self._panel.eye_of[network], chosen[0]]
         broken = _shows_nothing(frames) | (self._still >= FROZEN_S * self.rate_hz)
         confidence = self.votes.confidence[chosen] * ~broken
-        steering, self._memory = self._timing.steer(steering[chosen], height[chosen], network, self._memory)
+        steering, self._memory = self._timing.steer(steering[chosen], network, self._memory)
         return Decisions(steering, confidence, network, (declined | broken) & self.hand_backs)
 
     def _check_choice(self, cars: int) -> None:

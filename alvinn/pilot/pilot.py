@@ -13,7 +13,7 @@ from alvinn.data.source import ImportOptions, Picture, Source, as_images
 from alvinn.net import Network
 from alvinn.net.costs import ACTIVATIONS, sigmoid
 from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.confidence import FIT, HILL, RESEMBLANCE, SHAPES, Calibration, clues
+from alvinn.pilot.confidence import FIT, RESEMBLANCE, SHAPES, Calibration, clues
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History
 from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, Retina, Retinas, as_planes
@@ -89,7 +89,6 @@ class Readings(NamedTuple):
     steering: Array
     log_odds: Array  # that the network knows this road; NaN without a reconstruction head
     resemblance: Array  # of the reconstruction to the retina, uncalibrated
-    height: Array  # of the steering hill
 
 
 class _Stack:
@@ -117,11 +116,9 @@ class _Stack:
         hills, rebuilt = a[..., : self.code.units], a[..., self.code.units :]
         steering = self.code.decode(hills).T
         if self.calibration is None:
-            return Readings(steering, steering * np.nan, steering * np.nan, np.ones_like(steering))
+            return Readings(steering, steering * np.nan, steering * np.nan)
         found = clues(light, retinas, hills, rebuilt)
-        return Readings(
-            steering, self.calibration.log_odds(found).T, found[..., RESEMBLANCE].T, np.exp(found[..., HILL].T)
-        )
+        return Readings(steering, self.calibration.log_odds(found).T, found[..., RESEMBLANCE].T)
 
 
 class Panel:

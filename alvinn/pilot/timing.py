@@ -15,7 +15,6 @@ from alvinn.data.geometry import AIM_LAGS, AIM_S, Geometry
 from sim.arrays import Array
 
 SLACK_S = 0.05  # an answer this early does no harm, and any smoothing makes a lagging car drive worse
-FULL_HILL = 0.7  # a lower hill means that there is little to see, so the wheel moves only part of the way
 _SURPRISES = np.diag([0, 0.03, 0, 0.3])  # in each part of the forecast's state, beside 1 for an answer's own noise
 
 
@@ -56,20 +55,18 @@ class _Forecast:
 
 class Timing:
     def __init__(self, geometries: Sequence[Geometry | None], rate_hz: float, delay_s: float) -> None:
-        """A format 1 model has no geometry. It is taken to suit its car, and its answers are left as they are."""
+        """A format 1 model has no geometry. Its aim is taken to suit its car."""
         aim_s, late_s = np.array([(g.aim_s, g.late_s) if g else (AIM_S, AIM_S / AIM_LAGS) for g in geometries]).T
         early = ((aim_s / AIM_LAGS - late_s - 0.5 / rate_hz - SLACK_S).clip(0) - delay_s) * rate_hz
-        self._pace = 1 / (1 + early.clip(0))
-        self._full_hill = np.array([FULL_HILL if geometry else 1e-9 for geometry in geometries])
+        self._held = early.clip(0) / (1 + early.clip(0))  # the share of the last steering that stays
         late = -float(early.mean())  # all the networks drive one car
         self._forecast = _Forecast(aim_s.mean() * rate_hz, late_s.mean() * rate_hz, late) if late > 0 else None
 
-    def steer(self, answers: Array, heights: Array, network: Array, memory: Memory | None) -> tuple[Array, Memory]:
-        """Each car's steering from its network's answer and hill. There is no memory at the start of a drive."""
-        if memory is None:
-            frames = 1 + (self._forecast.frames if self._forecast else 0)
+    def steer(self, answers: Array, network: Array, memory: Memory | None) -> tuple[Array, Memory]:
+        """Each car's steering from its network's answer. There is no memory at the start of a drive."""
+        frames = 1 + (self._forecast.frames if self._forecast else 0)
+        if memory is None or memory.sent.shape[1] != frames:  # newer networks may differ in their timing
             memory = Memory(np.outer(answers, np.ones(frames)), np.outer(answers, [0, 0, 1, 1]))
         wanted, state = self._forecast(answers, memory) if self._forecast else (answers, memory.state)
-        pace = self._pace[network] * np.minimum(heights / self._full_hill[network], 1) ** 2
-        steering = (wanted + (1 - pace) * (memory.sent[:, 0] - wanted)).clip(-1, 1)
+        steering = (wanted + self._held[network] * (memory.sent[:, 0] - wanted)).clip(-1, 1)
         return steering, Memory(np.concatenate([steering[:, None], memory.sent[:, :-1]], axis=1), state)
