@@ -15,7 +15,7 @@ from sim.errors import InputError, check_range
 ROWS, COLUMNS = FRAME_SHAPE[:2]
 LINE_WIDTH = 0.06  # of the image's width: anything bright and narrower is a line
 LINE_DARK = 20  # keeps the noise in the dark from passing for lines
-LINE_GROUND, LINE_GAIN = 60, 3  # the level of a sight with no line, and what each per cent of contrast adds
+LINE_GROUND, LINE_GAIN = 20, 3  # added to the ground, and for each per cent of a line's contrast
 
 
 def line_reach(columns: int) -> int:
@@ -33,6 +33,12 @@ def thin_lines(pixels: Array) -> Array:
         padded = opened.take(np.arange(-reach, columns + reach), axis=-2, mode="clip")
         opened = extreme.reduce([padded[..., start : start + columns, :] for start in range(2 * reach + 1)])
     return np.asarray(np.minimum((pixels - opened) * np.float32(100) / (opened + np.float32(LINE_DARK)), 255), np.uint8)
+
+
+def _drawn(lines: Array, whole: Array) -> Array:
+    """Lines on half of each row's mean colour. The retina takes that out, but confidence knows its road by it."""
+    ground = whole.sum(axis=-2, keepdims=True, dtype=int) // (2 * COLUMNS)
+    return np.asarray(np.minimum(LINE_GROUND + ground + LINE_GAIN * lines.astype(int), 255), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -58,24 +64,25 @@ class Gaze:
         rows = (self.top * ROWS + (np.arange(ROWS) + 0.5) * (self.bottom - self.top) - 0.5).clip(0, ROWS - 1)
         return np.asarray((1 - np.abs(np.rint(rows * 256)[:, None] / 256 - np.arange(ROWS))).clip(0), np.float32)
 
-    def _shown(self, sights: Array) -> Array:
-        return (
-            np.asarray(np.minimum(LINE_GROUND + LINE_GAIN * sights.astype(int), 255), np.uint8)
-            if self.lines
-            else sights
-        )
-
     def of_frames(self, frames: Array) -> Array:
         """From (n, 30, 32, 3) frames. That gives a coarser sight than the camera's own images do."""
+
+        def stretched(pixels: Array) -> Array:
+            rows = self.stretching @ pixels.reshape(len(frames), ROWS, COLUMNS * 3)
+            return np.asarray((rows + 0.5).astype(np.uint8).reshape(frames.shape))
+
         if self.plain:
             return frames
-        rows = (thin_lines(frames) if self.lines else frames).reshape(len(frames), ROWS, COLUMNS * 3)
-        return self._shown((self.stretching @ rows + 0.5).astype(np.uint8).reshape(frames.shape))
+        return _drawn(stretched(thin_lines(frames)), stretched(frames)) if self.lines else stretched(frames)
 
     def _of_detail(self, image: Image.Image) -> Array:
-        image = Image.fromarray(thin_lines(np.asarray(image))) if self.lines else image
-        box = (0, self.top * image.height, image.width, self.bottom * image.height)
-        return self._shown(np.asarray(image.resize((COLUMNS, ROWS), Image.Resampling.BILINEAR, box)))
+        def shrunk(image: Image.Image) -> Array:
+            box = (0, self.top * image.height, image.width, self.bottom * image.height)
+            return np.asarray(image.resize((COLUMNS, ROWS), Image.Resampling.BILINEAR, box))
+
+        if not self.lines:
+            return shrunk(image)
+        return _drawn(shrunk(Image.fromarray(thin_lines(np.asarray(image)))), shrunk(image))
 
     def of_images(self, source: Source, images: Array) -> Array:
         """From (n, rows, columns, 3) images of `source`, or from frames."""

@@ -66,15 +66,20 @@ class _Graph:
 
 def _sight(g: _Graph, gaze: Gaze, planes: str) -> str:
     """As `Gaze.of_frames` makes it."""
-    if gaze.lines:
-        reach = line_reach(COLUMNS)
-        window: dict[str, Any] = {"kernel_shape": [1, 2 * reach + 1], "pads": [0, reach, 0, reach]}
-        opened = g("MaxPool", g("Neg", g("MaxPool", g("Neg", planes), **window)), **window)
-        above = g("Div", g("Mul", g("Sub", planes, opened), 100.0), g("Add", opened, LINE_DARK))
-        planes = g("Floor", g("Min", g("Add", above, 1e-3), 255.0))  # a whole quotient must not be rounded down
-    by_column = g("MatMul", g("Transpose", planes, perm=[0, 1, 3, 2]), gaze.stretching.T)
-    planes = g("Floor", g("Add", g("Transpose", by_column, perm=[0, 1, 3, 2]), 0.5))
-    return g("Min", g("Add", g("Mul", planes, LINE_GAIN), LINE_GROUND), 255.0) if gaze.lines else planes
+
+    def stretched(pixels: str) -> str:
+        by_column = g("MatMul", g("Transpose", pixels, perm=[0, 1, 3, 2]), gaze.stretching.T)
+        return g("Floor", g("Add", g("Transpose", by_column, perm=[0, 1, 3, 2]), 0.5))
+
+    if not gaze.lines:
+        return stretched(planes)
+    reach = line_reach(COLUMNS)
+    window: dict[str, Any] = {"kernel_shape": [1, 2 * reach + 1], "pads": [0, reach, 0, reach]}
+    opened = g("MaxPool", g("Neg", g("MaxPool", g("Neg", planes), **window)), **window)
+    above = g("Div", g("Mul", g("Sub", planes, opened), 100.0), g("Add", opened, LINE_DARK))
+    lines = g("Floor", g("Min", g("Add", above, 1e-3), 255.0))  # a whole quotient must not be rounded down
+    ground = g("Floor", g("MatMul", stretched(planes), np.full((COLUMNS, COLUMNS), 0.5 / COLUMNS)))
+    return g("Min", g("Add", g("Add", g("Mul", stretched(lines), LINE_GAIN), ground), LINE_GROUND), 255.0)
 
 
 def _steering(g: _Graph, code: SteeringCode, hills: str) -> str:
