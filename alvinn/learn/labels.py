@@ -54,6 +54,7 @@ class Labeller:
     geometry: Geometry
     reach: float = 1.0  # the most steering that is taught, to either side: a car with a tight lock never needs it all
     bend_share: float = BENDS[0]
+    near_share: float = 0.0  # of the views, which are shifted and turned less
 
     @property
     def span(self) -> tuple[float, float]:

@@ -21,6 +21,7 @@ from sim.errors import InputError
 
 MIN_SECONDS = 5.0
 MIN_FRAMES = 30
+NEAR_SHARE = 0.2  # more would steady it in bad weather, but weaken its return to the lane
 HELD_OUT_AIMS = 4.5  # 3 s for most cars. Neighbouring frames are near copies, so validation takes blocks, not frames
 
 
@@ -91,7 +92,7 @@ def _labeller(geometry: Geometry, labels: Array) -> Labeller:
     sharpest = max(np.abs(curvature_toward(labels)).max() + view / 2, 1.8 * view)
     reach = float(min(sharpest / abs(vehicle.lock), 1 + abs(vehicle.centre)))
     usual = np.quantile(np.abs(curvature_toward(labels)), 0.95) / abs(vehicle.lock * reach)
-    return Labeller(geometry, reach, float(np.clip(1.2 * usual, *BENDS)))
+    return Labeller(geometry, reach, float(np.clip(1.2 * usual, *BENDS)), NEAR_SHARE)
 
 
 def make_lesson(recordings: Sequence[Recording], road: str | None = None, gaze: Gaze | None = None) -> Lesson:

@@ -66,7 +66,7 @@ class LiveLearner(Recorder):
         if self.settings.optimiser == "lbfgs":
             raise InputError("L-BFGS needs all its examples at once, so it cannot learn live")
         self.buffer = Buffer(self._rng)
-        # It cannot know the bends to come, so its views bend as little as any lesson's do.
+        # It cannot know the bends to come, so its views bend little; and it has time for few, so none is near.
         reach = start.code.span[1] if start else place.labeller.reach
         self.place = replace(place, labeller=Labeller(place.geometry, reach))
         self._context = round((_CONTEXT_S + place.geometry.late_s) * place.header.rate_hz)

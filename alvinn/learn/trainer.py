@@ -85,8 +85,9 @@ class Trainer:
 
     def views(self, frames: Array, labels: Array) -> tuple[Array, Array]:
         """A random view of each frame, as planes, and its steering."""
-        planes, aims = views_for(self._ground, self.place.labeller.bend)(frames, labels, self.rng)
-        return planes, self.place.labeller.steering(aims)
+        labeller = self.place.labeller
+        planes, aims = views_for(self._ground, labeller.bend, labeller.near_share)(frames, labels, self.rng)
+        return planes, labeller.steering(aims)
 
     def examples(self, frames: Array, labels: Array, mild: bool = False, calibrating: bool = False) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""

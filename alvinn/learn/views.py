@@ -17,8 +17,7 @@ from sim.arrays import Array
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
 SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
-# This share of the views is shifted and turned only so far. More would steady it in bad weather, but weaken its return.
-NEAR_SHARE, NEAR_SIZE = 0.2, 0.55
+NEAR_SIZE = 0.55  # of the shift and turn, for the views that stay near the teacher's line
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0
@@ -83,11 +82,11 @@ def beam_of(frames: Array) -> Array:
 
 
 class Views:
-    def __init__(self, ground: Ground, bend: float) -> None:
+    def __init__(self, ground: Ground, bend: float, near_share: float = 0.0) -> None:
         self.ground = ground
         # Evenly spread, by irrational steps, and in mirror pairs so that neither side is favoured.
         spread = 2 * ((np.arange(_WARPS // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
-        spread[: round(NEAR_SHARE * len(spread)), :2] *= NEAR_SIZE
+        spread[: round(near_share * len(spread)), :2] *= NEAR_SIZE
         self.moves = np.concatenate([spread, -spread]) * largest_move(ground, bend)
         self.warps = [warp(ground, *move) for move in self.moves]
 
