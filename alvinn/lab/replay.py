@@ -24,7 +24,7 @@ from sim.measures import INTERVENTION_S
 PIECE_AIMS = (1.5, 9.0)  # the shortest and longest piece, in distances to the aim: 1 s and 6 s for most cars
 MAX_PIECES = 60  # spread over a long recording
 STRAYED_M = 1.5  # from the teacher's path, which is itself off the lane's centre
-PASS_AUTONOMY = 0.8  # one intervention in the held-out tenth of two minutes may be the teacher's doing
+PASS_AUTONOMY = 0.9
 PASSED = "It should drive: it keeps to the teacher's path, and comes back when pushed off it."
 FAILED = "It will probably not drive: it does not keep to the teacher's path."
 NOT_REPLAYED = "No replay: that takes long enough stretches of film, in which the picture turns with the steering."
