@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from alvinn import net as net
     from alvinn.calibration import calibrate as calibrate
-    from alvinn.data.importers import import_recording as import_recording
     from alvinn.data.recording import Recording as Recording
+    from alvinn.importing import import_recording as import_recording
     from alvinn.lab.evaluate import evaluate as evaluate
     from alvinn.lab.teach import record as record
     from alvinn.learn.offline import train as train
@@ -32,7 +32,7 @@ _HOMES = {
     "Settings": "alvinn.learn.settings",
     "calibrate": "alvinn.calibration",
     "evaluate": "alvinn.lab.evaluate",
-    "import_recording": "alvinn.data.importers",
+    "import_recording": "alvinn.importing",
     "load_pilot": "alvinn.pilot.model_file",
     "record": "alvinn.lab.teach",
     "train": "alvinn.learn.offline",

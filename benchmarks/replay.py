@@ -12,7 +12,6 @@ from scipy.stats import spearmanr
 import alvinn
 from alvinn.calibration import calibrated
 from alvinn.lab.evaluate import Course
-from alvinn.lab.replay import Footage, replay
 from alvinn.lab.scoring import score
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.offline import learn
@@ -38,7 +37,7 @@ def trials(road: str, driver: str, seed: int) -> list[tuple]:
     for changes in KINDS:
         arbiter = alvinn.Arbiter([pilot := learn(lesson, seed, alvinn.Settings(**changes))], hand_backs=False)
         courses = (Course(load_roads(road), KM, seed, kicks=kicks, episode_km=0.5) for kicks in (False, True))
-        replays = replay([pilot], Footage.held_out(lesson)), score({pilot: other}).replay
+        replays = score({pilot: lesson.unseen}).replay, score({pilot: other}).replay
         rows.append((*(course.run(arbiter, 1).interventions for course in courses), *replays))
     return rows
 

@@ -11,3 +11,8 @@ Array = NDArray[Any]
 def dot(a: Array, b: Array) -> Array:
     """Dot products along the last axis. NumPy 1 has no `vecdot`."""
     return np.asarray((a[..., None, :] @ b[..., None])[..., 0, 0])
+
+
+def spread(rows: Array, most: int) -> Array:
+    """At most so many of them, evenly spaced."""
+    return np.asarray(rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)])

@@ -13,7 +13,7 @@ from PIL import Image
 import alvinn
 from alvinn import Arbiter, Recording, calibrate
 from alvinn.data.geometry import Ground
-from alvinn.lab.preview import path_taken
+from alvinn.lab.paths import Paths
 from alvinn.learn.lesson import make_lesson
 from alvinn.pilot.gaze import Gaze
 from sim.camera import Camera
@@ -79,7 +79,7 @@ def test_the_drawn_path_lies_on_the_road():
     geometry, frames = calibrate(recording), lesson.frames.astype(int)
     grass = frames[..., 1] - frames[..., 2] > 30
     for index in (lesson.steering[:400].argmin(), lesson.steering[:400].argmax()):
-        row, column = np.rint(path_taken(recording, geometry, index)).astype(int)
+        column, row = (Paths(recording, geometry).taken(index) * (32, 30)).astype(int).T
         assert not grass[index, row.clip(0, 29), column.clip(0, 31)].any() and grass[index, row.min(), 16]
 
 

@@ -14,9 +14,11 @@ from alvinn.cockpit.app import Cockpit, home_session
 from alvinn.cockpit.dashboard import advice
 from alvinn.cockpit.garage import Garage, Preferences
 from alvinn.cockpit.loop import show_picture
+from alvinn.cockpit.player import Footage
 from alvinn.cockpit.review import Review
 from alvinn.cockpit.session import Control, Session
 from alvinn.lab.teach import teaching_world
+from alvinn.pilot.playing import play
 from sim.drivers import Expert
 from sim.window.view import DriverView
 
@@ -185,7 +187,7 @@ def test_letters_go_by_their_place_on_the_keyboard(recording_only, saved, letter
     person.wait(0.4)
     person.post(pygame.KEYDOWN, key=ord("з"), scancode=pygame.KSCAN_P)
     assert session.steering == 0 and app.paused
-    reviewer = Person(Review(Path("dirt.drive"), Recording.open("dirt.drive")))
+    reviewer = Person(Review(Path("dirt.drive"), Footage("dirt", Recording.open("dirt.drive"))))
     reviewer.post(pygame.KEYDOWN, key=ord("у"), scancode=pygame.KSCAN_E)
     assert Recording.open("dirt.drive").erased[0]
 
@@ -252,8 +254,9 @@ def test_damaged_files_at_home_are_named(taught, home, refused, monkeypatch):
     assert "settings.json is damaged" in refused()
 
 
-def test_review_erases_and_restores_by_keys_and_mouse(saved):
-    person = Person(Review(Path("dirt.drive"), Recording.open("dirt.drive"), np.zeros(300)))
+def test_review_erases_and_restores_by_keys_and_mouse(saved, pilots):
+    recording = Recording.open("dirt.drive")
+    person = Person(Review(Path("dirt.drive"), Footage("dirt", recording, play({pilots["dirt"]: recording}))))
     person.press("up", "m", "right", "right", "e")
     assert np.flatnonzero(Recording.open("dirt.drive").erased).tolist() == [75, 76, 77]
     person.click(30, 580, button=3)

@@ -127,7 +127,7 @@ def test_a_missing_empty_cut_or_foreign_file_gets_one_line(saved, refused, comma
         ("watch dirt.npz --json", "add --headless"),
         ("evaluate dirt.npz --road dirt --road snow", "a comma list"),
         ("score dirt.npz --on dirt.drive --on dirt.drive", "only once"),
-        ("import .", "no driving_log.csv"),
+        ("import .", "no log of steering"),
     ],
 )
 def test_a_mistake_gets_one_line(saved, refused, command, cause, monkeypatch, tmp_path_factory):

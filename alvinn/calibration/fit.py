@@ -13,7 +13,7 @@ from sim.arrays import Array
 from sim.camera import Camera
 from sim.defaults import SPEED
 
-MIN_PAIRS = 30
+MIN_PAIRS = 20
 PERSPECTIVES = np.concatenate([np.arange(0, 0.65, 0.05), 1 / np.arange(1.5, 0.24, -0.02)])
 STEPS = np.geomspace(0.008, 0.8, 15)
 LAGS = [(lag, delay) for lag in np.arange(0, 0.41, 0.05).tolist() for delay in np.arange(-0.15, 0.51, 0.025).tolist()]
@@ -23,6 +23,7 @@ PEAKED = 1.45  # times as many streaks meet at the best height as at a usual one
 FORWARD = 0.015  # forward match less backward match
 FILM = 0.08  # match of neighbouring frames
 TURNING = 0.6  # correlation of steering and turning
+CHANCE_PAIRS = 400  # in a few seconds any two slow curves correlate, so n pairs must also reach 1 − n / this
 # For a guess: the simulator's camera, and a car that answers a view's widest shift with about a third of full lock.
 USUAL = Ground.seen_by(Camera())
 USUAL_ROW = float(USUAL.to_pixel(np.array(AIM_S * SPEED))[0])
@@ -72,6 +73,10 @@ def _usual_motion(perspective: float) -> Motion:
     return Motion(perspective, 0, 0.8 * min(perspective, 1 / max(perspective, 1)) + 0.1, 1.3 / max(perspective, 1) ** 2)
 
 
+def _is_film(matches: Matches) -> bool:
+    return max(matches.unmoved, *(matches.of(1, step)[0] for step in STEPS)) >= FILM
+
+
 def fit_geometry(sample: Pairs, horizon: float | None = None) -> Geometry:
     """`horizon` is a share of the frame's height, if it is known."""
     pairs, matches = sample[sample.joined], None
@@ -80,8 +85,10 @@ def fit_geometry(sample: Pairs, horizon: float | None = None) -> Geometry:
         steering = pairs.steered()
         calm = np.argsort(np.abs(steering - np.median(steering)), kind="stable")[: len(pairs) // 2]
         matches = Matches(earlier[calm], later[calm])
-        if max(matches.unmoved, *(matches.of(1, step)[0] for step in STEPS)) < FILM:
-            matches = None
+        if not _is_film(matches):  # in a short drive, even the calmest half may turn too fast to match
+            usual, everywhere = _usual_motion(USUAL.perspective)._replace(step=STEPS[6]), np.ones_like(UP)
+            turns = rough_turns(earlier, later, everywhere, usual, pairs.pace, steering)
+            matches = turned if _is_film(turned := unturned(earlier, later, everywhere, usual, turns)) else None
     found = _perspective(sample, matches) if horizon is None else 1 / (1 - horizon)
     motion = _usual_motion(USUAL.perspective if found is None else found)
     guessed = ["horizon"] * (found is None)
@@ -101,7 +108,9 @@ def fit_geometry(sample: Pairs, horizon: float | None = None) -> Geometry:
 
     forward, backward = matches.of(motion.perspective, step)
     guessed += ["flow"] * (forward - backward < FORWARD)
-    guessed += ["steering"] * (response.correlation < TURNING or abs(response.centre) > 1)
+    guessed += ["steering"] * (
+        response.correlation < max(TURNING, 1 - len(pairs) / CHANCE_PAIRS) or abs(response.centre) > 1
+    )
     motion = motion._replace(step=0) if "flow" in guessed else motion
     geometry = _geometry(motion, pairs.rate_hz / pairs.step, None if "steering" in guessed else response, bottom)
     return replace(geometry, sureness=response.correlation, guessed=tuple(guessed))

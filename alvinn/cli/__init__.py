@@ -3,7 +3,7 @@
 import signal
 import sys
 
-from alvinn.cli import driving, files, lab, testing, training
+from alvinn.cli import driving, files, lab, testing, training, viewing
 from alvinn.cli.options import Command, make_app
 from sim.errors import InputError
 from sim.text import printable
@@ -11,7 +11,7 @@ from sim.text import printable
 app = make_app()
 app.callback(invoke_without_command=True)(driving.cockpit)
 for command in (
-    *(training.demo, driving.drive, training.train, driving.watch, testing.evaluate, files.info, driving.review),
+    *(training.demo, driving.drive, training.train, driving.watch, testing.evaluate, files.info, viewing.review),
     *(files.import_, files.export, testing.score, lab.explain, lab.gradcheck, lab.reproduce),
 ):
     app.command(command.__name__.rstrip("_"), cls=Command)(command)

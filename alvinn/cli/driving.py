@@ -1,12 +1,11 @@
-"""The commands that can open a window: the cockpit, drive, watch and review."""
+"""The commands that can open a window: the cockpit, drive and watch."""
 
-import math
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Context, Exit, Option
 
 from alvinn.cli.options import (
     ROAD_HELP,
@@ -23,18 +22,17 @@ from alvinn.cli.options import (
     Speed,
 )
 from alvinn.cli.terminal import Terminal, output_for, progress_bar, shown
+from alvinn.cli.viewing import VIDEO_S, watch_recording
 from alvinn.data.files import Output
 from sim.defaults import CLEAR, LESSON_S, ROADS, SPEED
 from sim.errors import InputError
 
 if TYPE_CHECKING:
     from alvinn.cockpit.session import Session
-    from alvinn.data.recording import Recording
     from alvinn.pilot.arbiter import Arbiter
     from sim.world import World
 
 WATCH_S = 60.0
-VIDEO_S = 10.0
 VIDEO_WIDTH = 960
 
 
@@ -144,10 +142,14 @@ def _watching(arbiter: "Arbiter", names: Sequence[str], world: "World", unattend
 
 def watch(
     models: Models,
+    on: Annotated[Path | None, Option(metavar="RECORDING", help="Play this recording or log, not a track.")] = None,
+    at: Annotated[str | None, Option(metavar="START:END", help="With --on: these seconds of it.")] = None,
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
-    video: Annotated[Path | None, Option(help="Write the dashboard to a .gif or .webp; opens no window.")] = None,
+    video: Annotated[Path | None, Option(help="Write the screen to an .mp4, .gif or .webp; opens no window.")] = None,
     width: Annotated[int | None, Option(help=f"Of the video, in pixels [{VIDEO_WIDTH}].")] = None,
-    seconds: Annotated[float | None, Option(help=f"Headless, {WATCH_S:g}; of video, {VIDEO_S:g}.")] = None,
+    seconds: Annotated[
+        float | None, Option(help=f"Headless, {WATCH_S:g}; of video, {VIDEO_S:g}; an MP4 of a recording has it all.")
+    ] = None,
     headless: Headless = False,
     seed: Seed = 0,
     speed: Speed = SPEED,
@@ -157,12 +159,14 @@ def watch(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Watch networks drive an unseen track. Steer to correct them."""
+    """Watch networks drive an unseen track, and steer to correct them. Or watch them on a recording of your own."""
     from alvinn.cli.testing import show_reports
+    from alvinn.cockpit.video import Film
     from alvinn.lab.roads import own_roads, taught_on
     from alvinn.lab.teach import ticks_in
     from alvinn.pilot.arbiter import Arbiter
     from alvinn.pilot.model_file import load_pilot
+    from sim.camera import RATE_HZ
     from sim.scene import Scene
     from sim.world import World
 
@@ -170,18 +174,29 @@ def watch(
         raise InputError("--width is the video's, so it needs --video")
     if as_json and not (video or headless):
         raise InputError("--json reports on a drive without a window; add --headless")
-    arbiter, terminal = Arbiter([load_pilot(model) for model in models], delay_s=pilot_delay), Terminal(as_json)
-    ticks = None if seconds is None else ticks_in(seconds)
-    world = World(Scene(own_roads(arbiter.pilots) if road is None else road, seed, conditions=conditions), speed, delay)
+    pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
+    if film := Film(Output(video, force), VIDEO_WIDTH if width is None else width) if video else None:
+        film.output.check([*models, *filter(None, [on])])
+    if on:
+        if (road, seed, speed, conditions, delay) != (None, 0, SPEED, CLEAR, 0):
+            raise InputError(
+                "--road, --seed, --speed, --conditions and --delay are the simulator's; --on has no use for them"
+            )
+        watch_recording(terminal, on, pilots, film, at, seconds, pilot_delay, headless)
+        return
+    if at:
+        raise InputError("--at is a part of a recording, so it needs --on")
+    if road is None and not any(pilot.history.notes.road_toml for pilot in pilots):
+        raise InputError("say what to watch it on: a recording with --on, or a simulated --road")
+    arbiter, ticks = Arbiter(pilots, delay_s=pilot_delay), None if seconds is None else ticks_in(seconds)
+    world = World(Scene(own_roads(pilots) if road is None else road, seed, conditions=conditions), speed, delay)
     names = [model.name for model in models]
-    if video:
-        from alvinn.cockpit.video import check_video, write_video
+    if film:
+        from alvinn.cockpit.dashboard import Dashboard
 
-        width = VIDEO_WIDTH if width is None else width
-        check_video(video, seconds or VIDEO_S, width)
-        (output := Output(video, force)).check(models)
+        dashboard = Dashboard(_watching(arbiter, names, world, unattended=True))
         with progress_bar("Filming") as progress:
-            write_video(_watching(arbiter, names, world, True), output, ticks or ticks_in(VIDEO_S), width, progress)
+            film.write(dashboard.film, range(ticks or ticks_in(VIDEO_S)), RATE_HZ, progress)
         terminal.say(f"Wrote {video}")
         terminal.result({"file": str(video)})
     elif headless:
@@ -195,52 +210,3 @@ def watch(
         terminal.result(report.as_dict())
     else:
         watch_in_window(arbiter, names, world, ticks)
-
-
-def _frames_of(option: str, text: str, recording: "Recording") -> tuple[int, int]:
-    try:
-        start, stop = text.split(":")
-        times = float(start or 0), float(stop or math.inf)
-    except ValueError as error:
-        raise InputError(f"{option} must be seconds as START:END, such as 12:17.5, not '{text}'") from error
-    if not 0 <= times[0] < min(times[1], recording.seconds):
-        raise InputError(f"{option} {text} must start before it ends, within the {recording.seconds:.1f} s recorded")
-    first, last = (math.ceil(min(time, recording.seconds) * recording.header.rate_hz - 1e-6) for time in times)
-    return first, last
-
-
-def review(
-    path: Annotated[Path, Argument(metavar="RECORDING")],
-    model: Annotated[Path | None, Option(help="Show this model's steering too.")] = None,
-    erase: Annotated[list[str] | None, Option(metavar="START:END", help="In seconds; opens no window.")] = None,
-    restore: Annotated[list[str] | None, Option(metavar="START:END", help="Done after any --erase.")] = None,
-    headless: Headless = False,
-    as_json: Json = False,
-) -> None:
-    """Look through a recording, and erase or restore parts of it."""
-    from alvinn.cli.files import describe_recording
-    from alvinn.cli.reading import open_for
-    from alvinn.data.recording import Recording
-    from alvinn.data.store import BY_USER, set_erased
-    from alvinn.pilot.model_file import load_pilot
-
-    recording, terminal, prediction = Recording.open(path), Terminal(as_json), None
-    if model:
-        pilot = load_pilot(model)
-        prediction = pilot.read_sights(pilot.gaze.of_recording(open_for(terminal, path, [pilot])[pilot])).steering
-    ranges = [(*_frames_of("--erase", text, recording), BY_USER) for text in erase or ()]
-    ranges += [(*_frames_of("--restore", text, recording), "") for text in restore or ()]
-    if ranges:
-        terminal.say(f"Changed {set_erased(path, ranges)} frames.")
-    elif len(recording) and not (headless or as_json):
-        from alvinn.cockpit.loop import run
-        from alvinn.cockpit.review import Review
-        from sim.window.display import open_window
-
-        with open_window("alvinn review", "use --headless, --erase or --restore") as window:
-            run(Review(path, recording, prediction), window)
-    recording = Recording.open(path)
-    if prediction is not None and (rows := recording.learnable[: len(prediction)].nonzero()[0]).size:
-        errors = prediction[rows] - recording.steering[rows]
-        terminal.say(f"The model's steering is off by {abs(errors).mean():.3f} on average.")
-    terminal.result(describe_recording(terminal, path, recording))

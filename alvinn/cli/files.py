@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 
 def describe_recording(terminal: Terminal, path: Path, recording: "Recording") -> dict[str, Any]:
-    from alvinn.data.summary import describe_geometry, erased_ranges, histogram, summarise
+    from alvinn.data.summary import describe_geometry, histogram, summarise
 
     s, header = summarise(recording), recording.header
     heights = histogram(recording.steering[recording.learnable])
     bars = "".join(" ▁▂▃▄▅▆▇█"[-(-8 * count // max(heights.max(), 1))] for count in heights)
-    ranges = [f"{start:.1f}:{stop:.1f}" for start, stop in erased_ranges(recording)]
+    ranges = [f"{start:.1f}:{stop:.1f}" for start, stop in s["erased_ranges"]]
     terminal.say(
         f"{path}: {s['frames']} frames, {s['seconds']:.1f} s at {s['rate_hz']:g} Hz; {s['camera']}",
         f"Steering: mean {s['steering_mean']:+.3f}, from {s['steering_min']:+.2f} to {s['steering_max']:+.2f}   "
@@ -51,7 +51,7 @@ def info(
 
     terminal = Terminal(as_json)
     if not _is_model(path):
-        terminal.result(describe_recording(terminal, path, calibrated(open_recording(terminal, path))))
+        terminal.result(describe_recording(terminal, path, calibrated(open_recording(terminal, path).recording)))
         return
     pilot = load_pilot(path)
     notes, sizes = pilot.history.notes, pilot.network.sizes
@@ -77,7 +77,9 @@ def info(
 
 
 def import_(
-    path: Annotated[Path, Argument(help="A Udacity log, Donkey Car tub, data.txt set or CSV, or its folder.")],
+    path: Annotated[
+        Path, Argument(help="A folder or archive of pictures or video with a log; or the log, or the video.")
+    ],
     output: OutputPath = None,
     crop: Annotated[
         str | None, Option(metavar="TOP,BOTTOM[,LEFT,RIGHT]", help="The part to keep, from 0 to 1.")
@@ -88,6 +90,9 @@ def import_(
     horizon: Annotated[
         float | None, Option(metavar="SHARE", help="How far down the whole image it is, in place of what is found.")
     ] = None,
+    columns: Annotated[
+        str, Option(metavar="image=NAME,steering=NAME,...", help="Which column is which, by name or by number from 1.")
+    ] = "",
     preview: Annotated[Path | None, Option(help="The .png; by default, beside the recording.")] = None,
     force: Force = False,
     as_json: Json = False,
@@ -96,10 +101,11 @@ def import_(
     from alvinn.calibration import calibrate
     from alvinn.cli.reading import import_log
     from alvinn.data.summary import describe_geometry, summarise
+    from alvinn.importing import Container
     from alvinn.lab.preview import save_preview
 
     edges = None if crop is None else comma_list("--crop", crop, float, "0.35,1 or 0.35,1,0.1,0.9")
-    stem = (path.resolve() if path.is_dir() else path.resolve().parent).name
+    stem = Container.name_of(path)
     target, terminal = output_for(output, "recordings", stem, ".drive", force, [path]), Terminal(as_json)
     chosen = preview and checked(Output(preview, force), ".png", [path])
     terminal.say(f"Reading {path}")
@@ -111,18 +117,38 @@ def import_(
         steering_centre=steering_centre,
         rate_hz=rate,
         horizon=horizon,
+        columns=columns,
     )
-    geometry = calibrate(imported.recording)
-    recording = imported.recording.with_header(geometry=geometry)
+    recording = imported.recording
     recording.save(target)
     picture = chosen or Output(target.path.with_suffix(".png"), stem=target.path.stem)
-    save_preview(imported, geometry, picture)
+    save_preview(imported, picture)
     summary = summarise(recording)
-    terminal.say(*describe_geometry(geometry, recording.header.source))
+    terminal.say(*describe_geometry(calibrate(recording), recording.header.source))
     terminal.say(f"Wrote {target}. Check the horizon and the path in {picture}", *summary["lacks"])
     terminal.suggest("train", target)
     extra = {"format": imported.format, "skipped": imported.skipped, "notes": imported.notes}
     terminal.result(summary | extra | {"file": str(target), "preview": str(picture)})
+
+
+def _export_model(terminal: Terminal, path: Path, output: Path | None, force: bool) -> None:
+    from alvinn.pilot.model_file import load_pilot
+    from alvinn.pilot.onnx_export import export_onnx, left_out
+
+    pilot, target = load_pilot(path), output_for(output, "models", path.stem, ".onnx", force, [path])
+    result: dict[str, Any] = {"difference": export_onnx(pilot, target), "file": str(target)}
+    terminal.say(f"Wrote {target}, for 30×32 frames. onnxruntime agrees with the model to {result['difference']:.1g}.")
+    if pilot.source.has_detail:
+        stem = f"{target.path.stem}-image"
+        difference = export_onnx(pilot, whole := Output(target.path.with_stem(stem), force, stem), full_size=True)
+        terminal.say(
+            f"Wrote {whole}, for the camera's own {pilot.source.columns}×{pilot.source.rows} images; it agrees to "
+            f"{difference:.1g}. Use that one on a car: it crops for itself"
+            + (", and sees thin lines that a frame has lost." if pilot.gaze.lines else ".")
+        )
+        result["image_file"] = str(whole)
+    terminal.say(*left_out(pilot))
+    terminal.result(result | {"leaves_out": left_out(pilot)})
 
 
 def export(
@@ -134,16 +160,10 @@ def export(
     """Write a model as ONNX, or a recording as a folder of images with a CSV."""
     from alvinn.data.export import export_recording
     from alvinn.data.recording import Recording
-    from alvinn.pilot.model_file import load_pilot
 
     terminal = Terminal(as_json)
     if _is_model(path):
-        from alvinn.pilot.onnx_export import export_onnx
-
-        pilot, target = load_pilot(path), output_for(output, "models", path.stem, ".onnx", force, [path])
-        difference = export_onnx(pilot, target)
-        terminal.say(f"Wrote {target}. onnxruntime agrees with the model to {difference:.1g}.")
-        terminal.result({"file": str(target), "difference": difference})
+        _export_model(terminal, path, output, force)
     elif output and output.suffix.lower() == ".onnx":
         raise InputError(f"{path} is not an .npz model, and only a model is exported as ONNX")
     else:

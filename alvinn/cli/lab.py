@@ -19,13 +19,13 @@ def explain(
     force: Force = False,
 ) -> None:
     """Write one HTML page that shows a network's insides, and follows a frame through it and back."""
-    from alvinn.cli.reading import open_for
+    from alvinn.cli.reading import open_recording
     from alvinn.lab.explain import explain_pilot
     from alvinn.pilot.model_file import load_pilot
 
     pilot, terminal = load_pilot(model), Terminal()
     path = output_for(output, "reports", model.stem, ".html", force, [model, *([on] if on else ())])
-    page = explain_pilot(pilot, open_for(terminal, on, [pilot])[pilot] if on else None)
+    page = explain_pilot(pilot, open_recording(terminal, on, [pilot]).recording if on else None)
     path.write(page.encode())
     terminal.say(f"Wrote {path}; open it in a browser.")
 

@@ -1,46 +1,49 @@
 """Opening a recording or a log for a command, in the way that its models' own lessons were read."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from alvinn.cli.terminal import Terminal, counts
-from alvinn.data.importers import Imported, identify, import_recording
+from alvinn.cli.terminal import Terminal, counts, progress_bar
 from alvinn.data.recording import Recording
 from alvinn.data.source import ImportOptions, Source
+from alvinn.importing import Container, Imported, identify, import_recording, is_log
 from alvinn.pilot.pilot import Pilot
 from sim.errors import InputError
 
+_MANY = 5000  # frames; fewer are read too quickly to need a progress bar
 
-def import_log(terminal: Terminal, path: Path, **options: Any) -> Imported:
-    imported = import_recording(path, **options)
+
+class Opened(NamedTuple):
+    recording: Recording
+    seen: dict[Pilot, Recording]  # in each pilot's own crop
+    imported: Imported | None = None
+
+
+def import_log(terminal: Terminal, log: Path | Container, **options: Any) -> Imported:
+    with progress_bar("Reading") as bar:
+        imported = import_recording(log, progress=lambda done, of: bar(done / of * (of > _MANY)), **options)
     kept = f"{len(imported.recording)} frames kept from {imported.recording.header.source}"
-    terminal.say(f"{path} is a {imported.format}: {kept}. Left out: {counts(imported.skipped)}.", *imported.notes)
+    terminal.say(f"{imported.container.path} is a {imported.format}: {kept}. Left out: {counts(imported.skipped)}.")
+    terminal.say(*imported.notes)
     return imported
-
-
-def _is_log(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in (".csv", ".tsv", ".txt", ".json")
-
-
-def open_recording(terminal: Terminal, path: Path) -> Recording:
-    return import_log(terminal, path).recording if _is_log(path) else Recording.open(path)
 
 
 def _same_camera(one: Source, other: Source | None) -> bool:
     return other is not None and (one.rows, one.columns) == (other.rows, other.columns)
 
 
-def open_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> dict[Pilot, Recording]:
-    """The recording as each pilot should see it. One whose crop is gone from a `.drive` file is left out."""
-    seen = _import_for(terminal, path, pilots) if _is_log(path) else _open_for(terminal, path, pilots)
-    source = next(iter(seen.values())).header.source
-    if not any(_same_camera(pilot.source, source) for pilot in seen):
+def open_recording(terminal: Terminal, path: Path, pilots: Sequence[Pilot] = ()) -> Opened:
+    """A pilot whose crop is gone from a `.drive` file is left out."""
+    opened = _import_for(terminal, Container(path), pilots) if is_log(path) else _open_for(terminal, path, pilots)
+    source = opened.recording.header.source
+    if pilots and not any(_same_camera(pilot.source, source) for pilot in opened.seen):
         terminal.say(f"No model was taught on {source}, so the steering may be poor.")
-    return seen
+    return opened
 
 
-def _open_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> dict[Pilot, Recording]:
+def _open_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> Opened:
     recording = Recording.open(path)
     source = recording.header.source
     unfit = {
@@ -48,23 +51,27 @@ def _open_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> dict[P
         for pilot in pilots
         if _same_camera(pilot.source, source) and pilot.source != source
     }
-    if len(unfit) == len(pilots):
-        raise InputError(f"{unfit[pilots[0]]}; name the folder that it was imported from")
+    if unfit and len(unfit) == len(pilots):
+        cure = "name the folder that it was imported from" if recording.header.imported else "make it with that crop"
+        raise InputError(f"{unfit[pilots[0]]}; {cure}")
     terminal.say(*(f"{reason}, so it is left out." for reason in unfit.values()))
-    return {pilot: recording for pilot in pilots if pilot not in unfit}
+    return Opened(recording, {pilot: recording for pilot in pilots if pilot not in unfit})
 
 
-def _import_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> dict[Pilot, Recording]:
-    kind, source = identify(path)
+def _import_for(terminal: Terminal, container: Container, pilots: Sequence[Pilot]) -> Opened:
+    kind, source = identify(container, [way for pilot in pilots for way in pilot.imports]) if pilots else ("", None)
     own = [pilot for pilot in pilots if _same_camera(pilot.source, source)]
     ways = {way for pilot in own for way in pilot.imports if way.format == kind} or {ImportOptions()}
     if len(ways) > 1:
         raise InputError(
             f"these lessons were imported with different steering scales, centres or other options, so it is not known "
-            f"how to read {path}; `import` it first"
+            f"how to read {container.path}; `import` it first"
         )
-    options = {name: value for name, value in vars(ways.pop()).items() if name != "format"}
+    options = {name: value for name, value in asdict(ways.pop()).items() if name not in ("format", "scale_found")}
     # A pilot from another camera has no crop of these images: it gets what the others see.
     crops = {pilot: (pilot if pilot in own else own[0]).source.crop if own else None for pilot in pilots}
-    read = {crop: import_log(terminal, path, crop=crop, **options).recording for crop in dict.fromkeys(crops.values())}
-    return {pilot: read[crop] for pilot, crop in crops.items()}
+    read = {
+        crop: import_log(terminal, container, crop=crop, **options) for crop in dict.fromkeys(crops.values() or [None])
+    }
+    first = next(iter(read.values()))
+    return Opened(first.recording, {pilot: read[crop].recording for pilot, crop in crops.items()}, first)

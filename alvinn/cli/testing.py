@@ -27,6 +27,7 @@ from sim.errors import InputError, check_range
 if TYPE_CHECKING:
     from alvinn.lab.evaluate import Course, Episode
     from alvinn.lab.policies import Policy
+    from alvinn.lab.scoring import Score
     from sim.measures import Report
 
 _OFTEN = 0.05
@@ -144,39 +145,25 @@ def evaluate(
         raise Exit(1)
 
 
-def score(
-    models: Models,
-    on: Annotated[Path, Option(metavar="RECORDING", help="A .drive file, or a folder to import.")],
-    last: Annotated[float, Option(help="Score only this last share of the recording.")] = 1.0,
-    plot: Annotated[Path | None, Option("--plot", "-o", help="The .png; by default, a new numbered name.")] = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Say whether the networks would drive a recording, and set their steering beside its own."""
-    from alvinn.calibration import calibrate, calibrated
-    from alvinn.cli.reading import open_for
-    from alvinn.lab import scoring
+def _show_score(terminal: Terminal, result: "Score") -> None:
     from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
-    from alvinn.pilot.model_file import load_pilot
+    from alvinn.lab.scoring import beats_constant
 
-    check_range("--last", last, 0.01, 1)
-    pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
-    path = output_for(plot, "reports", "score", ".png", force, [*models, on])
-    seen = open_for(terminal, on, pilots)
-    recording = next(iter(seen.values()))
-    start = int(round(1 - last, 9) * len(recording))
-    parts = {each: calibrated(each)[start:] for each in set(seen.values())}
-    result = scoring.score({pilot: parts[each] for pilot, each in seen.items()})
-    scoring.plot_score(result, path)
-    values = result.as_dict()
-    found = calibrate(next(iter(parts.values())))
-    signs = {pilot.geometry.vehicle.lock > 0 for pilot in seen if pilot.geometry}
-    if "steering" not in found.guessed and signs == {found.vehicle.lock < 0}:
+    values, replay, diagnosis = result.as_dict(), result.replay, result.diagnosis
+    if result.mirrored:
         terminal.say("Positive steering turns one way in this recording, and the other way in the lesson.")
-    if result.replay:
-        terminal.say(f"Replay: {result.replay}.", f"Verdict: {PASSED if result.replay.passed else FAILED}")
-    else:
-        terminal.say(NOT_REPLAYED)
+    terminal.say(
+        *([f"Replay: {replay}.", f"Verdict: {PASSED if replay.passed else FAILED}"] if replay else [NOT_REPLAYED])
+    )
+    terminal.say(*diagnosis.sentences, "")
+    terminal.table(
+        ("worst seconds", "it steers"),
+        [
+            (text, f"{abs(off):.2f} further {'right' if off > 0 else 'left'}")
+            for text, (_, _, off) in zip(diagnosis.ranges, diagnosis.worst, strict=True)
+        ],
+    )
+    terminal.say("")
     terminal.table(
         ("", "RMSE", "mean error", "correlation"),
         [
@@ -188,8 +175,38 @@ def score(
     terminal.say(
         f"Over {values['frames']} frames the arbiter chose: {shares}; it would hand back {result.handback_share:.0%}."
     )
-    if not scoring.beats_constant(values["rmse"], values["baseline_rmse"]):
+    if not beats_constant(values["rmse"], values["baseline_rmse"]):
         why = " A network that corrects what its teacher put up with can be so, and still drive."
-        terminal.say("This error is no better than a constant's." + why * bool(result.replay and result.replay.passed))
+        terminal.say("This error is no better than a constant's." + why * bool(replay and replay.passed))
+
+
+def score(
+    models: Models,
+    on: Annotated[Path, Option(metavar="RECORDING", help="A .drive file, or a log to import.")],
+    last: Annotated[float, Option(help="Score only this last share of the recording.")] = 1.0,
+    held_out: Annotated[
+        bool, Option("--held-out", help="Score only the frames of its own lesson that `train` tested it on.")
+    ] = False,
+    plot: Annotated[Path | None, Option("--plot", "-o", help="The .png; by default, a new numbered name.")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Say whether the networks would drive a recording, and what is wrong with their steering."""
+    from alvinn.cli.reading import open_recording
+    from alvinn.lab import scoring
+    from alvinn.learn.lesson import unseen_by
+    from alvinn.pilot.model_file import load_pilot
+
+    check_range("--last", last, 0.01, 1)
+    if held_out and (last < 1 or len(models) > 1):
+        raise InputError("--held-out chooses the frames for one model, so it takes neither --last nor other models")
+    pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
+    path = output_for(plot, "reports", "score", ".png", force, [*models, on])
+    recording, seen, _ = open_recording(terminal, on, pilots)
+    rows = unseen_by(pilots[0], recording) if held_out else slice(int(round(1 - last, 9) * len(recording)), None)
+    result = scoring.score(seen, rows)
+    scoring.plot_score(result, path)
+    _show_score(terminal, result)
     terminal.say(f"Plotted in {path}")
-    terminal.result(values | {"plot": str(path)})
+    terminal.suggest("review", on, "--model", models[0], "--at", result.diagnosis.ranges[0])
+    terminal.result(result.as_dict() | {"plot": str(path)})

@@ -23,7 +23,7 @@ def _settings(preset: str | None, **chosen: Any) -> Settings:
 
 
 def train(
-    paths: Annotated[list[Path], Argument(metavar="RECORDING...", help=".drive files, or folders to import.")],
+    paths: Annotated[list[Path], Argument(metavar="RECORDING...", help=".drive files, or logs to import.")],
     output: OutputPath = None,
     hidden: Annotated[str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{_DEFAULT.hidden}].")] = None,
     outputs: Annotated[int | None, Option(help=f"Steering units [{_DEFAULT.outputs}]; 1 is linear.")] = None,
@@ -40,6 +40,9 @@ def train(
     no_clutter: Annotated[bool, Option("--no-clutter", help="Learn without clutter and decoys.")] = False,
     live: Annotated[bool, Option("--live", help="In order, as the cockpit learns.")] = False,
     first: Annotated[float, Option(help="Learn from only this first share of each recording.")] = 1.0,
+    start_from: Annotated[
+        Path | None, Option(metavar="MODEL", help="Go on from this model, and keep what it knows. It is not changed.")
+    ] = None,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
@@ -52,6 +55,7 @@ def train(
     from alvinn.learn.lesson import make_lesson
     from alvinn.learn.live import learn_live
     from alvinn.learn.offline import learn
+    from alvinn.pilot.model_file import load_pilot
 
     settings = _settings(
         preset,
@@ -67,13 +71,15 @@ def train(
         epochs=epochs,
     )
     check_range("--first", first, 0.01, 1)
-    terminal = Terminal(as_json)
-    recordings = [(whole := open_recording(terminal, path))[: int(first * len(whole))] for path in paths]
+    if start_from and live:
+        raise InputError("--live cannot go on from a model, since it would forget the old road")
+    terminal, start = Terminal(as_json), load_pilot(start_from) if start_from else None
+    recordings = [open_recording(terminal, path, [start] if start else []).recording for path in paths]
 
     lessons, refusals = [], []
-    for road in roads_in(recordings) or [""]:
+    for road in [None] if start else roads_in(recordings) or [""]:
         try:
-            lessons.append(make_lesson(recordings, road))
+            lessons.append(make_lesson(recordings, road, first=first, start=start))
         except InputError as error:
             refusals.append(error)
     if not lessons:
@@ -82,7 +88,7 @@ def train(
     targets = []
     for name in (lesson.place.name for lesson in lessons):
         given = output.with_stem(f"{output.stem}-{safe_name(name)}") if output and len(lessons) > 1 else output
-        targets.append(output_for(given, "models", name, ".npz", force, paths))
+        targets.append(output_for(given, "models", name, ".npz", force, [*paths, *filter(None, [start_from])]))
     if output and len({target.path for target in targets}) < len(targets):
         raise InputError("two of these road types would be saved under one name; train them one at a time")
     if (place := lessons[0].place).geometry.sureness is not None:
@@ -98,10 +104,11 @@ def train(
         terminal.say(f"Saved {target} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
         results.append({"file": str(target), "name": pilot.name, **verdict.as_dict()})
     simulated = all(pilot.history.notes.road_toml for pilot in pilots)
-    terminal.suggest(*(("watch", *targets) if simulated else ("explain", targets[0])))
+    terminal.suggest(*(("watch", *targets) if simulated else ("score", targets[0], "--on", paths[0], "--held-out")))
     # Only simulated roads have types, so a real recording gives one model.
     terminal.result(
-        {"models": results} | {key: value for key, value in results[0].items() if key.startswith("replay_")}
+        {"models": results}
+        | {key: value for key, value in results[0].items() if key.startswith("replay_") or key == "rmse"}
     )
 
 

@@ -1,7 +1,6 @@
 """The driving screen: the view, what is written over it, a line of advice, the panels and the keys."""
 
 import numpy as np
-import pygame
 
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas, Colour
 from alvinn.cockpit.panels import draw_panels
@@ -86,11 +85,11 @@ class Dashboard:
             canvas.box((453 - width / 2, 170, width, 60), BACKGROUND, 10)
             canvas.text(banner, 453, 200, 22, bold=True, anchor="center")
 
-    def picture(self, size: tuple[int, int]) -> pygame.Surface:
-        canvas = Canvas(pygame.Surface(size, 0, 32))
+    def film(self, canvas: Canvas, tick: int) -> None:
+        """Drive on by one frame, and draw it."""
+        self.session.tick()
         self.draw_instruments(canvas, advice(self.session), self.session.control is Control.HANDED_BACK)
         self.draw_view(canvas)
-        return canvas.surface
 
 
 def _chip(canvas: Canvas, text: str, x: float, y: float, ink: Colour, paper: Colour, size: float = 13) -> None:

@@ -1,5 +1,7 @@
 """The instruments beside and below the view. They change once a camera frame."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
@@ -12,6 +14,7 @@ from sim.arrays import Array
 from sim.camera import RATE_HZ
 
 _LEFT, _WIDTH = 906, 364
+_CONFIDENCES: Box = (_LEFT, 352, _WIDTH, 218)
 _LISTED = 7
 _UNITS_SHOWN = 20
 
@@ -34,41 +37,44 @@ def _pictures(canvas: Canvas, frame: Array, retina: Array, rebuilt: Array | None
         canvas.text(name, box[0] + 54, 159, 12, FAINT, anchor="center")
 
 
-def _outputs(canvas: Canvas, session: Session, pilot: Pilot | None, hill: Array) -> None:
+def _outputs(canvas: Canvas, pilot: Pilot | None, hill: Array, wheel: float | None) -> None:
     title = f"Output units of {pilot.name}" if pilot else "Output units: the hill to be learned"
     _panel(canvas, (_LEFT, 184, _WIDTH, 160), title)
     left, width = _LEFT + 12, _WIDTH - 24
     if len(hill) > 1:
         canvas.bars(hill, (left, 218, width, 82), NETWORK if pilot else PERSON)
-    reach = width / 2 * (1 - 1 / max(len(hill), 30))
-    marks = [(float(pilot.code.decode(hill)), NETWORK, -1)] if pilot else []
-    for steering, colour, flip in [*marks, *[(session.steering, PERSON, 1)] * session.by_person]:
-        x, y = left + width / 2 + steering * reach, 304 if flip > 0 else 222
-        canvas.polygon([(x, y), (x - 6, y + 10 * flip), (x + 6, y + 10 * flip)], colour)
+    reach, span = width / 2 * (1 - 1 / max(len(hill), 30)), pilot.code.span if pilot else (-1, 1)
+    for steering, colour, flip in (
+        (float(pilot.code.decode(hill)) if pilot else None, NETWORK, -1),
+        (wheel, PERSON, 1),
+    ):
+        if steering is not None:
+            x, y = left + width / 2 + float(np.interp(steering, span, (-reach, reach))), 304 if flip > 0 else 222
+            canvas.polygon([(x, y), (x - 6, y + 10 * flip), (x + 6, y + 10 * flip)], colour)
     canvas.text("left", left, 329, 12, FAINT)
     canvas.text("right", left + width, 329, 12, FAINT, anchor="midright")
     canvas.text("▲ wheel", left + 92, 329, 12, PERSON)
     canvas.text("▼ network", left + 180, 329, 12, NETWORK)
 
 
-def _confidences(canvas: Canvas, session: Session) -> None:
-    _panel(canvas, (_LEFT, 352, _WIDTH, 218), "Confidence of each network")
-    arbiter, decision = session.arbiter, session.decision
-    if not (arbiter and arbiter.votes and decision):
-        canvas.text(
-            "No network yet." if session.garage else "No networks: this drive is only recorded.",
-            _LEFT + 12,
-            400,
-            13,
-            FAINT,
-        )
-        return
-    confidence = arbiter.votes.confidence[0]
+def draw_insides(canvas: Canvas, pilot: Pilot | None, sight: Array, wheel: float | None) -> None:
+    """What a network sees and answers; without one, what it would be taught."""
+    retina = (pilot.retina if pilot else Retina())(sight[None])
+    hill, rebuilt = SteeringCode().encode(np.array(wheel or 0)), None
+    if pilot:
+        hill, rest = np.split(pilot.network.predict(retina)[0], [pilot.code.units])
+        rebuilt = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
+    _pictures(canvas, sight, retina, rebuilt)
+    _outputs(canvas, pilot, hill, wheel)
+
+
+def draw_confidences(canvas: Canvas, names: Sequence[str], confidence: Array, steering: int | None) -> None:
+    _panel(canvas, _CONFIDENCES, "Confidence of each network")
     left, width = _LEFT + 150, 160
     for row, index in enumerate(np.sort(np.argsort(-confidence)[:_LISTED]).tolist()):
-        y, steers = 396 + row * 22, session.control is Control.NETWORK and index == int(decision.network[0])
+        y, steers = 396 + row * 22, index == steering
         canvas.text("▶" if steers else "", _LEFT + 12, y, 12, NETWORK)
-        canvas.text(arbiter.names[index], _LEFT + 28, y, 13, TEXT if steers else FAINT, bold=steers, room=116)
+        canvas.text(names[index], _LEFT + 28, y, 13, TEXT if steers else FAINT, bold=steers, room=116)
         if np.isnan(confidence[index]):
             canvas.text("has no confidence", left, y, 12, FAINT)
             continue
@@ -77,6 +83,17 @@ def _confidences(canvas: Canvas, session: Session) -> None:
         canvas.line([(left + width * FIT, y - 9), (left + width * FIT, y + 8)], TEXT)
         canvas.text(f"{confidence[index]:.2f}", _LEFT + _WIDTH - 12, y, 12, anchor="midright")
     canvas.text("▶ is steering.  Left of the line is unfit to drive.", _LEFT + 12, 555, 12, FAINT)
+
+
+def _confidences(canvas: Canvas, session: Session) -> None:
+    arbiter, decision = session.arbiter, session.decision
+    if arbiter and arbiter.votes and decision:
+        steering = int(decision.network[0]) if session.control is Control.NETWORK else None
+        draw_confidences(canvas, arbiter.names, arbiter.votes.confidence[0], steering)
+    else:
+        _panel(canvas, _CONFIDENCES, "Confidence of each network")
+        said = "No network yet." if session.garage else "No networks: this drive is only recorded."
+        canvas.text(said, _LEFT + 12, 400, 13, FAINT)
 
 
 def _wheel(canvas: Canvas, session: Session) -> None:
@@ -145,13 +162,8 @@ def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:
 
 def draw_panels(canvas: Canvas, session: Session) -> None:
     pilot = session.on_show
-    retina = pilot.retina(pilot.gaze.of_frames(session.frame[None])) if pilot else Retina()(session.frame[None])
-    hill, rebuilt = SteeringCode().encode(np.array(session.steering)), None
-    if pilot:
-        hill, rest = np.split(pilot.network.predict(retina)[0], [pilot.code.units])
-        rebuilt = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
-    _pictures(canvas, session.frame, retina, rebuilt)
-    _outputs(canvas, session, pilot, hill)
+    sight = pilot.gaze.of_frames(session.frame[None])[0] if pilot else session.frame
+    draw_insides(canvas, pilot, sight, session.steering if session.by_person or not pilot else None)
     _confidences(canvas, session)
     _wheel(canvas, session)
     if session.garage:

@@ -1,7 +1,7 @@
 """A recording in memory: one array a column, one row a frame."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice, pairwise
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from alvinn.data import store
+from alvinn.data.details import Details
 from alvinn.data.files import Output, PathLike
 from alvinn.data.source import DETAIL_SHAPE, WHOLE, Crop, Picture, Source, as_rgb
 from alvinn.data.store import COLUMNS, MAX_FRAMES, MIN_RATE_HZ, Header
@@ -39,7 +40,7 @@ class Recording:
     segment: Array  # changes at every reset, kick, pause and gap in time
     erased: Array  # why the frame is erased; "" for a kept one
     header: Header = field(default_factory=Header)
-    details: Array | None = None  # bytes: a larger JPEG of each frame, if the camera's images were larger
+    details: Details | None = None  # a larger JPEG of each frame, if the camera's images were larger
     _forward: int | None = field(default=None, init=False, repr=False)  # of a part: the whole recording's `forward`
 
     def __post_init__(self) -> None:
@@ -50,8 +51,8 @@ class Recording:
         for name in COLUMNS[1:]:
             if (shape := getattr(self, name).shape) != (len(self),):
                 raise InputError(f"{len(self)} images need {len(self)} values of {name}, not shape {shape}")
-        if self.details is not None and self.details.shape != (len(self),):
-            raise InputError(f"{len(self)} frames need {len(self)} details, not shape {self.details.shape}")
+        if self.details is not None and len(self.details) != len(self):
+            raise InputError(f"{len(self)} frames need {len(self)} details, not {len(self.details)}")
         if (wrong := np.flatnonzero(~(np.abs(self.steering) <= 1))).size:
             raise InputError(f"steering must be from -1 to 1; frame {wrong[0]} has {self.steering[wrong[0]]}")
         if not np.isfinite(self.time).all() or np.isinf([self.speed, self.throttle]).any():
@@ -92,8 +93,19 @@ class Recording:
             segment=column(segment, int),
             erased=column("", object),
             header=header,
-            details=np.array(details, object) if header.source.has_detail else None,
+            details=Details(details) if header.source.has_detail else None,
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Recordings of one camera, one after another, under the first one's header."""
+        if len(parts) == 1:
+            return parts[0]
+        columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS}
+        ends = np.concatenate([np.diff(part.segment, prepend=np.nan) != 0 for part in parts])
+        detailed = [part.details for part in parts if part.details is not None]
+        details = Details(chain(*detailed)) if len(detailed) == len(parts) else None
+        return parts[0]._changed(**columns | {"segment": np.cumsum(ends), "details": details})
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
@@ -105,7 +117,7 @@ class Recording:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         rows = zip(self.frames, *(getattr(self, name).tolist() for name in COLUMNS[1:]), strict=True)
-        store.create(Output.of(path, force), self.header, rows, self.details)
+        store.create(Output.of(path, force), self.header, rows, self.details or ())
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -137,7 +149,7 @@ class Recording:
         if self.details is None:
             return Image.fromarray(self.frames[index])
         try:
-            image = Image.open(io.BytesIO(self.details[index]), formats=["JPEG"])
+            image = Image.open(io.BytesIO(self.details.jpeg(index)), formats=["JPEG"])
             if image.height > DETAIL_SHAPE[0] or image.width > DETAIL_SHAPE[1]:
                 raise OSError("it is too large")
             return image.convert("RGB")

@@ -2,10 +2,10 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE
@@ -19,7 +19,11 @@ WHOLE: Crop = (0.0, 1.0, 0.0, 1.0)
 
 
 def as_rgb(image: Picture) -> Array:
-    pixels = np.asarray(image.convert("RGB") if isinstance(image, Image.Image) else image)
+    if isinstance(image, Image.Image):
+        image = ImageOps.exif_transpose(image) or image
+        # Pillow would clip 16 bits, and not scale them.
+        image = (np.asarray(image) >> 8).astype(np.uint8) if image.mode.startswith("I") else image.convert("RGB")
+    pixels = np.asarray(image)
     if pixels.dtype != np.uint8:
         raise InputError(f"an image must be uint8 (0 to 255), not {pixels.dtype}")
     if pixels.ndim == 2 or pixels.shape[2:] == (1,):
@@ -46,14 +50,16 @@ class ImportOptions:
     """How a log was read. They travel with its recording and its model, so that the next log is read the same way."""
 
     format: str = ""
-    steering_scale: float | None = None  # None where the format's own was taken
+    steering_scale: float | None = None  # as given or found; None where the steering was left as it is
     steering_centre: float | None = None
     rate_hz: float | None = None
     horizon: float | None = None  # from the top, as a share of the whole image's height
+    columns: str = ""  # as `--columns` takes them
+    scale_found: bool = field(default=False, compare=False)  # from the range of this log's steering
 
     def __post_init__(self) -> None:
-        if not isinstance(self.format, str):
-            raise InputError("a log's format must be text")
+        if not (isinstance(self.format, str) and isinstance(self.columns, str)):
+            raise InputError("a log's format and columns must be text")
         if self.rate_hz is not None:
             check_range("rate", self.rate_hz, 0.1, 1000)
         if self.horizon is not None:
@@ -66,7 +72,8 @@ class ImportOptions:
     def __str__(self) -> str:
         values = {"steering-scale": self.steering_scale, "steering-centre": self.steering_centre, "rate": self.rate_hz}
         values["horizon"] = self.horizon
-        given = " ".join(f"--{name} {value:g}" for name, value in values.items() if value is not None)
+        words = [f"--{name} {value:g}" for name, value in values.items() if value is not None]
+        given = " ".join(words + [f"--columns {self.columns}"] * bool(self.columns))
         return f"Imported from a {self.format}{' with ' * bool(given)}{given}."
 
     def as_logged(self, steering: float) -> float:
@@ -117,11 +124,15 @@ class Source:
         """Crop an image of this camera and average it down to a frame."""
         return np.asarray(self._cropped(image, *FRAME_SHAPE[:2]))
 
-    def detail(self, image: Picture) -> Image.Image:
-        """The same crop, large enough to show thin lines and the ground's texture."""
+    @property
+    def detail_shape(self) -> tuple[int, int]:
         top, bottom, left, right = self.crop
         shape = np.rint([(bottom - top) * self.rows, (right - left) * self.columns]).clip(FRAME_SHAPE[:2], DETAIL_SHAPE)
-        return self._cropped(image, int(shape[0]), int(shape[1]))
+        return int(shape[0]), int(shape[1])
+
+    def detail(self, image: Picture) -> Image.Image:
+        """The same crop, large enough to show thin lines and the ground's texture."""
+        return self._cropped(image, *self.detail_shape)
 
     def _cropped(self, image: Picture, rows: int, columns: int) -> Image.Image:
         pixels = as_rgb(image)

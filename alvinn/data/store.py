@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from alvinn.data.details import Details
 from alvinn.data.files import Output, check_input
 from alvinn.data.geometry import Geometry, Vehicle
 from alvinn.data.source import ImportOptions, Source
@@ -140,7 +141,7 @@ def mark(database: sqlite3.Connection, start: int, stop: int, cause: str) -> int
 
 
 def create(
-    output: Output, header: Header, rows: Iterable[Row], details: Array | None = None, growing: bool = False
+    output: Output, header: Header, rows: Iterable[Row], details: Iterable[bytes] = (), growing: bool = False
 ) -> None:
     """A `growing` file keeps a write-ahead log, with which a reader cannot hold up the writer."""
 
@@ -165,9 +166,8 @@ def create(
         text = header.to_json()
         database.execute("INSERT INTO header VALUES (?, ?)", (text, zlib.crc32(text.encode())))
         append(database, rows)
-        jpegs = () if details is None else details
         database.executemany(
-            "INSERT INTO details (jpeg, crc) VALUES (?, ?)", ((each, zlib.crc32(each)) for each in jpegs)
+            "INSERT INTO details (jpeg, crc) VALUES (?, ?)", ((each, zlib.crc32(each)) for each in details)
         )
         database.execute("COMMIT")
         if growing:
@@ -211,15 +211,13 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
             raise sqlite3.DatabaseError(f"frame {len(rows)} has changed")
         frames[len(rows)] = np.frombuffer(picture, np.uint8).reshape(FRAME_SHAPE)
         rows.append(row)
-    details: list[bytes] = []
+    details = Details()
     for number, jpeg, crc in database.execute("SELECT id, jpeg, crc FROM details") if version > 1 else ():
         if number != len(details) + 1 or zlib.crc32(jpeg) != crc:
             raise sqlite3.DatabaseError(f"frame {len(details)}'s detail has changed")
         details.append(jpeg)
     try:
-        return Header.from_json(text), as_columns(frames, rows) | {
-            "details": np.array(details, object) if details else None
-        }
+        return Header.from_json(text), as_columns(frames, rows) | {"details": details or None}
     except InputError as error:
         raise sqlite3.DatabaseError(error) from error
 

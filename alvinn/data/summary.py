@@ -20,10 +20,10 @@ def histogram(steering: Array) -> Array:
     return np.histogram(steering, HISTOGRAM_BINS, (-1, 1))[0]
 
 
-def erased_ranges(recording: Recording) -> list[list[float]]:
+def ranges_of(mask: Array, rate_hz: float) -> list[list[float]]:
     """Start and end, in seconds."""
-    edges = np.flatnonzero(np.diff(recording.erased != "", prepend=False, append=False))
-    return list((edges.reshape(-1, 2) / recording.header.rate_hz).tolist())
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return list((edges.reshape(-1, 2) / rate_hz).tolist())
 
 
 def shortcomings(recording: Recording) -> list[str]:
@@ -107,7 +107,7 @@ def summarise(recording: Recording) -> dict[str, Any]:
         "standing_or_reversing": int((~recording.moving).sum()),
         "segments": len(recording.stretches()),
         "erased": dict(Counter(recording.erased[recording.erased != ""])),
-        "erased_ranges": erased_ranges(recording),
+        "erased_ranges": ranges_of(recording.erased != "", header.rate_hz),
         "drivers": dict(Counter(recording.driver)),
         "roads": dict(Counter(recording.road[recording.road != ""])),
         "camera": f"{header.source}, geometry {'known' if header.vehicle else 'from the video'}",

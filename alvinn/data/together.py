@@ -6,9 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from alvinn.data.recording import Recording
+from alvinn.data.source import ImportOptions
 from alvinn.data.store import Header
 from sim.errors import InputError
 from sim.road import named_apart, parse_road
+
+_SAME_UNITS = 3  # two ranges further apart than this factor are not of one car
 
 
 def common_header(recordings: Sequence[Recording]) -> Header:
@@ -44,3 +47,25 @@ def told_apart(recordings: Sequence[Recording]) -> list[Recording]:
 
 def roads_in(recordings: Sequence[Recording]) -> list[str]:
     return list(dict.fromkeys(road for recording in told_apart(recordings) for road in recording.roads))
+
+
+def in_common_units(recordings: Sequence[Recording], earlier: Sequence[ImportOptions] = ()) -> list[Recording]:
+    """An import fits a scale to its log's range. Logs of one car must share one: an earlier, or else the widest."""
+
+    def reach(way: ImportOptions) -> float:
+        return 1 / (way.steering_scale or 1)
+
+    def alike(one: ImportOptions, other: ImportOptions) -> bool:
+        centred = abs(one.as_logged(0) - other.as_logged(0)) < abs(reach(one)) / 4
+        return one.format == other.format and centred and 1 / _SAME_UNITS < reach(one) / reach(other) < _SAME_UNITS
+
+    ways = [way for each in recordings if (way := each.header.imported) and way.scale_found]
+    ways, result = [*earlier, *sorted(ways, key=lambda way: -abs(reach(way)))], []
+    for recording in recordings:
+        own = recording.header.imported
+        common = next(way for way in ways if alike(way, own)) if own and own.scale_found else None
+        if own and common and (reach(own), own.as_logged(0)) != (reach(common), common.as_logged(0)):
+            steering = (recording.steering * reach(own) + own.as_logged(0) - common.as_logged(0)) / reach(common)
+            recording = replace(recording.with_header(imported=common, geometry=None), steering=steering.clip(-1, 1))
+        result.append(recording)
+    return result

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from alvinn.calibration import calibrate
 from alvinn.data.recording import Recording
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, captioned, page, pixels, png, row, tag
 from alvinn.lab.walkthrough import Walkthrough
 from alvinn.learn.errors import worst_apart
-from alvinn.learn.lesson import make_lesson
+from alvinn.learn.labels import Labeller
+from alvinn.learn.lesson import aims_in, reach_of
 from alvinn.net.costs import ACTIVATIONS
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot
@@ -124,8 +126,12 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
 def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
     frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
     if recording is not None:
-        lesson = make_lesson([recording], pilot.road if pilot.road in recording.roads else None, pilot.gaze)
-        frames, labels, origin = lesson.frames, lesson.steering, "Of the recording's frames"
+        geometry = calibrate(recording)
+        aims = aims_in(recording, geometry, pilot.road if pilot.road in recording.roads else None)
+        if not (rows := np.isfinite(aims)).any():
+            raise InputError("the recording has no frame with a label: it takes a second or two of unbroken driving")
+        frames, origin = pilot.gaze.of_recording(recording[rows]), "Of the recording's frames"
+        labels = Labeller(geometry, reach_of(pilot)).steering(aims[rows])
     pilot = replace(pilot, gaze=Gaze())  # these frames are its sights already
     if not len(frames):
         raise InputError("this model keeps no frames; give a recording with --on")

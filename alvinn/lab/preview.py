@@ -3,20 +3,19 @@
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
+from alvinn.calibration import calibrate
 from alvinn.data.files import Output
 from alvinn.data.geometry import Geometry
-from alvinn.data.importers import Imported
 from alvinn.data.recording import Recording
+from alvinn.importing import Imported
 from alvinn.lab.figures import COLOURS, ORANGE, as_png, new_figure
-from alvinn.learn.labels import dead_reckoning
+from alvinn.lab.paths import Paths
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import COLUMNS, ROWS, Retina
 from sim.arrays import Array
 
 SHOWN = 6
-PATH_AIMS = 2.5  # how far ahead the path is drawn, in distances to the aim
 _HORIZON, _PATH = COLOURS[4], "#FF40FF"  # no road is painted magenta
 
 
@@ -31,19 +30,7 @@ def _moments(recording: Recording) -> Array:
     return np.asarray(rows[(np.array([0.01, 0.12, 0.4, 0.6, 0.88, 0.99]) * len(rows)).astype(int)])
 
 
-def path_taken(recording: Recording, geometry: Geometry, index: int) -> tuple[Array, Array]:
-    """The rows and columns of frame `index` that the car went on to drive over."""
-    run = next((run for run in recording.stretches() if run.start <= index < run.stop), slice(index, index + 1))
-    path, heading, distance = dead_reckoning(
-        geometry, recording.steering[run], recording.speed[run], recording.header.rate_hz
-    )
-    now = index - run.start
-    ahead = distance[now] + np.linspace(0, PATH_AIMS * geometry.aim_m(geometry.speed), 60)
-    points = (np.interp(ahead, distance, path, right=np.nan) - path[now]) * np.exp(-1j * heading[now])
-    return geometry.ground.to_pixel(points[points.real >= geometry.sight.near_m])
-
-
-def _draw_geometry(axes: Any, recording: Recording, geometry: Geometry, index: int) -> None:
+def _draw_geometry(axes: Any, recording: Recording, geometry: Geometry, paths: Paths, index: int) -> None:
     source = recording.header.source
     left, right = source.crop[2:]
     top, bottom = map(source.in_image, geometry.rows)
@@ -57,25 +44,22 @@ def _draw_geometry(axes: Any, recording: Recording, geometry: Geometry, index: i
     )
     guess = " (a guess)" * ("horizon" in geometry.guessed)
     axes.axhline(source.in_image(geometry.ground.horizon), color=_HORIZON, linestyle="--", label=f"horizon{guess}")
-    if "steering" not in geometry.guessed:
-        row, column = path_taken(recording, geometry, index)
-        across, down = (
-            left + (column + 0.5) / COLUMNS * (right - left),
-            source.crop[0] + (row + 0.5) / ROWS * np.ptp(source.crop[:2]),
-        )
-        axes.plot(across, down, color=_PATH, linewidth=3, label="where the car went, by its steering")
+    if paths.measured:
+        across, down = paths.taken(index).T
+        places = left + across * (right - left), np.interp(down, (0, 2), (source.in_image(0), source.in_image(2)))
+        axes.plot(*places, color=_PATH, linewidth=3, label="where the car went, by its steering")
     axes.set(xlim=(0, 1), ylim=(1, 0))
 
 
-def save_preview(imported: Imported, geometry: Geometry, output: Output) -> None:
+def save_preview(imported: Imported, output: Output) -> None:
     recording, moments = imported.recording, _moments(imported.recording)
-    sights = Gaze(*geometry.rows).of_recording(recording[moments])
+    geometry = calibrate(recording)
+    paths, sights = Paths(recording, geometry), Gaze(*geometry.rows).of_recording(recording[moments])
     figure, axes = new_figure(3, SHOWN, (14, 6.6))
     for index, sight, (full, small, retina) in zip(moments, sights, axes.reshape(3, -1).T, strict=True):
-        with Image.open(imported.images[index]) as image:
-            aspect = min(image.height / image.width, 1.5)
-            full.imshow(image.convert("RGB").resize((320, 240)), extent=(0, 1, 1, 0), aspect=aspect)
-        _draw_geometry(full, recording, geometry, index)
+        if image := imported.whole(index):
+            full.imshow(image.resize((320, 240)), extent=(0, 1, 1, 0), aspect=min(image.height / image.width, 1.5))
+        _draw_geometry(full, recording, geometry, paths, index)
         full.set_title(f"frame {index}, steering {recording.steering[index]:+.2f}", fontsize=9)
         small.imshow(sight)
         retina.imshow(Retina()(sight[None]).reshape(ROWS, COLUMNS), cmap="gray", vmin=-1, vmax=1)

@@ -5,14 +5,14 @@ Each piece of the recording is driven by three cars: one from the teacher's plac
 kicked car is measured from the first one, so that the teacher's own wandering is not held against it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from alvinn.data.geometry import AIM_S, Geometry, Ground
-from alvinn.learn.lesson import Lesson
+from alvinn.data.recording import Recording
 from alvinn.learn.views import lens, warp
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
@@ -30,29 +30,15 @@ FAILED = "It will probably not drive: it does not keep to the teacher's path."
 NOT_REPLAYED = "No replay: that takes long enough stretches of film, in which the picture turns with the steering."
 
 
-class Footage(NamedTuple):
-    """Frames to drive on, in order."""
-
-    sights: Sequence[Array]  # for each of the arbiter's eyes
-    steering: Array
-    speed: Array
-    stretch: Array  # changes wherever the frames are not neighbours
-    rate_hz: float
-    geometry: Geometry
-
-    @classmethod
-    def held_out(cls, lesson: Lesson) -> "Footage":
-        rows = np.flatnonzero(lesson.held_out())
-        stretch = lesson.stretch[rows] + rows - np.arange(len(rows))
-        columns = (lesson.wheel[rows], lesson.speed[rows], stretch)
-        return cls([lesson.frames[rows]], *columns, lesson.rate_hz, lesson.place.geometry)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Replay:
     seconds: float  # of all the cars together
-    interventions: int
+    lost: Array  # the frame of each intervention
     slowness: float  # a car that takes longer to reach its aim has longer between mistakes, so each costs more
+
+    @property
+    def interventions(self) -> int:
+        return len(self.lost)
 
     @property
     def autonomy(self) -> float:
@@ -71,9 +57,9 @@ def replay_keys(result: Replay | None) -> dict[str, Any]:
     return {f"replay_{name}": result and getattr(result, name) for name in names}
 
 
-def _pieces(footage: Footage) -> list[Array]:
-    shortest, longest = (max(round(aims * footage.geometry.aim_s * footage.rate_hz), 2) for aims in PIECE_AIMS)
-    runs = np.split(np.arange(len(footage.stretch)), np.flatnonzero(np.diff(footage.stretch)) + 1)
+def _pieces(segment: Array, aim_frames: float) -> list[Array]:
+    shortest, longest = (max(round(aims * aim_frames), 2) for aims in PIECE_AIMS)
+    runs = np.split(np.arange(len(segment)), np.flatnonzero(np.diff(segment)) + 1)
     pieces = [piece for run in runs if len(run) >= shortest for piece in np.array_split(run, -(-len(run) // longest))]
     return pieces[:: -(-len(pieces) // MAX_PIECES) or 1]
 
@@ -85,26 +71,30 @@ def seen_from(ground: Ground, sights: Array, offset: Array, heading: Array) -> A
     return np.asarray(np.array(views) + 0.5, np.uint8).reshape(sights.shape)
 
 
-def replay(pilots: Sequence[Pilot], footage: Footage) -> Replay | None:
+def replay(sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry) -> Replay | None:
     """With hand-backs off. None if the footage cannot be driven on: it is too short, or its geometry is a guess."""
-    geometry, rate_hz, vehicle = footage.geometry, footage.rate_hz, footage.geometry.vehicle
-    if "steering" in geometry.guessed or not (pieces := _pieces(footage) * 3):
+    rate_hz, vehicle, eyes = (
+        footage.header.rate_hz,
+        geometry.vehicle,
+        {pilot.eye: each for pilot, each in sights.items()},
+    )
+    if "steering" in geometry.guessed or not (pieces := _pieces(footage.segment, geometry.aim_s * rate_hz) * 3):
         return None
-    arbiter, side = Arbiter(pilots, rate_hz, hand_backs=False), np.repeat([-1.0, 0.0, 1.0], len(pieces) // 3)
+    arbiter, side = Arbiter(list(sights), rate_hz, hand_backs=False), np.repeat([-1.0, 0.0, 1.0], len(pieces) // 3)
     # A gaze from another camera may end above this one's horizon.
     lowest = max(geometry.ground.horizon, 0) + 0.02
-    grounds = [geometry.ground.between(gaze.top, max(gaze.bottom, lowest)) for _, gaze in arbiter.eyes]
+    grounds = [geometry.ground.between(gaze.top, max(gaze.bottom, lowest)) for _, gaze in eyes]
     lengths, steps = np.array(list(map(len, pieces))), geometry.speeds(footage.speed) / rate_hz
     whole, part = divmod(max(vehicle.delay_s, 0) * rate_hz, 1)
 
     # Everything is the virtual car's less the teacher's.
     offset, heading = side * KICK_M, side * KICK_TURN * lens(geometry.sight)
     curvature, sent = np.zeros(len(side)), np.zeros((int(whole) + 2, len(side)))
-    interventions = 0
+    interventions = []
     for tick in range(lengths.max()):
         rows, going = np.array([piece[min(tick, len(piece) - 1)] for piece in pieces]), tick < lengths
         views = [
-            seen_from(ground, each[rows], offset, heading) for ground, each in zip(grounds, footage.sights, strict=True)
+            seen_from(ground, each[rows], offset, heading) for ground, each in zip(grounds, eyes.values(), strict=True)
         ]
         sent = np.vstack([arbiter.steer_sights(views).steering - footage.steering[rows], sent[:-1]])
         mean, curvature = vehicle.follow(
@@ -114,6 +104,6 @@ def replay(pilots: Sequence[Pilot], footage: Footage) -> Replay | None:
         offset, heading = offset + steps[rows] * np.sin(heading + turn / 2), heading + turn
         unkicked = np.tile(offset[side == 0], 3)
         lost = (np.abs(offset - unkicked) > INTERVENTION_M) | (np.abs(offset) > STRAYED_M)
-        interventions += int((lost & going).sum())
+        interventions += rows[lost & going].tolist()
         offset[lost] = heading[lost] = curvature[lost] = sent[:, lost] = 0
-    return Replay(float(lengths.sum() / rate_hz), interventions, max(geometry.aim_s / AIM_S, 1))
+    return Replay(float(lengths.sum() / rate_hz), np.array(interventions, int), max(geometry.aim_s / AIM_S, 1))

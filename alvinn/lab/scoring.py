@@ -9,11 +9,12 @@ import numpy as np
 from alvinn.calibration import calibrate
 from alvinn.data.files import Output
 from alvinn.data.recording import Recording
+from alvinn.lab.diagnosis import Diagnosis, diagnose
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
-from alvinn.lab.replay import Footage, Replay, replay, replay_keys
+from alvinn.lab.replay import Replay, replay, replay_keys
 from alvinn.learn.errors import rmse
-from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.playing import play
 from sim.arrays import Array
 from sim.errors import InputError
 
@@ -32,6 +33,8 @@ class Score:
     shares: dict[str, float]
     handback_share: float
     replay: Replay | None
+    diagnosis: Diagnosis
+    mirrored: bool  # positive steering turns one way in the recording, and the other way in the lesson
 
     def as_dict(self) -> dict[str, Any]:
         errors, baseline = self.predicted - self.recorded, self.constant - self.recorded
@@ -46,39 +49,60 @@ class Score:
             "baseline_mae": float(np.abs(baseline).mean()),
             "shares": self.shares,
             "handback_share": self.handback_share,
+            **self.diagnosis.as_dict(),
         }
 
 
-def score(seen: Mapping[Pilot, Recording]) -> Score:
-    """Play a recording, as each pilot sees it, to an arbiter. The frames that count are those that training takes."""
-    pilots, recording = list(seen), next(iter(seen.values()))
-    if not (rows := np.flatnonzero(recording.learnable)).size:
+def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None)) -> Score:
+    """On `rows` of a recording, as each pilot sees it. The frames that count are those that training takes."""
+    pilots, whole = list(seen), next(iter(seen.values()))
+    rows = np.arange(len(whole))[rows]
+    if not (rows := rows[whole.learnable[rows]]).size:
         raise InputError("the recording has no frame to score on: each is erased, standing, or steered by a network")
-    arbiter, kept = Arbiter(pilots, recording.header.rate_hz), recording[rows]
-    by_eye = {(pilot.source, pilot.gaze): each for pilot, each in seen.items()}
-    sights = {eye: eye[1].of_recording(by_eye[eye][rows]) for eye in arbiter.eyes}
-    decisions = (
-        arbiter.steer_sights([each[index : index + 1] for each in sights.values()]) for index in range(len(rows))
+    parts = {each: each[rows] for each in set(seen.values())}
+    played, kept, rate_hz = (
+        play({pilot: parts[each] for pilot, each in seen.items()}),
+        parts[whole],
+        whole.header.rate_hz,
     )
-    steering, _, network, hand_back = map(np.concatenate, zip(*decisions, strict=True))
-    shares = np.bincount(network, minlength=len(pilots)) / len(kept)
-    by_name, most_used = dict(zip(arbiter.names, shares.tolist(), strict=True)), pilots[int(shares.argmax())]
+    shares = np.bincount(played.network, minlength=len(pilots)) / len(kept)
+    most_used = pilots[int(shares.argmax())]
 
     # One virtual car has one geometry, so the replay is for the networks that share the most used one's crop.
-    alike = [pilot for pilot in pilots if seen[pilot].header.source == seen[most_used].header.source]
-    shown, geometry = [sights[eye] for eye in Arbiter(alike).eyes], calibrate(seen[most_used])
-    driven = replay(alike, Footage(shown, kept.steering, kept.speed, kept.segment, kept.header.rate_hz, geometry))
-    constant = most_used.history.notes.mean_steering or 0.0
-    return Score(kept.time, kept.steering, steering, constant, by_name, float(hand_back.mean()), driven)
+    geometry, source = calibrate(seen[most_used]), seen[most_used].header.source
+    driven = replay({each: played.sights[each] for each in seen if seen[each].header.source == source}, kept, geometry)
+    taught, side = most_used.geometry, np.sign(geometry.vehicle.lock)
+    known = taught and "steering" not in (*geometry.guessed, *taught.guessed)
+    mirrored = bool(taught and known and taught.vehicle.lock * side < 0)
+    # Straight ahead is where the lesson had it, so that a recording's other trim shows as a pull to one side.
+    teacher, network = (
+        (each - (taught.vehicle.centre if taught else 0)) * side for each in (kept.steering, played.steering)
+    )
+    diagnosis = diagnose(teacher, network, rows / rate_hz, kept.segment, rate_hz, driven.lost if driven else rows[:0])
+    return Score(
+        time=rows / rate_hz,
+        recorded=kept.steering,
+        predicted=played.steering,
+        constant=most_used.history.notes.mean_steering or 0.0,
+        shares=dict(zip(played.arbiter.names, shares.tolist(), strict=True)),
+        handback_share=float(played.hand_back.mean()),
+        replay=driven,
+        diagnosis=diagnosis,
+        mirrored=mirrored,
+    )
 
 
 def plot_score(result: Score, output: Output) -> None:
     figure, (along, against) = new_figure(1, 2, (13, 4.2), width_ratios=(2.6, 1))
-    along.plot(result.time, result.recorded, color=ORANGE, linewidth=1, label="recorded")
-    along.plot(result.time, result.predicted, color=BLUE, linewidth=1.2, label="predicted")
+    steps = np.diff(result.time, prepend=np.nan)
+    time = np.where(steps > 1.5 * np.nanmin(steps, initial=np.inf), np.nan, result.time)  # no line across a gap
+    along.plot(time, result.recorded, color=ORANGE, linewidth=1, label="recorded")
+    along.plot(time, result.predicted, color=BLUE, linewidth=1.2, label="predicted")
+    for rank, (start, end, _) in enumerate(result.diagnosis.worst):
+        along.axvspan(start, end, color="0.88", zorder=0, label=None if rank else "worst stretches")
     along.axhline(result.constant, color="grey", linestyle="--", linewidth=1, label="constant")
     along.set(xlabel="time (s)", ylabel="steering (right is positive)", ylim=(-1.05, 1.05))
-    along.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    along.legend(ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
     against.plot([-1, 1], [-1, 1], color="grey", linewidth=1)
     against.plot(result.recorded, result.predicted, ".", markersize=3, alpha=0.4)
     against.set(xlabel="recorded", ylabel="predicted", aspect="equal")

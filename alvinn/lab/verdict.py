@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 from alvinn.lab.causes import why_it_fails
 from alvinn.lab.evaluate import Course
-from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED, Footage, Replay, replay, replay_keys
+from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
 from alvinn.lab.roads import own_roads
-from alvinn.lab.scoring import beats_constant
+from alvinn.lab.scoring import Score, beats_constant, score
+from alvinn.learn.errors import rmse
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.settings import Settings
 from alvinn.pilot.arbiter import Arbiter
@@ -24,32 +25,38 @@ class Verdict(NamedTuple):
     good: bool
     lines: list[str]
     drive: Report | None = None
-    replay: Replay | None = None
+    score: Score | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        tested = {"drive": self.drive and self.drive.as_dict(), **({} if self.drive else replay_keys(self.replay))}
+        tested = {"drive": self.drive and self.drive.as_dict(), **(self.score.as_dict() if self.score else {})}
         return {"good": self.good, "verdict": " ".join(self.lines), **tested}
 
 
 def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Verdict:
     """By driving, in the simulator or else on the recording, since a low error on recorded frames says little."""
-    notes = pilot.history.notes
-    if notes.road_toml:
+    if pilot.history.notes.road_toml:
         return _judge_by_driving(pilot, lesson, settings, seed)
-    error, constant = notes.held_out_rmse, notes.constant_rmse
-    held_out = error is not None and constant is not None  # live learning holds nothing out
-    errors = [f"On held-out frames its RMSE is {error:.3f}; a constant's is {constant:.3f}."] if held_out else []
-    if result := replay([pilot], Footage.held_out(lesson)):
-        said = PASSED if result.passed else f"{FAILED} {why_it_fails(lesson, settings)}"
-        where = "held-out stretches" if held_out else "stretches that it learned from"
-        return Verdict(result.passed, [f"Replay on {where}: {result}.", f"Verdict: {said}", *errors], replay=result)
-    if error is None or constant is None:
-        return Verdict(False, ["Verdict: not tested. Use `score` on a recording that it has not seen."])
-    if good := beats_constant(error, min(constant, lesson.steering[lesson.held_out()].std())):
-        said = "It steers better than a constant, which does not show that it will drive."
+    result = score({pilot: lesson.unseen})
+    figures, error = result.as_dict(), rmse(result.predicted - result.recorded)
+    # Live learning holds nothing out.
+    unseen = pilot.history.notes.held_out_rmse is not None or lesson.notes.first != 1
+    where = f"{figures['frames']} {'held-out frames' if unseen else 'frames that it learned from'}"
+    errors = f"On {where} its RMSE is {error:.3f}; a constant's is {figures['baseline_rmse']:.3f}."
+    if result.replay:
+        good, replayed = result.replay.passed, f"Replay on {where}: {result.replay}."
+        said = PASSED if good else f"{FAILED} {why_it_fails(lesson, settings)}"
     else:
-        said = f"It is not clearly better than the best constant. {why_it_fails(lesson, settings)}"
-    return Verdict(good, [NOT_REPLAYED, f"Verdict: {said}", *errors])
+        good, replayed = (
+            unseen and beats_constant(error, min(figures["baseline_rmse"], result.recorded.std())),
+            NOT_REPLAYED,
+        )
+        if good:
+            said = "It steers better than a constant, which does not show that it will drive."
+        elif unseen:
+            said = f"It is not clearly better than the best constant. {why_it_fails(lesson, settings)}"
+        else:
+            said = "not tested. Use `score` on a recording that it has not seen."
+    return Verdict(good, [replayed, f"Verdict: {said}", errors], score=result)
 
 
 def _judge_by_driving(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int) -> Verdict:

@@ -28,6 +28,11 @@ def curvature_toward(aims: Array) -> Array:
     return np.asarray(2 * aims.imag / np.abs(aims) ** 2)
 
 
+def arc(curvature: Array | float, distance: Array) -> Array:
+    """The point that far away on each arc: the inverse of `curvature_toward`."""
+    return np.asarray(distance * np.exp(1j * np.arcsin(np.clip(curvature * distance / 2, -1, 1))))
+
+
 def dead_reckoning(geometry: Geometry, steering: Array, speed: Array, rate_hz: float) -> tuple[Array, Array, Array]:
     """The car's place, heading and distance driven at each frame of one stretch, and after the last."""
     step = geometry.speeds(speed) / rate_hz
@@ -40,8 +45,7 @@ def aim_points(geometry: Geometry, steering: Array, speed: Array, rate_hz: float
     """Where the car was a little later, seen from each frame of one stretch. NaN where the stretch ends first."""
     vehicle, aim_m = geometry.vehicle, geometry.aim_m(geometry.speeds(speed))
     if not geometry.ordered:  # a still has no later: the car would have kept to its arc
-        sine = (steering - vehicle.centre) * vehicle.lock * aim_m / 2
-        return np.asarray(aim_m * np.exp(1j * np.arcsin(sine.clip(-1, 1))))
+        return arc((steering - vehicle.centre) * vehicle.lock, aim_m)
     path, heading, distance = dead_reckoning(geometry, steering, speed, rate_hz)
     reached = np.interp(distance[:-1] + aim_m, distance, path, right=np.nan)
     return np.asarray((reached - path[:-1]) * np.exp(-1j * heading[:-1]))
@@ -73,6 +77,12 @@ class Labeller:
 
     def steering(self, aims: Array) -> Array:
         return np.asarray((self.geometry.vehicle.centre + self.reach * self.sharpness(aims)).clip(-1, 1))
+
+    def aims(self, steering: Array) -> Array:
+        """The inverse of `steering`, at the usual speed."""
+        geometry, firm = self.geometry, (steering - self.geometry.vehicle.centre) / self.reach
+        share = 2 * firm / (1 + np.sqrt(1 + 4 * FIRMNESS * np.abs(firm)))
+        return arc(share * self.reach * geometry.vehicle.lock, geometry.aim_m(geometry.speed))
 
     def steadied(self, aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:
         """Aims moved toward what a half-trained network `answers` on the same frames.

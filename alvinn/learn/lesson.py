@@ -1,7 +1,7 @@
 """From recordings to the labelled frames that one network learns from."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,17 +10,19 @@ from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.data.source import ImportOptions
 from alvinn.data.store import Header
-from alvinn.data.together import common_header, roads_in, told_apart
+from alvinn.data.together import common_header, in_common_units, roads_in, told_apart
 from alvinn.learn.eyesight import SAMPLE, choose_gaze
 from alvinn.learn.labels import BENDS, Labeller, aim_points, curvature_toward
 from alvinn.learn.views import aims_from, largest_move
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import Notes
+from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
 from sim.errors import InputError
 
 MIN_SECONDS = 5.0
 MIN_FRAMES = 30
+_FEW_CORRECTIONS_S = 20.0
 NEAR_SHARE = 0.2  # more would steady it in bad weather, but weaken its return to the lane
 HELD_OUT_AIMS = 4.5  # 3 s for most cars. Neighbouring frames are near copies, so validation takes blocks, not frames
 
@@ -55,10 +57,12 @@ class Lesson:
     frames: Array  # as the gaze sees them
     labels: Array  # aims
     wheel: Array  # the steering as recorded
-    speed: Array
     stretch: Array  # changes wherever the driving is not continuous
+    held_out: Array  # a mask of the frames that are not trained on
     notes: Notes
     recordings: Sequence[Recording]
+    unseen: Recording  # to be tested on
+    start: Pilot | None  # to go on from
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -71,37 +75,78 @@ class Lesson:
     def steering(self) -> Array:
         return self.place.labeller.steering(self.labels)
 
-    def held_out(self) -> Array:
-        """A mask of every tenth block of time, ending with the last."""
-        block = max(1, min(round(HELD_OUT_AIMS * self.place.geometry.aim_s * self.rate_hz), len(self) // 10))
-        return np.asarray(np.arange(len(self))[::-1] // block % 10 == 0)
 
-
-def _aims(recording: Recording, geometry: Geometry) -> Array:
-    """NaN for a frame that has none."""
+def aims_in(recording: Recording, geometry: Geometry, road: str | None = None) -> Array:
+    """NaN for a frame that has none, or is not on `road`."""
     aims = np.full(len(recording), np.nan, complex)
     for run in recording.stretches():
         aims[run] = aim_points(geometry, recording.steering[run], recording.speed[run], recording.header.rate_hz)
-    return aims
+    return aims if road is None else np.where(recording.road == road, aims, np.nan)
 
 
-def _labeller(geometry: Geometry, labels: Array) -> Labeller:
+def _tenth(labelled: Array, aim_frames: float) -> Array:
+    """A mask of every tenth block of the labelled frames, ending with the last."""
+    block, held = max(1, min(round(HELD_OUT_AIMS * aim_frames), labelled.sum() // 10)), labelled.copy()
+    held[labelled] = np.arange(labelled.sum())[::-1] // block % 10 == 0
+    return held
+
+
+def _later(recording: Recording, road: str | None, first: float) -> Array:
+    later = np.arange(len(recording)) >= int(first * len(recording))
+    return np.asarray(later & recording.learnable & (road is None or recording.road == road))
+
+
+def unseen_by(pilot: Pilot, recording: Recording) -> Array:
+    """A mask of the frames of its own lesson that a pilot was tested on."""
+    road, geometry = pilot.road if pilot.road in recording.roads else None, pilot.geometry or calibrate(recording)
+    if (first := pilot.history.notes.first or 1) < 1:
+        return _later(recording, road, first)
+    return _tenth(np.isfinite(aims_in(recording, geometry, road)), geometry.aim_s * recording.header.rate_hz)
+
+
+def _labeller(geometry: Geometry, labels: Array, least_reach: float) -> Labeller:
     """Enough steering for the lesson's sharpest bend and for the views, and no more than full lock."""
     vehicle, ahead = geometry.vehicle, np.array(complex(geometry.aim_m(geometry.speed)))
     view = abs(curvature_toward(aims_from(geometry.sight, ahead, *largest_move(geometry.sight, 0))))
     sharpest = max(np.abs(curvature_toward(labels)).max() + view / 2, 1.8 * view)
-    reach = float(min(sharpest / abs(vehicle.lock), 1 + abs(vehicle.centre)))
+    reach = float(min(max(sharpest / abs(vehicle.lock), least_reach), 1 + abs(vehicle.centre)))
     usual = np.quantile(np.abs(curvature_toward(labels)), 0.95) / abs(vehicle.lock * reach)
     return Labeller(geometry, reach, float(np.clip(1.2 * usual, *BENDS)), NEAR_SHARE)
 
 
-def make_lesson(recordings: Sequence[Recording], road: str | None = None, gaze: Gaze | None = None) -> Lesson:
-    """The learnable frames on `road`, or on every road."""
-    header, recordings = common_header(recordings), told_apart(recordings)
-    geometry = calibrate(recordings)
-    aims = [_aims(recording, geometry) for recording in recordings]
+def reach_of(pilot: Pilot) -> float:
+    """The `Labeller.reach` that it was taught with."""
+    return float(np.abs(np.subtract(pilot.code.span, pilot.geometry.vehicle.centre if pilot.geometry else 0)).max())
+
+
+def _geometry_after(start: Pilot, header: Header, found: Geometry, seconds: float) -> Geometry:
+    """For a lesson that goes on from a model. A few corrections tell little, so they take the model's own."""
+    if start.source != header.source:
+        raise InputError(f"the recording has {header.source}, but '{start.name}' takes {start.source}")
+    old, told = start.geometry, "steering" not in found.guessed
+    if old and "steering" not in old.guessed:
+        if told and found.vehicle.lock * old.vehicle.lock < 0:
+            raise InputError(
+                f"positive steering turns one way in the recording and the other way for '{start.name}'; "
+                "import it with the opposite --steering-scale"
+            )
+        if found.sureness is not None and (seconds < _FEW_CORRECTIONS_S or not told):
+            return replace(old, ordered=found.ordered)
+    return replace(found, rows=(start.gaze.top, start.gaze.bottom))
+
+
+def make_lesson(
+    wholes: Sequence[Recording], road: str | None = None, *, first: float = 1.0, start: Pilot | None = None
+) -> Lesson:
+    """The learnable frames on `road`, or on every road, in the `first` share of each recording."""
+    common_header(wholes)
+    wholes = told_apart(in_common_units(wholes, start.imports if start else ()))
+    recordings = [whole if first == 1 else whole[: int(first * len(whole))] for whole in wholes]
+    header, geometry = common_header(recordings), calibrate(recordings)
+    geometry = _geometry_after(start, header, geometry, sum(each.seconds for each in recordings)) if start else geometry
+    aims = [aims_in(recording, geometry, road) for recording in recordings]
     driven = [each.learnable & (road is None or each.road == road) for each in recordings]
-    kept = [rows & np.isfinite(each) for rows, each in zip(driven, aims, strict=True)]
+    kept = list(map(np.isfinite, aims))
 
     def gather(columns: Iterable[Array]) -> Array:
         return np.concatenate([column[rows] for column, rows in zip(columns, kept, strict=True)])
@@ -117,19 +162,26 @@ def make_lesson(recordings: Sequence[Recording], road: str | None = None, gaze: 
         )
     longest = int(np.argmax([rows.sum() for rows in kept]))
     sample = np.flatnonzero(kept[longest])[:: -(-kept[longest].sum() // SAMPLE)]
-    gaze = gaze or choose_gaze(recordings[longest][sample], aims[longest][sample], geometry)
+    gaze = start.gaze if start else choose_gaze(recordings[longest][sample], aims[longest][sample], geometry)
     roads = roads_in(recordings) if road is None else [road]
-    road = roads[0] if len(roads) == 1 else ""
-    imports = tuple(dict.fromkeys(filter(None, (recording.header.imported for recording in recordings))))
-    place = Place(header, road, _labeller(geometry, labels), gaze, imports)
+    only = roads[0] if len(roads) == 1 else ""
+    imports = [*(start.imports if start else ()), *(recording.header.imported for recording in recordings)]
+    labeller = _labeller(geometry, labels, reach_of(start) if start else 0)
+    place = Place(header, only, labeller, gaze, tuple(dict.fromkeys(filter(None, imports))))
 
     wheel, speed, throttle = (
         gather(getattr(each, name) for each in recordings) for name in ("steering", "speed", "throttle")
     )
     starts = gather(np.isin(range(len(each)), [run.start for run in each.stretches()]) for each in recordings)
     stretch = np.cumsum(starts | gather(np.diff(rows, prepend=False) for rows in kept))
-    notes = Notes(seconds(kept), _typical(speed), _typical(throttle), road_toml=header.roads.get(road))
-    return Lesson(place, gather(map(gaze.of_recording, recordings)), labels, wheel, speed, stretch, notes, recordings)
+    tenths = [_tenth(rows, geometry.aim_s * each.header.rate_hz) for rows, each in zip(kept, recordings, strict=True)]
+    later = [whole[_later(whole, road, first)] for whole in wholes if first < 1]
+    unseen = list(filter(len, later)) or [each[rows] for each, rows in zip(recordings, tenths, strict=True)]
+    # It is replayed as `score` would, in the geometry of the whole recording.
+    tested = Recording.joined(unseen).with_header(geometry=calibrate(wholes) if first < 1 or start else geometry)
+    notes = Notes(seconds(kept), _typical(speed), _typical(throttle), first=first, road_toml=header.roads.get(only))
+    sights = gather(map(gaze.of_recording, recordings))
+    return Lesson(place, sights, labels, wheel, stretch, gather(tenths), notes, recordings, tested, start)
 
 
 def _typical(values: Array) -> float | None:

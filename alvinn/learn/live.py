@@ -13,16 +13,16 @@ from alvinn.data.store import Row
 from alvinn.learn.buffer import Buffer
 from alvinn.learn.eyesight import choose_retina
 from alvinn.learn.labels import Labeller, aim_points
-from alvinn.learn.lesson import Lesson, Place, make_lesson
+from alvinn.learn.lesson import Lesson, Place, make_lesson, reach_of
 from alvinn.learn.offline import Progress
+from alvinn.learn.rehearsal import going_on
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
-from alvinn.net import Network
 from alvinn.pilot.confidence import Evidence
-from alvinn.pilot.history import History, Notes
+from alvinn.pilot.history import KEPT_FRAMES, History, Notes
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import Retina
-from sim.arrays import Array
+from sim.arrays import Array, spread
 from sim.camera import FRAME_SHAPE
 from sim.defaults import MAX_SEED
 from sim.errors import InputError, check_range
@@ -67,7 +67,7 @@ class LiveLearner(Recorder):
             raise InputError("L-BFGS needs all its examples at once, so it cannot learn live")
         self.buffer = Buffer(self._rng)
         # It cannot know the bends to come, so its views bend little; and it has time for few, so none is near.
-        reach = start.code.span[1] if start else place.labeller.reach
+        reach = reach_of(start) if start else place.labeller.reach
         self.place = replace(place, labeller=Labeller(place.geometry, reach))
         self._context = round((_CONTEXT_S + place.geometry.late_s) * place.header.rate_hz)
         self.trainer: Trainer | None = None
@@ -83,13 +83,10 @@ class LiveLearner(Recorder):
         self._evidence: deque[Evidence] = deque(maxlen=30)
         self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
         if start:
-            self.settings = replace(self.settings, hidden=start.network.sizes[1:-1], outputs=start.code.units)
-            network = replace(start.network, vector=start.network.vector.astype(np.float32))
-            self._begin(start.retina, network)
+            self._begin(going_on(start, self.place, self.settings, self._rng))
 
-    def _begin(self, retina: Retina, network: Network | None) -> None:
-        self.trainer = Trainer(self.place, retina, self.settings, self._rng, network)
-        self.network = replace(self.trainer.network, vector=self.trainer.network.vector.copy())
+    def _begin(self, trainer: Trainer) -> None:
+        self.trainer, self.network = trainer, replace(trainer.network, vector=trainer.network.vector.copy())
 
     def _append(self, row: Row) -> None:
         frame, steering, speed, _, _, driver, road, segment, erased = row
@@ -156,12 +153,9 @@ class LiveLearner(Recorder):
         if not self.learning:
             return
         if not self.trainer:
-            self._begin(
-                choose_retina(
-                    self.buffer.frames, self.buffer.labels, self.place.geometry.sight, self.place.gaze, self._rng, 96
-                ),
-                None,
-            )
+            place, buffer = self.place, self.buffer
+            retina = choose_retina(buffer.frames, buffer.labels, place.geometry.sight, place.gaze, self._rng, 96)
+            self._begin(Trainer(place, retina, self.settings, self._rng))
             return
         self.steps += 1
         if self.trainer.has_head and self.steps % _EVIDENCE_EVERY == 0:
@@ -203,9 +197,9 @@ class LiveLearner(Recorder):
             mean_steering=float(steering.mean()),
             road_toml=self.header.roads.get(self.road),
         )
-        shown = slice(None, None, -(-len(self.buffer) // 16))
-        frames, labels = self.buffer.frames[shown].copy(), steering[shown]
-        history = History(notes, np.zeros((0, 4)), frames, labels)
+        kept = spread(np.arange(len(self.buffer)), KEPT_FRAMES)
+        history = History(notes, np.zeros((0, 4)), self.buffer.frames[kept], steering[kept])
+        history = history.after(self.start.history) if self.start and self.start.road == self.road else history
         return self.trainer.pilot(self.network, self._evidence, history)
 
 
@@ -235,7 +229,9 @@ def learn_live(lesson: Lesson, seed: int, settings: Settings, progress: Progress
                 progress(learner.frames / total)
     if (pilot := learner.pilot()) is None:
         raise InputError("too short to learn from live: record a minute or two")
-    notes = replace(pilot.history.notes, seconds=lesson.notes.seconds, throttle=lesson.notes.throttle)
+    notes = replace(
+        pilot.history.notes, seconds=lesson.notes.seconds, throttle=lesson.notes.throttle, first=lesson.notes.first
+    )
     return replace(pilot, history=replace(pilot.history, notes=notes))
 
 

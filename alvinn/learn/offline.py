@@ -12,12 +12,14 @@ from alvinn.learn.balance import balanced_odds, steering_bins
 from alvinn.learn.errors import rmse, worst_apart
 from alvinn.learn.eyesight import SAMPLE, choose_retina
 from alvinn.learn.lesson import Lesson, make_lesson
+from alvinn.learn.rehearsal import Rehearsal, going_on
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import BATCH, Trainer
 from alvinn.net import lbfgs
-from alvinn.pilot.history import History
+from alvinn.pilot.history import KEPT_FRAMES, History
 from alvinn.pilot.pilot import Pilot
-from sim.arrays import Array
+from alvinn.pilot.playing import play
+from sim.arrays import Array, spread
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
 
@@ -33,7 +35,7 @@ LBFGS_CHUNKS = 40
 LBFGS_ITERATIONS = 150
 _EVIDENCE_CHUNKS = 12
 _CURVE_FRAMES = 300
-_SAMPLES = 8
+_WORST_KEPT = 8
 
 Progress = Callable[[float], None]  # called with the share of the work that is done
 
@@ -44,12 +46,13 @@ def train(
     settings: Settings | None = None,
     *,
     road: str | None = None,
+    start_from: Pilot | None = None,
     progress: Progress = lambda share: None,
     **changes: Any,
 ) -> Pilot:
     """One network from all the recordings, or from their frames on `road`. `changes` are `Settings` fields."""
     settings = replace(settings or Settings(), **changes)
-    lesson = make_lesson([recordings] if isinstance(recordings, Recording) else recordings, road)
+    lesson = make_lesson([recordings] if isinstance(recordings, Recording) else recordings, road, start=start_from)
     return learn(lesson, seed, settings, progress)
 
 
@@ -67,23 +70,37 @@ def _spread(rows: Array, most: int) -> Array:
 class _Run:
     def __init__(self, lesson: Lesson, settings: Settings, rng: np.random.Generator, progress: Progress) -> None:
         self.lesson, self.settings, self.rng, self.progress = lesson, settings, rng, progress
-        held_out = lesson.held_out()
+        held_out, start = lesson.held_out, lesson.start
         self.training, self.held_out = (np.flatnonzero(~held_out), _spread(np.flatnonzero(held_out), _CURVE_FRAMES))
         place, self.labels = lesson.place, lesson.labels
-        rows = _spread(self.training, SAMPLE)
-        retina = choose_retina(lesson.frames[rows], lesson.labels[rows], place.geometry.sight, place.gaze, rng)
-        self.trainer = Trainer(place, retina, settings, rng)
+        if start:
+            self.trainer = going_on(start, place, settings, rng)
+        else:
+            rows = _spread(self.training, SAMPLE)
+            retina = choose_retina(lesson.frames[rows], lesson.labels[rows], place.geometry.sight, place.gaze, rng)
+            self.trainer = Trainer(place, retina, settings, rng)
+        self.rehearsal = Rehearsal(start, self.trainer) if start else None
         sharpness = place.labeller.sharpness(lesson.labels[self.training])
         self._odds = np.cumsum(balanced_odds(steering_bins(sharpness), BALANCE))
         self._watched = [
-            (retina(lesson.frames[rows]), place.labeller.steering(lesson.labels[rows]))
+            (self.trainer.retina(lesson.frames[rows]), place.labeller.steering(lesson.labels[rows]))
             for rows in (_spread(self.training, _CURVE_FRAMES), self.held_out)
         ]
         self.curve: list[list[float]] = []
 
-    def _draw(self) -> tuple[Array, Array]:
-        rows = self.training[np.searchsorted(self._odds, self.rng.random(CHUNK) * self._odds[-1])]
+    def _draw(self, count: int = CHUNK) -> tuple[Array, Array]:
+        rows = self.training[np.searchsorted(self._odds, self.rng.random(count) * self._odds[-1])]
         return self.lesson.frames[rows], self.labels[rows]
+
+    def _chunk(self) -> list[tuple[Trainer, Array, Array]]:
+        """Frames and labels, with the trainer to make their views. Half of them are of any earlier lesson."""
+        if not self.rehearsal:
+            return [(self.trainer, *self._draw())]
+        return [(self.trainer, *self._draw(CHUNK // 2)), (self.rehearsal.trainer, *self.rehearsal.draw(CHUNK // 2))]
+
+    def _examples(self, mild: bool = False) -> tuple[Array, Array]:
+        batches = [trainer.examples(frames, labels, mild) for trainer, frames, labels in self._chunk()]
+        return np.concatenate([batch.x for batch in batches]), np.concatenate([batch.y for batch in batches])
 
     def _errors(self) -> list[Array]:
         """Steering errors on plain frames: some that are trained on, and the held-out ones."""
@@ -110,6 +127,7 @@ class _Run:
         frames = len(self.training)
         # A longer lesson gets more work, but by the square root: much of it repeats itself.
         usual = VIEWS * max(len(self.lesson) / 1800, 0.1) ** 0.5
+        usual *= 2 if self.rehearsal else 1
         chunks = -(-round(self.settings.epochs * frames if self.settings.epochs else usual) // CHUNK)
         costs = []
         steady_at = round(chunks * STEADY_AT)
@@ -118,7 +136,7 @@ class _Run:
         for done in range(chunks):
             if steadies and done == steady_at:
                 self._steady_labels()
-            x, y, *_ = self.trainer.examples(*self._draw(), mild=mild)
+            x, y = self._examples(mild)
             pace = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
             for rows in np.array_split(self.rng.permutation(len(x) * REUSE) % len(x), round(len(x) * REUSE / BATCH)):
                 costs.append(self.trainer.step(x[rows], y[rows], frames, pace))
@@ -131,7 +149,7 @@ class _Run:
     def _minimise(self) -> None:
         """L-BFGS needs one fixed set of examples, so it sees far fewer different views."""
         network, iterations = self.trainer.network, self.settings.epochs or LBFGS_ITERATIONS
-        chunks = [self.trainer.examples(*self._draw())[:2] for _ in range(LBFGS_CHUNKS)]
+        chunks = [self._examples() for _ in range(LBFGS_CHUNKS)]
         x, y = map(np.concatenate, zip(*chunks, strict=True))
 
         def objective(vector: Array) -> tuple[float, Array]:
@@ -148,12 +166,21 @@ class _Run:
         trainer, lesson = self.trainer, self.lesson
         self._minimise() if self.settings.optimiser == "lbfgs" else self._descend()
         evidence = [
-            trainer.evidence(trainer.network, *self._draw()) for _ in range(_EVIDENCE_CHUNKS * trainer.has_head)
+            each.evidence(trainer.network, frames, labels)
+            for _ in range(_EVIDENCE_CHUNKS * trainer.has_head)
+            for each, frames, labels in self._chunk()
         ]
-        labels = self._watched[1][1]
-        errors = self._errors()[1]
-        mean = float(lesson.wheel[self.training].mean())
-        notes = replace(lesson.notes, mean_steering=mean, held_out_rmse=rmse(errors), constant_rmse=rmse(labels - mean))
-        shown = np.concatenate([worst_apart(errors, _SAMPLES), _spread(np.arange(len(errors)), _SAMPLES)])
-        history = History(notes, np.reshape(self.curve, (-1, 4)), lesson.frames[self.held_out[shown]], labels[shown])
-        return trainer.pilot(trainer.network, evidence, history)
+        rows = np.concatenate(
+            [
+                self.held_out[worst_apart(self._errors()[1], _WORST_KEPT)],
+                spread(self.training, KEPT_FRAMES - _WORST_KEPT),
+            ]
+        )
+        rows, mean = np.sort(rows), float(lesson.wheel[self.training].mean())
+        kept = lesson.frames[rows], lesson.place.labeller.steering(self.labels[rows])
+        pilot = trainer.pilot(trainer.network, evidence, History(lesson.notes, np.reshape(self.curve, (-1, 4)), *kept))
+        unseen = lesson.unseen[lesson.unseen.learnable]
+        error, constant = (rmse(answers - unseen.steering) for answers in (play({pilot: unseen}).steering, mean))
+        notes = replace(pilot.history.notes, mean_steering=mean, held_out_rmse=error, constant_rmse=constant)
+        history = replace(pilot.history, notes=notes)
+        return replace(pilot, history=history.after(lesson.start.history) if lesson.start else history)

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alvinn.data.source import Picture, Source, as_images, as_rgb
+from alvinn.data.source import Picture, as_images, as_rgb
 from alvinn.net.costs import sigmoid
 from alvinn.pilot.confidence import FIT
-from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Decision, Panel, Pilot
 from alvinn.pilot.retina import PIXELS
 from alvinn.pilot.timing import Memory, Timing
@@ -111,17 +110,12 @@ class Arbiter:
         """Forget the frames so far, as at the start of a drive."""
         self.votes: Votes | None = None  # on the latest frames
 
-    @property
-    def eyes(self) -> list[tuple[Source, Gaze]]:
-        """The different ways in which its networks crop an image and look at it."""
-        return self._panel.eyes
-
     def steer_batch(self, frames: Array | Sequence[Picture]) -> Decisions:
         """One frame for each car, uint8 (cars, 30, 32, 3), or one image each. Each car has its own memory."""
         return self.steer_sights(self._panel.look(as_images(frames)))
 
     def steer_sights(self, sights: Sequence[Array]) -> Decisions:
-        """`steer_batch`, with what each of `eyes` sees."""
+        """`steer_batch`, with what each different `Pilot.eye` sees, in the pilots' order."""
         steering, log_odds, _ = self._panel.read(sights)
         frames = sights[0]
         # Each network's log-odds, and then the best of them, which is smoothed over longer.

@@ -3,7 +3,6 @@
 import logging
 
 from alvinn.data.files import PathLike
-from alvinn.data.importers.log import TUB_V1, TUB_V2
 from alvinn.data.source import Picture
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.model_file import load_pilot
@@ -48,7 +47,7 @@ class DonkeyPart:
         self.driving = True
         # A tub holds what this car's servo takes, so what was done to its steering on import is undone.
         pilot = self.arbiter.pilots[self.arbiter.names.index(decision.network)]
-        tubs = [way for way in pilot.imports if way.format in (TUB_V1.name, TUB_V2.name)]
+        tubs = [way for way in pilot.imports if way.format.startswith("Donkey Car tub")]
         return min(max(tubs[-1].as_logged(decision.steering), -1), 1) if tubs else decision.steering, self.throttle
 
 

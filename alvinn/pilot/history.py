@@ -1,12 +1,14 @@
 """How a network was trained. It travels in the model file, but driving does not need it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sim.arrays import Array
+from sim.arrays import Array, spread
 from sim.camera import FRAME_SHAPE
 from sim.errors import InputError, check_range
+
+KEPT_FRAMES = 256
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,8 @@ class Notes:
     speed: float | None = None  # the teacher's usual speed and throttle
     throttle: float | None = None
     mean_steering: float | None = None
-    held_out_rmse: float | None = None
+    first: float | None = None  # the share of each recording that it was given
+    held_out_rmse: float | None = None  # as `score --held-out` gives it
     constant_rmse: float | None = None  # of always steering `mean_steering`, on the same frames
     l2: float | None = None
     loss: str | None = None
@@ -38,7 +41,8 @@ class History:
     notes: Notes = field(default_factory=Notes)
     # A row for each point: examples seen, cost, and steering RMSE on training and on held-out frames.
     curve: Array = field(default_factory=lambda: np.zeros((0, 4)))
-    # A few of the lesson's frames with their steering, for `explain`. The worst held-out ones are among them.
+    # Some of the lesson's sights with their steering, for `explain` and to go on learning without forgetting them.
+    # The worst held-out ones are among them.
     frames: Array = field(default_factory=lambda: np.zeros((0, *FRAME_SHAPE), np.uint8))
     labels: Array = field(default_factory=lambda: np.zeros(0))
 
@@ -49,3 +53,13 @@ class History:
             raise InputError("the training history is malformed")
         if not ((np.abs(self.labels) <= 1).all() and np.isfinite(self.curve).all()):
             raise InputError("the training history is out of range")
+
+    def after(self, earlier: "History") -> "History":
+        """Of a training that went on from an earlier one. It keeps frames of both."""
+        old, new = earlier.notes.seconds or 0, self.notes.seconds or 0
+        most = round(KEPT_FRAMES * np.clip(old / (old + new + 1e-9), 0.25, 0.75))
+        rows = spread(np.arange(len(earlier.frames)), most)
+        own = spread(np.arange(len(self.frames)), KEPT_FRAMES - len(rows))
+        frames = np.concatenate([self.frames[own], earlier.frames[rows]])
+        labels = np.concatenate([self.labels[own], earlier.labels[rows]])
+        return History(replace(self.notes, seconds=old + new), self.curve, frames, labels)

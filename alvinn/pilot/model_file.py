@@ -23,7 +23,7 @@ from sim.errors import InputError, check_range
 
 VERSION = 2
 FORMAT = "alvinn model"
-MAX_BYTES = 100_000_000  # unpacked; a default model is 0.4 MB
+MAX_BYTES = 100_000_000  # unpacked; a default model is 1.1 MB
 
 
 def save_pilot(pilot: Pilot, path: PathLike) -> None:
@@ -47,7 +47,7 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
         "notes": asdict(pilot.history.notes),
     }
     with output.writing() as temporary, temporary.open("wb") as file:
-        np.savez(
+        np.savez_compressed(
             file,
             meta=json.dumps(meta, default=lambda number: number.item()),
             weights=pilot.network.vector,

@@ -4,18 +4,21 @@ It mirrors `Pilot.read` step by step, and is checked against it before the file 
 """
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from alvinn.data.files import Output
+from alvinn.data.source import Crop, Source
 from alvinn.net.costs import sigmoid
 from alvinn.pilot import confidence
 from alvinn.pilot.code import HILL_FOOT, SteeringCode
 from alvinn.pilot.gaze import LINE_DARK, LINE_GAIN, LINE_GROUND, Gaze, line_reach
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import COLUMNS, GAIN, PIXELS, ROWS, SMALL_PIXELS, centring
-from sim.arrays import Array
+from sim.arrays import Array, spread
 from sim.camera import FRAME_SHAPE
 from sim.errors import InputError
 
@@ -30,6 +33,8 @@ except ImportError as error:
 
 OPSET = 13
 TOLERANCE = 1e-3
+IMAGE_TOLERANCE = 0.02  # Pillow rounds a few pixels the other way
+_TRIED = 16
 
 
 class _Graph:
@@ -64,22 +69,46 @@ class _Graph:
         return self("AveragePool", images, kernel_shape=[2, 2], strides=[2, 2])
 
 
-def _sight(g: _Graph, gaze: Gaze, planes: str) -> str:
-    """As `Gaze.of_frames` makes it."""
+def _rounded(g: _Graph, pixels: str, matrix: Array) -> str:
+    return g("Floor", g("Add", g("MatMul", pixels, matrix), 0.5))
 
-    def stretched(pixels: str) -> str:
-        by_column = g("MatMul", g("Transpose", pixels, perm=[0, 1, 3, 2]), gaze.stretching.T)
-        return g("Floor", g("Add", g("Transpose", by_column, perm=[0, 1, 3, 2]), 0.5))
 
+def _stretched(g: _Graph, pixels: str, matrix: Array) -> str:
+    """`matrix` goes from the old rows to the new."""
+    return g("Transpose", _rounded(g, g("Transpose", pixels, perm=[0, 1, 3, 2]), matrix), perm=[0, 1, 3, 2])
+
+
+def _resized(g: _Graph, pixels: str, old: tuple[int, int], new: tuple[int, int], crop: Crop) -> str:
+    """As Pillow does it: across and then down, rounding each time. Its own filter gives the weights."""
+
+    def weights(old: int, new: int, start: float, stop: float) -> Array:
+        identity = Image.fromarray(np.eye(old, dtype=np.float32))
+        return np.asarray(identity.resize((new, old), Image.Resampling.BILINEAR, (start * old, 0, stop * old, old)))
+
+    return _stretched(g, _rounded(g, pixels, weights(old[1], new[1], *crop[2:])), weights(old[0], new[0], *crop[:2]))
+
+
+def _gazed(g: _Graph, gaze: Gaze, planes: str, columns: int, shrunk: Callable[[str], str]) -> str:
     if not gaze.lines:
-        return stretched(planes)
-    reach = line_reach(COLUMNS)
+        return shrunk(planes)
+    reach = line_reach(columns)
     window: dict[str, Any] = {"kernel_shape": [1, 2 * reach + 1], "pads": [0, reach, 0, reach]}
     opened = g("MaxPool", g("Neg", g("MaxPool", g("Neg", planes), **window)), **window)
     above = g("Div", g("Mul", g("Sub", planes, opened), 100.0), g("Add", opened, LINE_DARK))
     lines = g("Floor", g("Min", g("Add", above, 1e-3), 255.0))  # a whole quotient must not be rounded down
-    ground = g("Floor", g("MatMul", stretched(planes), np.full((COLUMNS, COLUMNS), 0.5 / COLUMNS)))
-    return g("Min", g("Add", g("Add", g("Mul", stretched(lines), LINE_GAIN), ground), LINE_GROUND), 255.0)
+    ground = g("Floor", g("MatMul", shrunk(planes), np.full((COLUMNS, COLUMNS), 0.5 / COLUMNS)))
+    return g("Min", g("Add", g("Add", g("Mul", shrunk(lines), LINE_GAIN), ground), LINE_GROUND), 255.0)
+
+
+def _sight(g: _Graph, gaze: Gaze, source: Source, planes: str) -> str:
+    """As `Gaze.of_images` makes it."""
+    whole, frame, detail = (source.rows, source.columns), (ROWS, COLUMNS), source.detail_shape
+    if not source.has_detail:
+        return planes if gaze.plain else _gazed(g, gaze, planes, COLUMNS, lambda p: _stretched(g, p, gaze.stretching.T))
+    if gaze.plain:
+        return _resized(g, planes, whole, frame, source.crop)
+    planes, rows = _resized(g, planes, whole, detail, source.crop), (gaze.top, gaze.bottom, 0, 1)
+    return _gazed(g, gaze, planes, detail[1], lambda pixels: _resized(g, pixels, detail, frame, rows))
 
 
 def _steering(g: _Graph, code: SteeringCode, hills: str) -> str:
@@ -129,10 +158,31 @@ def _confidence(
     return g("Sigmoid", g("Max", odds, -confidence.MAX_LOG_ODDS))
 
 
-def to_onnx(pilot: Pilot) -> onnx.ModelProto:
+def left_out(pilot: Pilot) -> list[str]:
+    """What whoever runs the file must do without, or do themselves."""
+    said = [
+        "It judges each picture alone. It leaves out the arbiter's smoothing and timing, and its checks for a blank or "
+        "frozen camera.",
+        f"It does not hand back by itself: stop the car when its confidence stays under {confidence.FIT}."
+        if pilot.calibration
+        else "It has no confidence, so it cannot tell when it is lost.",
+        "It gives no throttle.",
+    ]
+    for way in pilot.imports[-1:]:
+        if (way.as_logged(0), way.as_logged(1)) != (0, 1):
+            factor = way.as_logged(1) - way.as_logged(0)
+            said.append(
+                f"Its steering is from -1 to 1. In the log's units that is {way.as_logged(0):g} {factor:+g} × it."
+            )
+    return said
+
+
+def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
+    """Its input is `frame`, 30×32; or at `full_size`, the camera's own `image`."""
+    name, taken = ("image", pilot.source) if full_size else ("frame", Source())
     g, eye, network = _Graph(), pilot.retina, pilot.network
-    planes = g("Transpose", g("Cast", "frame", to=onnx.TensorProto.FLOAT), perm=[0, 3, 1, 2])
-    planes = planes if pilot.gaze.plain else _sight(g, pilot.gaze, planes)
+    planes = g("Transpose", g("Cast", name, to=onnx.TensorProto.FLOAT), perm=[0, 3, 1, 2])
+    planes = _sight(g, pilot.gaze, taken, planes)
     light = g("Log", g("Add", planes, eye.dark))
     rows = g(
         "MatMul",
@@ -154,28 +204,31 @@ def to_onnx(pilot: Pilot) -> onnx.ModelProto:
             g("Reshape", _confidence(g, pilot.calibration, light, retina, hills, rebuilt), [-1], name="confidence")
         )
 
-    frame = helper.make_tensor_value_info("frame", onnx.TensorProto.UINT8, ["n", ROWS, COLUMNS, 3])
-    results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n"]) for name in outputs]
+    frame = helper.make_tensor_value_info(name, onnx.TensorProto.UINT8, ["n", taken.rows, taken.columns, 3])
+    results = [helper.make_tensor_value_info(each, onnx.TensorProto.FLOAT, ["n"]) for each in outputs]
     graph = helper.make_graph(g.nodes, "alvinn", [frame], results, g.constants)
     model = helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=7, producer_name="alvinn"
     )
     source = pilot.source
     about = {"source_size": f"{source.columns}x{source.rows}", "crop": ",".join(map(str, source.crop))}
-    helper.set_model_props(model, about)
+    helper.set_model_props(model, about | {"leaves_out": " ".join(left_out(pilot))})
     return model
 
 
-def export_onnx(pilot: Pilot, output: Output) -> float:
+def export_onnx(pilot: Pilot, output: Output, full_size: bool = False) -> float:
     """Returns the largest difference between onnxruntime's answers and the pilot's, on its sample frames."""
-    model = to_onnx(pilot).SerializeToString()
-    noise = np.random.default_rng(0).integers(0, 256, (4, *FRAME_SHAPE), np.uint8)
-    frames: Array = np.concatenate([pilot.history.frames, noise])
-    readings = pilot.read(frames)
-    answers = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]).run(None, {"frame": frames})
-    ours = (readings.steering, sigmoid(readings.log_odds))
-    difference = max(float(np.abs(theirs - mine).max()) for theirs, mine in zip(answers, ours, strict=False))
-    if not difference <= TOLERANCE:
-        raise InputError(f"onnxruntime's answers differ from the model's by {difference:.2g}, so nothing was written")
+    model, source = to_onnx(pilot, full_size).SerializeToString(), pilot.source if full_size else Source()
+    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    noise, differences = np.random.default_rng(0).integers(0, 256, (4, *FRAME_SHAPE), np.uint8), []
+    for frame in (*spread(pilot.history.frames, _TRIED), *noise):
+        image = np.asarray(Image.fromarray(frame).resize((source.columns, source.rows)))[None]
+        readings, answers = pilot.read(image), session.run(None, {session.get_inputs()[0].name: image})
+        ours = (readings.steering, sigmoid(readings.log_odds))
+        differences += [float(np.abs(theirs - mine).max()) for theirs, mine in zip(answers, ours, strict=False)]
+    if not (difference := float(np.max(differences))) <= (IMAGE_TOLERANCE if full_size else TOLERANCE):
+        raise InputError(
+            f"onnxruntime's answers differ from the model's by {difference:.2g}, so {output} was not written"
+        )
     output.write(model)
     return difference

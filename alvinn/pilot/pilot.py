@@ -58,6 +58,11 @@ class Pilot:
             if not np.abs(numbers).max() <= MAX_WEIGHT:
                 raise InputError("some weights are not finite or far too large")
 
+    @property
+    def eye(self) -> tuple[Source, Gaze]:
+        """How it crops an image and looks at it."""
+        return self.source, self.gaze
+
     @cached_property
     def _panel(self) -> "Panel":
         return Panel([self])
@@ -127,8 +132,8 @@ class Panel:
     CHUNK = 64  # frames at a time: memory stays flat, and the work stays in the processor's cache
 
     def __init__(self, pilots: Sequence[Pilot]) -> None:
-        self.eyes = list(dict.fromkeys((pilot.source, pilot.gaze) for pilot in pilots))
-        self.eye_of = np.array([self.eyes.index((pilot.source, pilot.gaze)) for pilot in pilots])
+        self.eyes = list(dict.fromkeys(pilot.eye for pilot in pilots))
+        self.eye_of = np.array([self.eyes.index(pilot.eye) for pilot in pilots])
         alike: dict[object, list[int]] = {}
         for index, pilot in enumerate(pilots):
             net = pilot.network

@@ -1,0 +1,153 @@
+"""What the screens that show a recording share: a place in it, the picture with its paths, and the steering's trace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pygame
+from PIL import Image, ImageDraw
+
+from alvinn.calibration import calibrate
+from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT, WARNING, Box, Canvas, Colour
+from alvinn.cockpit.controls import key_of
+from alvinn.data.geometry import ROWS
+from alvinn.data.recording import Recording
+from alvinn.data.source import WHOLE
+from alvinn.lab.paths import Paths
+from alvinn.pilot.playing import Played
+from sim.arrays import Array
+
+MOVING_KEYS = [("← →", "frame"), ("↑ ↓", "5 s"), ("Space", "play"), ("Drag", "scrub")]
+DETAIL_S = 20
+_HELD_S = 0.3  # an arrow key held this long scrubs on
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    name: str
+    recording: Recording
+    played: Played | None = None
+    whole: Callable[[int], Image.Image | None] | None = None  # the camera's own image, if it is at hand
+
+
+class Player:
+    timeline: Box  # the trace of the whole recording, which can be dragged in
+
+    def __init__(self, footage: Footage, start: int = 0) -> None:
+        self.footage, self.recording, self._learnable = footage, footage.recording, footage.recording.learnable
+        self.running, self.playing, self.position = True, False, float(start)
+        self._held, self._held_s, self._dragging = 0, 0.0, False
+        self._geometry = calibrate(self.recording)
+        self.paths = Paths(self.recording, self._geometry)
+        self._drawn: tuple[object, pygame.Surface] | None = None
+
+    @property
+    def index(self) -> int:
+        return int(self.position)
+
+    def go(self, position: float) -> None:
+        self.position = float(np.clip(position, 0, len(self.recording) - 1))
+
+    def handle(self, event: pygame.event.Event, canvas: Canvas) -> None:
+        timeline = canvas.rect(self.timeline)
+        if event.type == pygame.KEYDOWN:
+            self.press(key_of(event))
+        elif event.type in (pygame.KEYUP, pygame.WINDOWFOCUSLOST):
+            self._held = 0
+        elif event.type == pygame.MOUSEBUTTONUP:
+            self._dragging = False
+        elif event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION):
+            button = getattr(event, "button", None)
+            self._dragging |= button in (pygame.BUTTON_LEFT, pygame.BUTTON_RIGHT) and timeline.collidepoint(event.pos)
+            if self._dragging:
+                self.go((event.pos[0] - timeline.left) / timeline.width * len(self.recording))
+
+    def press(self, key: int) -> None:
+        if key in (pygame.K_LEFT, pygame.K_RIGHT):
+            self._held, self._held_s = (1 if key == pygame.K_RIGHT else -1), 0.0
+            self.go(self.index + self._held)
+        elif key in (pygame.K_UP, pygame.K_DOWN):
+            self.go(self.index + 5 * self.recording.header.rate_hz * (1 if key == pygame.K_UP else -1))
+        elif key in (pygame.K_HOME, pygame.K_END):
+            self.go(0 if key == pygame.K_HOME else len(self.recording))
+        elif key == pygame.K_SPACE:
+            self.playing = not self.playing
+        elif key == pygame.K_ESCAPE:
+            self.running = False
+
+    def advance(self, seconds: float, canvas: Canvas) -> None:
+        self._held_s += seconds
+        pace = 3 * self._held if self._held and self._held_s > _HELD_S else self.playing
+        self.go(self.position + pace * seconds * self.recording.header.rate_hz)
+        self.draw(canvas)
+
+    def draw(self, canvas: Canvas) -> None:
+        raise NotImplementedError
+
+    def _picture(self, room: tuple[int, int]) -> Image.Image:
+        index, source, played = self.index, self.recording.header.source, self.footage.played
+        whole = self.footage.whole(index) if self.footage.whole else None
+        top, bottom, left, right = source.crop
+        shape = (1, 1) if whole else (right - left, bottom - top)
+        shape = (shape[0] * source.columns, shape[1] * source.rows)
+        zoom = min(room[0] / shape[0], room[1] / shape[1])
+        size = (max(round(shape[0] * zoom), 1), max(round(shape[1] * zoom), 1))
+        smoothing = Image.Resampling.BICUBIC if source.has_detail else Image.Resampling.NEAREST
+        picture = (whole or self.recording.image(index)).resize(size, smoothing)
+        top, bottom, left, right = source.crop if whole else WHOLE
+        pen, corner, extent = ImageDraw.Draw(picture, "RGBA"), np.array([left, top]), (right - left, bottom - top)
+
+        def ribbon(path: Array, colour: Colour, width: float, opacity: int) -> None:
+            """It lies on the ground, so it narrows with distance."""
+            across = (
+                width / 2 * self._geometry.ground.size_at(path[:, 1] * ROWS - 0.5).clip(0.12, 1.5)[:, None] * (1, 0)
+            )
+            outline = (corner + np.concatenate([path - across, (path + across)[::-1]]) * extent) * size
+            if len(path) > 1:
+                pen.polygon(outline.ravel().tolist(), (*colour, opacity), (*BACKGROUND, 160))
+
+        ribbon(self.paths.taken(index), PERSON, 0.16, 140)
+        if played:
+            ribbon(self.paths.held(played.steering[index]), WARNING if played.hand_back[index] else NETWORK, 0.05, 230)
+        return picture
+
+    def draw_picture(self, canvas: Canvas, box: Box) -> None:
+        rect = canvas.rect(box)
+        if not self._drawn or self._drawn[0] != (self.index, rect.size):
+            picture = self._picture(rect.size)
+            self._drawn = (self.index, rect.size), pygame.image.frombytes(picture.tobytes(), picture.size, "RGB")
+        canvas.surface.blit(self._drawn[1], self._drawn[1].get_rect(center=rect.center))
+
+    def across(self, box: Box, shown: range, index: Array | float) -> Array:
+        """Where frames lie in a trace."""
+        return np.asarray(box[0] + (np.clip(index, shown.start, shown.stop) - shown.start) * box[2] / len(shown))
+
+    def around(self) -> range:
+        half = max(round(DETAIL_S * self.recording.header.rate_hz / 2), 1)
+        return range(self.index - half, self.index + half)
+
+    def draw_trace(self, canvas: Canvas, box: Box, shown: range) -> None:
+        left, top, width, height = box
+        rows, played = np.arange(max(shown.start, 0), min(shown.stop, len(self.recording))), self.footage.played
+
+        def shade(where: Array, top: float, height: float, colour: Colour) -> None:
+            edges = rows[0] + np.flatnonzero(np.diff(where[rows], prepend=False, append=False))
+            for start, stop in self.across(box, shown, edges).reshape(-1, 2).tolist():
+                canvas.box((start, top, max(stop - start, 1.5), height), colour)
+
+        shade(~self._learnable, top, height, LINE)
+        if played:
+            shade(played.hand_back, top + height - 5, 5, WARNING)
+        canvas.line([(left, top + height / 2), (left + width, top + height / 2)], FAINT)
+        some = rows[:: -(-len(rows) // 2500)]
+        traces = [(self.recording.steering, PERSON, 2), *([(played.steering, NETWORK, 1)] if played else [])]
+        for steering, colour, thick in traces:
+            points = np.column_stack([self.across(box, shown, some), top + height / 2 * (1 - 0.96 * steering[some])])
+            canvas.line(points, colour, thick)
+        now = float(self.across(box, shown, self.index))
+        canvas.line([(now, top), (now, top + height)], TEXT, 2)
+
+    def draw_legend(self, canvas: Canvas, right: float, y: float) -> None:
+        marks = [("━ teacher", PERSON), ("━ network", NETWORK), ("▂ handed back", WARNING)]
+        for text, colour in [("█ erased or not learned from", FAINT), *marks[: 3 if self.footage.played else 1][::-1]]:
+            right -= canvas.text(text, right, y, 12, colour, anchor="midright") + 16

@@ -1,0 +1,73 @@
+"""Which frames of a recording are meant: by seconds, or by a rule."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from alvinn.data.recording import NETWORK, Recording
+from sim.arrays import Array
+from sim.errors import InputError, check_range
+
+
+def _before(recording: Recording, events: Array, seconds: float) -> Array:
+    """The frames that lead up to each event, which is a frame."""
+    index = np.arange(len(recording))
+    following = np.append(events, np.inf)[np.searchsorted(events, index, "right")]
+    return np.asarray(following - index <= round(seconds * recording.header.rate_hz))
+
+
+def _slow(recording: Recording, share: float) -> Array:
+    pace = recording.speed if np.isfinite(recording.speed).any() else recording.throttle * recording.forward
+    if not (usual := pace[recording.moving & (pace > 0)]).size:
+        raise InputError("this recording has neither a speed nor a throttle, so its slow frames are not known")
+    return np.asarray(pace < share * np.median(usual))
+
+
+def _takeover(recording: Recording, seconds: float) -> Array:
+    by_network = recording.driver == NETWORK
+    return _before(recording, np.flatnonzero(by_network[:-1] & ~by_network[1:]) + 1, seconds)
+
+
+def _stop(recording: Recording, seconds: float) -> Array:
+    moving = recording.moving
+    return _before(recording, np.flatnonzero(moving[:-1] & ~moving[1:]) + 1, seconds) & moving
+
+
+# Each rule with its usual value.
+RULES: dict[str, tuple[Callable[[Recording, float], Array], float]] = {
+    "slow": (_slow, 0.5),
+    "takeover": (_takeover, 2.0),
+    "stop": (_stop, 2.0),
+    "sharp": (lambda recording, steering: np.abs(recording.steering) >= steering, 0.99),
+}
+
+
+def seconds_range(option: str, text: str, recording: Recording) -> range:
+    """The frames of START:END."""
+    try:
+        start, stop = text.split(":")
+        times = float(start or 0), float(stop or math.inf)
+    except ValueError as error:
+        raise InputError(f"{option} must be seconds as START:END, such as 12:17.5, not '{text}'") from error
+    if not 0 <= times[0] < min(times[1], recording.seconds):
+        raise InputError(f"{option} {text} must start before it ends, within the {recording.seconds:.1f} s recorded")
+    return range(*(math.ceil(min(time, recording.seconds) * recording.header.rate_hz - 1e-6) for time in times))
+
+
+def marked(option: str, text: str, recording: Recording) -> list[range]:
+    """The frames of START:END, or of RULE or RULE:VALUE."""
+    name, _, value = text.replace("=", ":").partition(":")
+    if not name.isalpha():
+        return [seconds_range(option, text, recording)]
+    try:
+        rule, usual = RULES[name]
+        number = float(value or usual)
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            f"{option} must be seconds as START:END, or one of the rules {', '.join(RULES)} with perhaps a number, "
+            f"such as slow:0.3; not '{text}'"
+        ) from error
+    check_range(f"the number after {name}", number, 0, 3600)
+    edges = np.flatnonzero(np.diff(rule(recording, number), prepend=False, append=False))
+    return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]

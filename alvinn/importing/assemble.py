@@ -1,0 +1,191 @@
+"""From logs to a recording: decode the pictures, keep the time, and settle the steering."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from alvinn.calibration import calibrate
+from alvinn.data.details import Details
+from alvinn.data.files import PathLike
+from alvinn.data.recording import Recording
+from alvinn.data.source import Crop, ImportOptions, Source
+from alvinn.data.store import Header
+from alvinn.importing import clock, units
+from alvinn.importing.columns import parse_columns
+from alvinn.importing.containers import Container
+from alvinn.importing.layouts import Layout
+from alvinn.importing.log import OTHER_CAMERA, Log
+from alvinn.importing.pictures import OUTSIDE, Shot, UnreadableError, decode
+from alvinn.importing.search import find_logs
+from sim.arrays import Array
+from sim.camera import FRAME_SHAPE
+from sim.errors import InputError
+
+Progress = Callable[[int, int], None]  # called with the rows that are done, and all the rows
+_BLACK = 24  # of 255
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    recording: Recording
+    format: str
+    skipped: dict[str, int]  # by cause
+    notes: list[str]
+    shots: list[Shot]  # where each frame came from
+    container: Container  # an archive stays unpacked for as long as this is kept
+
+    def whole(self, index: int) -> Image.Image | None:
+        """A frame as the camera took it, if it can still be read."""
+        with suppress(UnreadableError):
+            return Image.fromarray(decode(self.shots[index], seeking=True))
+        return None
+
+
+def _decode_all(shots: list[Shot], crop: Crop, progress: Progress) -> tuple[Source, Array, Details]:
+    """The pictures of the commonest size. Every other shot is given its fault."""
+    pixels, details, sources, video = bytearray(), Details(), {}, None
+    for index, shot in enumerate(shots):
+        if video and shot.video and shot.video is not video:
+            video.close()
+        video = shot.video or video
+        try:
+            if not shot.fault:
+                picture = decode(shot)
+                rows, columns = sources[index] = picture.shape[:2]
+                frame, detail = Source(rows, columns, crop).keep(picture)
+                pixels += frame.data
+                details.append(detail)
+        except UnreadableError as cause:
+            shots[index] = Shot(fault=str(cause))
+        progress(index + 1, len(shots))
+    rows, columns = max(sizes := Counter(sources.values()), key=sizes.__getitem__, default=FRAME_SHAPE[:2])
+    frames = np.frombuffer(pixels, np.uint8).reshape(-1, *FRAME_SHAPE)
+    if len(sizes) > 1:
+        same = np.array([size == (rows, columns) for size in sources.values()])
+        frames, details = frames[same], details[same]
+        for index in np.array(list(sources))[~same]:
+            shots[index] = Shot(fault="image of another size")
+    return Source(rows, columns, crop), frames, details
+
+
+def _timing(logs: Sequence[Log], kept: Array, rate_hz: float | None, notes: list[str]) -> tuple[float, Array, Array]:
+    """The rate, and each kept frame's time and segment."""
+    each_step = np.concatenate([np.full(len(log.shots), log.step_s) for log in logs])[kept]
+    step_s, usual_hz = float(np.sort(each_step)[(len(kept) - 1) // 2]), logs[0].layout.usual_rate_hz
+    if rate_hz is None and not clock.is_possible(step_s):
+        fault = "no clock" if np.isnan(step_s) else f"an impossible clock (frames {step_s * 1000:.3g} ms apart)"
+        notes.append(f"It has {fault}, so it was taken to be {usual_hz:g} Hz; --rate overrides that.")
+    elif odd := [log for log in logs if clock.is_possible(log.step_s) and not 0.7 < log.step_s / step_s < 1.4]:
+        notes.append(f"{odd[0].path} runs at {1 / odd[0].step_s:.3g} Hz, unlike the rest; it is best imported alone.")
+    time, ends = (np.concatenate([getattr(log, name) for log in logs])[kept] for name in ("time", "ends"))
+    steps, ends = np.diff(time), ends[1:] | (np.diff(kept) != 1)
+    trusted = ~ends & np.isfinite(steps) & (rate_hz is None and clock.is_possible(step_s))
+    rate_hz = rate_hz or (round(1 / step_s, 2) if clock.is_possible(step_s) else usual_hz)
+    return rate_hz, np.cumsum([0, *np.where(trusted, steps, 1 / rate_hz)]), np.cumsum([0, *ends])
+
+
+def _of_clicks(path: Path, columns: Array, width: int) -> Array:
+    if len(columns) >= units.ONE_BEND and not columns.min() < width / 2 < columns.max():
+        raise InputError(
+            f"{path}: every click is on one side, so they may not be pixels; use `import` with --steering-centre"
+        )
+    return columns / (width / 2) - 1
+
+
+def _drop_strays(shots: list[Shot], logged: Array, layout: Layout, given: ImportOptions) -> None:
+    """Where the range is only what the log makes it, a value far outside that is a glitch and no sharp bend."""
+    sound = np.array([not shot.fault for shot in shots], bool)
+    if sound.any() and not (given.steering_scale or layout.full_lock or layout.clicked):
+        steering = units.trial_units(logged[sound], layout, given).steering(logged)
+        for index in np.flatnonzero(sound & (np.abs(steering) > units.OVERSHOOT)):
+            shots[index] = Shot(fault="steering out of range")
+
+
+def _assemble(container: Container, crop: Crop | None, given: ImportOptions, progress: Progress) -> Imported:
+    logs, notes = find_logs(container, parse_columns(given.columns))
+    layout, shots = logs[0].layout, [shot for log in logs for shot in log.shots]
+    notes += [f"It has {len(logs)} logs, which were joined."] * (len(logs) > 1)
+    notes += dict.fromkeys(note for log in logs for note in log.notes)
+    logged, speed, throttle = (
+        np.concatenate([getattr(log, name) for log in logs]) for name in ("steering", "speed", "throttle")
+    )
+    _drop_strays(shots, logged, layout, given)
+    source, frames, details = _decode_all(shots, crop or layout.crop, progress)
+    skipped = Counter(shot.fault for shot in shots if shot.fault)
+    skipped[OTHER_CAMERA] = sum(log.other_cameras for log in logs)
+    if not (kept := np.flatnonzero([not shot.fault for shot in shots])).size:
+        causes = ", ".join(f"{count} {cause}" for cause, count in (+skipped).most_common()) or "it is empty"
+        hint = "; name a folder that holds both the log and its images" * (OUTSIDE in skipped)
+        raise InputError(f"{container.path}: this {layout.name} has no usable frame ({causes}){hint}")
+    notes += ["Its pictures are all but black."] * bool(frames.max() < _BLACK)
+
+    rate_hz, time, segment = _timing(logs, kept, given.rate_hz, notes)
+    logged = logged[kept]
+    if layout.clicked and given.steering_centre is None:
+        logged = _of_clicks(container.path, logged, source.columns)
+    trial = units.trial_units(logged, layout, given)
+    unknown, blank = (np.full(len(kept), text, object) for text in ("unknown", ""))
+    columns = (trial.steering(logged).clip(-1, 1), speed[kept], throttle[kept], time, unknown, blank, segment)
+    header = Header(rate_hz, source, name=container.name, imported=replace(given, format=layout.name))
+    recording = Recording(frames, *columns, blank.copy(), header, details if source.has_detail else None)
+
+    # Logs with no convention are calibrated as the parts they are, in case they steer in opposite signs.
+    edges = np.searchsorted(kept, np.cumsum([0, *(len(log.shots) for log in logs)])).tolist()
+    parts = [recording[start:stop] for start, stop in pairwise(edges) if start < stop]
+    geometry = calibrate(recording if layout.sign else parts)
+    try:
+        settled = units.settle(logged, layout, given, trial, geometry, notes.append)
+    except InputError as error:
+        raise InputError(f"{container.path}: {error}") from error
+    options = replace(
+        given,
+        format=layout.name,
+        steering_scale=given.steering_scale or (None if settled.scale == 1 else settled.scale),
+        steering_centre=settled.centre or given.steering_centre,
+        scale_found=not (given.steering_scale or layout.full_lock),
+    )
+    header = replace(header, imported=options, geometry=trial.carried(geometry, settled))
+    recording = replace(recording, steering=settled.steering(logged).clip(-1, 1), header=header)
+    notes = list(map(container.as_shown, notes))
+    return Imported(recording, layout.name, dict(+skipped), notes, [shots[index] for index in kept], container)
+
+
+def identify(container: Container, ways: Sequence[ImportOptions]) -> tuple[str, Source | None]:
+    """A log's format, and the size of its first good image. One of `ways` may be needed to know its columns."""
+    with container.explaining():
+        for columns in dict.fromkeys(way.columns for way in ways if way.columns):
+            with suppress(InputError):
+                logs, _ = find_logs(container, parse_columns(columns))
+                break
+        else:
+            logs, _ = find_logs(container, {})
+    for shot in (shot for log in logs for shot in log.shots if not shot.fault):
+        with suppress(UnreadableError):
+            rows, width, _ = decode(shot).shape
+            return logs[0].layout.name, Source(rows, width)
+    return logs[0].layout.name, None
+
+
+def import_recording(
+    path: PathLike | Container,
+    *,
+    crop: Crop | None = None,
+    steering_scale: float | None = None,
+    steering_centre: float | None = None,
+    rate_hz: float | None = None,
+    horizon: float | None = None,
+    columns: str = "",
+    progress: Progress = lambda done, rows: None,
+) -> Imported:
+    """Every good frame of a log, a folder or an archive, calibrated. Without `crop`, its layout gives one."""
+    crop = crop and Source(crop=crop).crop
+    given = ImportOptions("", steering_scale, steering_centre, rate_hz, horizon, columns)
+    container = path if isinstance(path, Container) else Container(Path(path))
+    with container.explaining(), np.errstate(all="ignore"):
+        return _assemble(container, crop, given, progress)

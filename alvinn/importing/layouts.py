@@ -1,0 +1,59 @@
+"""What is known of other tools' logs, beyond what their columns say. To add a layout, add it here."""
+
+from typing import NamedTuple
+
+from alvinn.data.source import WHOLE, Crop
+
+
+class Layout(NamedTuple):
+    name: str
+    # How it is known; the first two are regular expressions.
+    header: str = ""  # matches its column names, in lower case without punctuation, joined by spaces
+    line: str = ""  # matches each line, or each picture's name, with a named group for each column
+    file: str = ""  # its log's name
+    columns: tuple[str, ...] = ()  # if its log may have no header
+    # What then holds.
+    usual_rate_hz: float = 15
+    crop: Crop = WHOLE
+    sign: int = 0  # of steering to the right; 0 if it is not known
+    full_lock: float | None = None  # in the log's own units, if that is fixed
+    speed_m_s: float = 1.0  # for a speed of 1
+    clicked: bool = False  # the steering is the column of a pixel that was clicked, in separate stills
+
+
+PLAIN = Layout("plain CSV")
+NAMES = Layout("folder of named pictures")
+TUB_V1 = Layout("Donkey Car tub v1", usual_rate_hz=20, crop=(0.35, 1.0, 0.0, 1.0), sign=1)
+TUB_V2 = TUB_V1._replace(name="Donkey Car tub v2")
+
+KNOWN = (
+    Layout(
+        "Udacity simulator log",
+        header=r"^cent(er|re)\w* left\w* right\w* \w+ throttle (brake|reverse|break) speed$",
+        file="driving_log.csv",
+        columns=("center", "left", "right", "steering", "throttle", "brake", "speed"),
+        crop=(0.38, 0.85, 0.0, 1.0),
+        sign=1,
+        speed_m_s=0.44704,
+    ),
+    Layout("Udacity real-car log", header=r"\bframeid filename angle torque\b", usual_rate_hz=20, sign=-1),
+    Layout("Udacity rover log", header=r"^path steerangle throttle brake speed xposition", sign=-1, full_lock=15),
+    Layout("log of AirSim", header=r"\bposx posy posz\b.*\bimagefile\b|\bgear imagename$", sign=1),
+    Layout("log of ROS Twist messages", header=r"^(?!.*steer).*angularz\b", sign=-1),
+    Layout("DeepPicar log", header=r"^tsmicro frame wheel$", usual_rate_hz=20, sign=1),
+    Layout(
+        "dashcam data.txt",
+        line=r"(?P<image>\S+\.\w{3,4})\s+(?P<steering>[-+\d.,e]+?)(?:,\s*(?P<time>\d{4}-.*))?",
+        file="data.txt",
+        usual_rate_hz=20,
+        crop=(0.4, 1.0, 0.0, 1.0),
+        sign=1,
+        full_lock=90,
+    ),
+    Layout(
+        "folder of clicked points",  # JetRacer's and JetBot's
+        line=r"(?P<image>(?:xy_)?(?P<steering>\d+)_\d+_(?P<segment>[0-9a-f]{8}-[0-9a-f-]{27})\.\w+)",
+        sign=1,
+        clicked=True,
+    ),
+)

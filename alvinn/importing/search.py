@@ -1,0 +1,93 @@
+"""Finds the logs in a container. Several are one recording, if they are of one kind and share no picture."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from alvinn.importing.columns import NoLogError
+from alvinn.importing.containers import ARCHIVE, IMAGE, TABLE, VIDEO, Container
+from alvinn.importing.layouts import KNOWN
+from alvinn.importing.log import Log, read_log
+from alvinn.importing.tables import check_length, of_names, read_table
+from alvinn.importing.tubs import read_tub
+from alvinn.importing.units import ONE_BEND
+from sim.errors import InputError
+
+_TUBS_OWN = ("manifest.json", "meta.json")
+
+
+class _Search:
+    def __init__(self, container: Container, told: dict[str, str]) -> None:
+        self.container, self._read = container, partial(read_log, container, told=told)
+        self.refusals: list[InputError] = []
+
+    def _of_tables(self, paths: list[Path]) -> Iterator[Log]:
+        for path in [path for path in paths if any(path.name == known.file for known in KNOWN)] or paths:
+            try:
+                yield self._read(read_table(path))
+            except InputError as error:
+                if path.suffix.lower() in (".csv", ".tsv") or not isinstance(error, NoLogError):
+                    self.refusals.append(error)
+
+    def beside(self, video: Path) -> list[Log]:
+        tables = self.container.files(video.parent, TABLE)
+        digits = [path for path in tables if [*filter(str.isdigit, path.stem)] == [*filter(str.isdigit, video.stem)]]
+        return list(self._of_tables([path for path in tables if path.stem == video.stem] or digits or tables))
+
+    def logs(self, folder: Path) -> Iterator[Log]:
+        """What lies below a log belongs to it."""
+        tub = read_tub(self.container, folder)
+        found = [self._read(tub)] if tub and tub.rows else list(self._of_tables(self.container.files(folder, TABLE)))
+        yield from found
+        for inner in () if found else self.container.listing(folder)[0]:
+            yield from self.logs(inner)
+
+    def named_pictures(self) -> Iterator[Log]:
+        for folder in self.container.walk(self.container.root):
+            if len(names := list(filter(IMAGE.search, self.container.listing(folder)[1]))) > 1:
+                check_length(folder, len(names))
+                try:
+                    yield self._read(of_names(folder, names))
+                except NoLogError:
+                    continue
+
+
+def _check_alike(logs: list[Log]) -> None:
+    owners: dict[tuple[str, int], Log] = {}
+    first, spreads = logs[0], {}
+    for log in logs:
+        if log.layout._replace(name="") != first.layout._replace(name=""):
+            raise InputError(f"{first.path} is a {first.layout.name} and {log.path} a {log.layout.name}; name one")
+        for shot in log.shots:
+            if shot.file and (owner := owners.setdefault(shot[:2], log)) is not log:
+                raise InputError(f"{owner.path} and {log.path} name the same pictures; name the one to read")
+        if np.isfinite(log.steering).sum() >= ONE_BEND and np.nanstd(log.steering):
+            spreads[float(np.nanquantile(np.abs(log.steering), 0.99))] = log.path
+    if not first.layout.sign and spreads and max(spreads) > max(8 * min(spreads), 2):
+        raise InputError(f"{spreads[max(spreads)]} and {spreads[min(spreads)]} steer in different units; name one")
+
+
+def find_logs(container: Container, told: dict[str, str]) -> tuple[list[Log], list[str]]:
+    """The logs, and a note on each table that was passed over."""
+    search, named = _Search(container, told), container.named
+    if named and named.name not in _TUBS_OWN and not VIDEO.search(named.name):
+        return [read_log(container, read_table(named), told)], []
+    logs, rows = [], 0
+    for log in search.beside(named) if named and VIDEO.search(named.name) else search.logs(container.root):
+        logs.append(log)
+        check_length(container.path, rows := rows + len(log.shots))
+    if not (logs or search.refusals or named):
+        logs = list(search.named_pictures())
+        if not logs and (archives := container.files(container.root, ARCHIVE)):
+            container.unpack(archives)
+            return find_logs(container, told)
+    if not logs:
+        raise min(search.refusals, key=lambda error: isinstance(error, NoLogError), default=None) or InputError(
+            f"{container.path} has no log of steering with it: a Donkey Car tub, a CSV or JSON file, or pictures with "
+            "the steering in their names"
+        )
+    if len(logs) > 1:
+        _check_alike(logs)
+    return logs, [f"Passed over {refusal}" for refusal in search.refusals]

@@ -1,0 +1,208 @@
+"""Every log becomes a table of text, whether it was delimited lines, JSON records, or only the pictures' names."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from alvinn.data.store import MAX_FRAMES
+from alvinn.importing.cells import STAMP, UUID, number, time_in
+from alvinn.importing.containers import IMAGE
+from alvinn.importing.layouts import KNOWN, NAMES, PLAIN, Layout
+from sim.errors import InputError
+
+MAX_LOG_BYTES = 200_000_000
+MAX_COLUMNS = 1000
+_SAMPLE = 200  # lines are enough to tell how a log is written
+_SEPARATORS = ";\t|, "  # the comma is late: in a file with another separator it is a decimal comma
+DECIMAL_COMMAS = (
+    "more fields than columns, as when decimal commas are also the separator; save it with decimal points or with "
+    "semicolons"
+)
+
+
+@dataclass
+class Table:
+    path: Path  # of the log, or of its folder
+    layout: Layout
+    names: list[str]  # blank where there is no header
+    rows: list[list[str]]  # a broken line has no cells
+    lines: Sequence[int] = ()  # of each row, in a text file
+    notes: list[str] = field(default_factory=list)
+
+    def column(self, index: int) -> list[str]:
+        return [row[index] if index < len(row) else "" for row in self.rows]
+
+    def sample(self, index: int) -> list[str]:
+        return [row[index] for row in self.rows[:: len(self.rows) // _SAMPLE + 1 | 1] if "".join(row[index:][:1])]
+
+    def refuse_if_common(self, faults: Sequence[tuple[int, str]], cause: str) -> None:
+        """A rare fault is a broken line. A common one is a way of writing, and skipping it would bias the rest."""
+        if len(faults) > max(1, len(self.rows) / 20):
+            row, text = faults[0]
+            where = f"line {self.lines[row]}" if self.lines else f"record {row + 1}"
+            raise InputError(f"{self.path}, {where} ('{text[-60:]}') and {len(faults) - 1} more: {cause}")
+
+
+def plain_name(name: str) -> str:
+    """Without case, punctuation or a unit in brackets."""
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())
+
+
+def check_length(path: Path, frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise InputError(f"{path} has more than {MAX_FRAMES:,} frames, the most a recording may hold; split it")
+
+
+def read_text(path: Path) -> str:
+    """Only file names and numbers matter, so a folder name in some other encoding may come out garbled."""
+    if path.stat().st_size > MAX_LOG_BYTES:
+        raise InputError(f"{path} is larger than {MAX_LOG_BYTES // 10**6} MB, the limit for a log")
+    text = path.read_text("utf-8-sig", errors="replace")
+    check_length(path, sum(1 for _ in islice(re.finditer(r"\w.*", text), 2 * MAX_FRAMES)) - _SAMPLE)
+    return text
+
+
+def parse_json(text: str, kind: type) -> Any:
+    """The value, or None unless it is JSON of that kind."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, kind) else None
+
+
+def _known(names: Iterable[str]) -> Layout:
+    header = " ".join(map(plain_name, names))
+    return next((layout for layout in KNOWN if layout.header and re.search(layout.header, header)), PLAIN)
+
+
+def of_records(path: Path, records: Sequence[object], layout: Layout | None = None) -> Table:
+    sound = [record if isinstance(record, dict) else {} for record in records]
+    names = list(dict.fromkeys(name for record in sound for name in record))[:MAX_COLUMNS]
+    rows = [["" if (cell := each.get(name)) is None else str(cell) for name in names] * bool(each) for each in sound]
+    return Table(path, layout or _known(names), names, rows)
+
+
+def _by_pattern(path: Path, lines: Sequence[str], file: str) -> Table | None:
+    for layout in (each for each in KNOWN if each.line and each.file == file):
+        found = [re.fullmatch(layout.line, line[:1000].strip()) for line in lines]
+        if 2 * sum(map(bool, found)) > len(found):
+            return of_records(path, [match and match.groupdict() for match in found], layout)
+    return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """Lines are split one by one, so that a stray quote cannot swallow those after it."""
+    if separator == "," and ", " in line and not re.search(r"(?<!\d),(?! )|,(?![ \d])|\d\.\d", line):
+        line = re.sub(r"(?<=\d),(?=\d)", ".", line)  # its separators have a space, so these are decimal commas
+    try:
+        cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        cells = [line]
+    return [cell.strip() for cell in cells[:MAX_COLUMNS]]
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The first that splits about as many lines as any does; best of all, lines that then name a picture."""
+
+    def score(separator: str) -> int:
+        split = [cells for line in lines[:_SAMPLE] if len(cells := _cells(line, separator)) > 1]
+        return len(split) + _SAMPLE * sum(any(map(IMAGE.search, cells)) for cells in split)
+
+    scores = {separator: score(separator) for separator in _SEPARATORS}
+    return next(separator for separator in _SEPARATORS if scores[separator] >= 0.6 * max(scores.values()))
+
+
+def _is_data(cell: str) -> bool:
+    return bool(IMAGE.search(cell)) or time_in(cell) == time_in(cell)
+
+
+def _filled(cells: Sequence[str]) -> int:
+    """How many cells there are, up to the last that is not blank."""
+    return max((index for index, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _header_at(rows: Sequence[list[str]], width: int) -> int | None:
+    """There may be a title above the header, and units or a rule below it."""
+    first = next((n for n, cells in enumerate(rows) if sum(map(_is_data, cells)) > 1), 0)
+    above = [n for n in range(first) if _filled(rows[n]) >= max(width - 1, 2) and not any(map(_is_data, rows[n]))]
+    steers = [n for n in above if re.search("steer|angle", " ".join(rows[n]).lower())]
+    return steers[-1] if steers else max(above, key=lambda n: len(plain_name("".join(rows[n]))), default=None)
+
+
+def _three_cameras(cells: list[str]) -> list[str]:
+    """The simulator does not quote its paths, whose folders may have commas in their names."""
+    images = [index for index, cell in enumerate(cells) if IMAGE.search(cell)]
+    return [*(cells[index] for index in images), *cells[images[-1] + 1 :]] if len(images) == 3 else cells
+
+
+def _delimited(path: Path, lines: dict[int, str]) -> Table:
+    separator = _separator(list(lines.values()))
+    split = {n: cells for n, line in lines.items() if any(cells := _cells(line, separator))}
+    rows = list(split.values())
+    width = Counter(map(_filled, rows[:_SAMPLE][::-1])).most_common(1)[0][0] if rows else 0
+    header = _header_at(rows[:_SAMPLE], min(width, 3))
+    names = [""] * width if header is None else rows[header]
+    layout = _known(names)
+    for known in (each for each in KNOWN if each.columns and header is None):
+        if any(re.search(r"center_\d{4}_.*left_\d{4}_", "".join(cells)) for cells in rows[:_SAMPLE]) or (
+            path.name == known.file and width >= len(known.columns)
+        ):
+            layout, names = known, list(known.columns)
+    # A second log may have been appended, header and all.
+    kept = {n: cells for n, cells in islice(split.items(), 0 if header is None else header + 1, None) if cells != names}
+    table = Table(path, layout, names, [_three_cameras(c) if layout.columns else c for c in kept.values()], list(kept))
+    faults = []
+    for row, cells in enumerate(table.rows):
+        wide = _filled(cells) > len(names)
+        halves = separator == "," and header is None and "-0" in cells[:-1] and "." not in "".join(cells[1:])
+        if halves or (wide and sum(bool(re.fullmatch(r"-?\d+([eE][-+]?\d+)?", cell)) for cell in cells) > 1):
+            faults.append((row, ",".join(cells)))
+        if wide or len(cells) < len(layout.columns):
+            table.rows[row] = []
+    table.refuse_if_common(faults, DECIMAL_COMMAS)
+    return table
+
+
+def read_table(path: Path) -> Table:
+    text = read_text(path)
+    lines = {n: line for n, line in enumerate(text.split("\n"), 1) if line.strip()}
+    if path.suffix.lower().endswith(("json", "jsonl")):
+        return of_records(path, parse_json(text, list) or [parse_json(line, dict) for line in lines.values()])
+    return _by_pattern(path, list(lines.values()), path.name) or _delimited(path, lines)
+
+
+def of_names(folder: Path, names: Sequence[str]) -> Table:
+    """A column for each number in the pictures' names, called by the word before it."""
+    if table := _by_pattern(folder, names, ""):
+        table.rows.sort(key=lambda row: row[-1:])  # by their random part, so that any share of them is a fair sample
+        return table
+    stems = (STAMP.sub("", UUID.sub("", IMAGE.sub("", name))) for name in names)
+    found = [re.findall(r"(\D*)(\d+(?:\.\d+)?(?:[eE]-\d+)?)", stem) for stem in stems]
+    width = Counter(map(len, found)).most_common(1)[0][0]
+    alike = [parts for parts in found if len(parts) == width]
+    # A hyphen is a minus unless it stands there in every name.
+    before = [min((parts[index][0] for parts in alike), key=len) for index in range(width)]
+    before = [re.sub(r"(?<=[\W_])-$", "", text) for text in before]
+    rows = [
+        [
+            name,
+            *("-" * (text.endswith("-") and text != usual) + n for (text, n), usual in zip(parts, before, strict=True)),
+        ]
+        if len(parts) == width
+        else []
+        for name, parts in zip(names, found, strict=True)
+    ]
+    table = Table(folder, NAMES, ["image", *("".join(re.findall(r"[a-zA-Z]+", text)[-1:]) for text in before)], rows)
+    for index in range(1, width + 1):  # a number that counts the frames need not come first
+        counts = [number(cell) for cell in table.column(index) if cell]
+        if len(set(counts)) == len(counts) and all(count.is_integer() or count > 1e6 for count in counts):
+            rows.sort(key=lambda row, index=index: number(row[index]) if row else -1)  # type: ignore[misc]
+            break
+    return table

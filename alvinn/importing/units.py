@@ -1,0 +1,141 @@
+"""From a log's own units to steering from −1 to 1, positive right, and to a throttle that is 0 at rest."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from alvinn.data.geometry import Geometry
+from alvinn.data.source import ImportOptions
+from alvinn.importing.layouts import Layout
+from sim.arrays import Array
+from sim.errors import InputError
+
+OVERSHOOT = 1.05  # a stick may read a little past its end
+PULSE_US = (800, 2200)  # what a radio sends to a servo or a motor
+ONE_BEND = 30  # frames; fewer may well be all on one side
+_SEVERAL_BENDS = 150  # frames; in fewer, a real car's centre is found only roughly
+# Straight ahead, as people write it: a share, a key's number, milliseconds, per cent, degrees, a byte, microseconds.
+USUAL_CENTRES = np.array([0, 0.5, 1, 1.5, 7.5, 50, 90, 100, 128, 512, 1500, 2048, 32768])
+_FULL_LOCKS = np.outer(10.0 ** np.arange(-3, 7), [1, 2.5, 5]).ravel()  # few, so that a car's logs get the same one
+_NEUTRALS = (1.5, 7.5, 90, 128, 307, 370, 512)
+_DEAD_BAND = 0.05  # of full throttle: a radio's pulse trembles, and a motor controller ignores that
+
+
+def _are_pulses(values: Array) -> bool:
+    values = values[np.isfinite(values) & (values != 0)]
+    return bool(values.size and np.mean((PULSE_US[0] < values) & (values < PULSE_US[1])) > 0.98)
+
+
+def without_dropouts(values: Array) -> Array:
+    """A radio that has lost its signal reads 0."""
+    return np.where(values == 0, np.nan, values) if _are_pulses(values) else values
+
+
+def neutral_of(throttle: Array) -> float:
+    """What stands still, if that is not 0. Except for a radio's pulse, the log must start or end on it."""
+    known = throttle[np.isfinite(throttle)]
+    if _are_pulses(known):  # a motor with no reverse stands at the shortest pulse
+        return 1000 if np.mean(np.abs(known - 1000) < 25) > np.mean(np.abs(known - 1500) < 25) else 1500
+    for neutral in _NEUTRALS if known.size else ():
+        off = np.abs(known / neutral - 1)
+        if off.max() < 0.6 and min(off[0], off[-1]) < 0.005 < np.median(off):
+            return neutral
+    return 0
+
+
+def from_neutral(throttle: Array, neutral: float) -> Array:
+    share = (without_dropouts(throttle) - neutral) / (neutral / 3)
+    return np.where(np.abs(share) < _DEAD_BAND, 0, share)
+
+
+class Units(NamedTuple):
+    centre: float
+    scale: float
+
+    def steering(self, logged: Array) -> Array:
+        return np.asarray((logged - self.centre) * self.scale + 0.0)
+
+    def carried(self, geometry: Geometry, other: "Units") -> Geometry:
+        """A geometry that was found in these units, in the other ones."""
+        if "steering" in geometry.guessed:
+            return geometry
+        car = geometry.vehicle
+        centre = np.clip(other.steering(np.array(car.centre / self.scale + self.centre)), -1, 1)
+        return replace(geometry, vehicle=replace(car, lock=car.lock * self.scale / other.scale, centre=float(centre)))
+
+
+def _span(logged: Array) -> tuple[float, float]:
+    """The least and the most, but for a few strays that are far off."""
+    few, near = max(1, len(logged) // 200), logged[np.abs(logged) <= OVERSHOOT]
+    if len(logged) - len(near) > min(few, len(near)):
+        low, high = np.quantile(logged, [0.02, 0.98])
+        far = np.abs(logged - (low + high) / 2) > 3 * (high - low)
+        near = logged[~far] if far.sum() <= few < len(logged) - 1 else logged
+    return float(near.min()), float(near.max())
+
+
+def full_lock(logged: Array, centre: float) -> float:
+    reach = np.abs(np.array(_span(logged)) - centre).max() / OVERSHOOT
+    return 1.0 if reach <= 1 and not centre else float(_FULL_LOCKS[_FULL_LOCKS[:-1].searchsorted(reach)])
+
+
+def _zero_is_straight(logged: Array, layout: Layout) -> bool:
+    low, high = _span(logged)
+    if layout.sign or low < 0:
+        return low < 20  # a servo's degrees turn up in layouts that were meant for others
+    dwells = np.mean(logged == 0) > 0.25 > 5 * np.mean(logged == 0.5)
+    return high <= OVERSHOOT and (len(logged) < ONE_BEND or low == high or 3 * low < high < 0.5 or bool(dwells))
+
+
+def _seen_centre(logged: Array, seen: float, sureness: float) -> float | None:
+    """A usual centre, if the pictures allow it. What is left over is the car's trim, which its geometry keeps."""
+    low, high = _span(logged)
+    half, usual = (high - low) / 2, float(USUAL_CENTRES[np.abs(USUAL_CENTRES - seen).argmin()])
+    if low < -half / 4 or abs(seen) < half / 2:
+        return 0
+    if abs(seen - usual) < half * np.clip(np.sqrt(1 - sureness**2) / 2, 0.04, 0.25):
+        return usual
+    return round(seen, 2 - int(np.log10(half) // 1)) if len(logged) >= _SEVERAL_BENDS or sureness > 0.99 else None
+
+
+def trial_units(logged: Array, layout: Layout, given: ImportOptions) -> Units:
+    """Units in which the pictures can be asked."""
+    low, high = _span(logged)
+    signed = low <= 0 or high <= OVERSHOOT or _zero_is_straight(logged, layout)
+    centre = (low + high) / 2 * (not signed) if given.steering_centre is None else given.steering_centre
+    return Units(centre, given.steering_scale or (layout.sign or 1) / (layout.full_lock or full_lock(logged, centre)))
+
+
+def settle(
+    logged: Array, layout: Layout, given: ImportOptions, trial: Units, geometry: Geometry, say: Callable[[str], None]
+) -> Units:
+    """What the user gave; else what the pictures tell; else the convention, where there is one."""
+    centre, sign, told = given.steering_centre, layout.sign, "steering" not in geometry.guessed
+    span = "the steering runs from {:g} to {:g}, and the pictures do not tell".format(*_span(logged))
+    if told:
+        sign = 1 if geometry.vehicle.lock * trial.scale > 0 else -1
+        seen = geometry.vehicle.centre / trial.scale + trial.centre
+        centre = _seen_centre(logged, seen, geometry.sureness or 0) if centre is None else centre
+    if centre is None and not _zero_is_straight(logged, layout):
+        both = " and --steering-scale" * bool(given.steering_scale is None and logged.max() > OVERSHOOT)
+        raise InputError(f"{span} which value is straight ahead; use `import` with --steering-centre{both}")
+    lock = (layout.full_lock if not centre else None) or full_lock(logged, centre or 0)
+    if not (sign or given.steering_scale or lock <= 1):
+        raise InputError(
+            f"{span} which side is right; use `import` with --steering-scale {1 / lock:g}, or {-1 / lock:g} if the "
+            "higher values steer left"
+        )
+    units = Units(centre or 0, given.steering_scale or (sign or 1) / lock)
+    if units != (0, 1):
+        asked = given.steering_scale is None and given.steering_centre is None
+        by = ", as the pictures show" * (told and asked)
+        beyond = int((np.abs(units.steering(logged)) > OVERSHOOT).sum())
+        clipped = f" {beyond} values beyond that were clipped." * bool(beyond)
+        right = "higher" if units.scale > 0 else "lower"
+        say(
+            f"In the log {units.centre:g} is straight ahead and {right} is right{by}. "
+            f"Its {units.centre + 1 / units.scale:.4g} has become 1, which is full right.{clipped}"
+        )
+    return units

@@ -1,0 +1,42 @@
+"""Going on from a trained model. A network that learns only the new forgets the old, so the old is rehearsed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from alvinn.learn.lesson import Place, reach_of
+from alvinn.learn.settings import Settings
+from alvinn.learn.trainer import Trainer
+from alvinn.pilot.pilot import Pilot
+from sim.arrays import Array
+from sim.errors import InputError
+
+
+def going_on(start: Pilot, place: Place, settings: Settings, rng: np.random.Generator) -> Trainer:
+    """With a copy of its weights, which mean something only in its own layers and through its own retina."""
+    usual, hidden, outputs = Settings(), start.network.sizes[1:-1], start.code.units
+    if settings.hidden_layers not in (usual.hidden_layers, hidden) or settings.outputs not in (usual.outputs, outputs):
+        raise InputError(f"'{start.name}' has its layers already, so they cannot be chosen when going on from it")
+    loss = settings.loss or start.history.notes.loss
+    settings = replace(settings, hidden=hidden, outputs=outputs, reconstruction=bool(start.calibration), loss=loss)
+    network = replace(start.network, vector=start.network.vector.astype(np.float32))
+    return Trainer(place, start.retina, settings, rng, network)
+
+
+class Rehearsal:
+    """The frames that a model kept of its lessons, with a trainer that makes their views in their own geometry."""
+
+    def __init__(self, start: Pilot, like: Trainer) -> None:
+        if not len(start.history.frames):
+            raise InputError(f"'{start.name}' keeps no frames of its lesson, so it would forget it; train on both")
+        geometry = start.geometry or like.place.geometry
+        labeller = replace(like.place.labeller, geometry=geometry, reach=reach_of(start))
+        self.trainer = Trainer(
+            replace(like.place, labeller=labeller), like.retina, like.settings, like.rng, like.network
+        )
+        self.trainer.code = like.code
+        self._frames, self._aims = start.history.frames, labeller.aims(start.history.labels)
+
+    def draw(self, count: int) -> tuple[Array, Array]:
+        rows = self.trainer.rng.integers(len(self._frames), size=count)
+        return self._frames[rows], self._aims[rows]

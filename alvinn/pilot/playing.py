@@ -1,0 +1,40 @@
+"""A recording, played to an arbiter frame by frame. Every figure and film of a model on a recording comes from here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from alvinn.data.recording import Recording
+from alvinn.pilot.arbiter import Arbiter
+from alvinn.pilot.pilot import Pilot
+from sim.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Played:
+    """Each array has a row for each frame."""
+
+    arbiter: Arbiter
+    sights: dict[Pilot, Array]
+    steering: Array
+    confidence: Array  # (frames, networks)
+    network: Array
+    hand_back: Array
+
+
+def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
+    """`seen` has the recording in each pilot's own crop. The arbiter starts afresh at each break in the driving."""
+    recording = next(iter(seen.values()))
+    arbiter = Arbiter(list(seen), recording.header.rate_hz, delay_s=delay_s)
+    by_eye = {pilot.eye: each for pilot, each in seen.items()}
+    sights = {eye: eye[1].of_recording(each) for eye, each in by_eye.items()}
+    rows = []
+    for index, starts in enumerate(np.diff(recording.segment, prepend=np.nan) != 0):
+        if starts:
+            arbiter.reset()
+        steering, _, network, hand_back = arbiter.steer_sights([each[index : index + 1] for each in sights.values()])
+        assert arbiter.votes
+        rows.append((steering, arbiter.votes.confidence, network, hand_back))
+    columns = map(np.concatenate, zip(*rows, strict=True))
+    return Played(arbiter, {pilot: sights[pilot.eye] for pilot in seen}, *columns)
