@@ -13,7 +13,8 @@ import numpy as np
 from PIL import Image
 
 import alvinn
-from alvinn.data.importers import Imported
+from alvinn.importing import Imported
+from alvinn.importing.pictures import Shot
 from alvinn.lab.replay import seen_from
 from alvinn.lab.scoring import score
 from alvinn.learn.errors import rmse
@@ -30,10 +31,10 @@ def correction(pilot: alvinn.Pilot, test: alvinn.Recording) -> float:
     return np.mean(left - right) / (4 * SHIFT_M / geometry.aim_m(geometry.speed) ** 2 / geometry.vehicle.lock)
 
 
-def side_cameras(pilot: alvinn.Pilot, images: list[Path]) -> str:
+def side_cameras(pilot: alvinn.Pilot, shots: list[Shot]) -> str:
     """A Udacity log has real shifted views."""
     seen = []
-    for centre in images:
+    for centre in (Path(shot.file) for shot in shots):
         left, right = (centre.with_name(centre.name.replace("center", side)) for side in ("left", "right"))
         if left != centre and left.exists():
             seen.append(pilot.read(list(map(Image.open, (left, centre, right)))).steering)
@@ -46,7 +47,7 @@ def pilotnet_errors(imported: Imported, taught: np.ndarray, tested: np.ndarray) 
     import pilotnet
 
     recording, crop = imported.recording, imported.recording.header.source.crop
-    images = pilotnet.decode(imported.images, crop if crop[0] else (0.45, 1, 0, 1))
+    images = pilotnet.decode([shot.file for shot in imported.shots], crop if crop[0] else (0.45, 1, 0, 1))
     model = pilotnet.fit(images[taught], recording.steering[taught], seed=0)
     return pilotnet.predict(model, images[tested]) - recording.steering[tested]
 
@@ -71,13 +72,13 @@ def main() -> None:
         for fold in range(5) if options.folds else [4]:
             start, stop = (len(recording) * each // 5 for each in (fold, fold + 1))
             taught = (index < start - GAP * options.folds) | (index >= stop + GAP * options.folds)
-            pilot, test = alvinn.train(recording[taught]), recording[start:stop]
+            pilot, test = alvinn.train(recording[taught].with_header(geometry=None)), recording[start:stop]
             result, pilots[pilot] = score({pilot: test}), test
             ours.append(result.predicted - result.recorded)
             print(
                 f"{path.name}, fifth {fold + 1}: RMSE {rmse(ours[-1]):.3f}, constant "
                 f"{result.as_dict()['baseline_rmse']:.3f}; corrects {correction(pilot, test):.2f}; "
-                f"replay {result.replay}{side_cameras(pilot, imported.images[start:stop])}",
+                f"replay {result.replay}{side_cameras(pilot, imported.shots[start:stop])}",
                 flush=True,
             )
             if not options.alone:

@@ -1,6 +1,7 @@
 """Runs a benchmark with its peers, which it installs into benchmarks/.venv the first time.
 
-python benchmarks/run.py speed | scaling | cockpit | driving | rigs | replay | real FOLDER | metadrive_laps PYTHON
+python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | rigs | replay
+python benchmarks/run.py real FOLDER | metadrive_laps PYTHON
 """
 
 import os
@@ -9,7 +10,7 @@ import sys
 import venv
 from pathlib import Path
 
-NAMES = ("speed", "scaling", "cockpit", "driving", "rigs", "replay", "real", "metadrive_laps")
+NAMES = ("speed", "decision", "scaling", "imports", "cockpit", "driving", "rigs", "replay", "real", "metadrive_laps")
 HERE = Path(__file__).resolve().parent
 PYTHON = HERE / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 

@@ -8,7 +8,6 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from dask.distributed import Client
 from joblib import parallel_config
 
 import alvinn
@@ -32,6 +31,8 @@ def command(line: str) -> tuple[float, float]:
 
 
 def main() -> None:
+    from dask.distributed import Client
+
     starts = [(command("--help")[0], python("-c", "import numpy")[0]) for _ in range(10)]
     ours, numpy = map(min, zip(*starts, strict=True))
     print(f"--help: {ours / numpy:.2f}× importing NumPy")

@@ -80,7 +80,7 @@ def test_the_drawn_path_lies_on_the_road():
     grass = frames[..., 1] - frames[..., 2] > 30
     for index in (lesson.steering[:400].argmin(), lesson.steering[:400].argmax()):
         column, row = (Paths(recording, geometry).taken(index) * (32, 30)).astype(int).T
-        assert not grass[index, row.clip(0, 29), column.clip(0, 31)].any() and grass[index, row.min(), 16]
+        assert not grass[index, row.clip(0, 29), column.clip(0, 31)].any() and abs(column[-1] - 15.5) > 2
 
 
 @pytest.mark.parametrize("kind", ["stills", "parked", "blank", "few"])
@@ -118,13 +118,15 @@ def test_import_stores_and_shows_the_geometry_and_takes_a_horizon(odd, run):
         odd.image(index).save(f"log/{index}.png")
     Path("log/log.csv").write_text("image,steering\n" + "".join(f"{i}.png,{odd.steering[i]}\n" for i in range(200)))
     found = run("import", "log", "-o", "a.drive", "--json").json["geometry"]
-    assert found["sign"] == -1 and Image.open("a.png").width > 1000
-    assert run("info", "a.drive", "--json").json["geometry"] == found and "turns it LEFT" in run("info", "a.drive").out
+    assert found["sign"] == 1 and Recording.open("a.drive").steering == pytest.approx(-odd.steering[:200])
+    assert found["centre"] == pytest.approx(-0.15, abs=0.05) and Image.open("a.png").width > 1000
+    assert run("info", "a.drive", "--json").json["geometry"] == found
+    assert "turns it LEFT" in run("import", "log", "--steering-scale", 1).out
     run("import", "log", "--crop", "0.2,1", "--horizon", 0.35, "-o", "b.drive")
     trained = run("train", "b.drive", "--epochs", 2, "-o", "m.npz", "--json").json
     assert run("info", "m.npz", "--json").json["geometry"]["horizon"] == pytest.approx(0.35)
     assert trained["replay_interventions"] == trained["models"][0]["replay_interventions"] >= 0
-    assert run("score", "m.npz", "--on", "log").out.splitlines()[2].startswith("Replay: ")
+    assert run("score", "m.npz", "--on", "log").out.count("\nReplay: ") == 1
     run("explain", "m.npz", "--on", "b.drive")
     assert "too little ground" in run("import", "log", "--crop", "0,0.5", "--horizon", 0.6, status=2).err
 

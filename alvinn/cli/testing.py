@@ -156,13 +156,7 @@ def _show_score(terminal: Terminal, result: "Score") -> None:
         *([f"Replay: {replay}.", f"Verdict: {PASSED if replay.passed else FAILED}"] if replay else [NOT_REPLAYED])
     )
     terminal.say(*diagnosis.sentences, "")
-    terminal.table(
-        ("worst seconds", "it steers"),
-        [
-            (text, f"{abs(off):.2f} further {'right' if off > 0 else 'left'}")
-            for text, (_, _, off) in zip(diagnosis.ranges, diagnosis.worst, strict=True)
-        ],
-    )
+    terminal.table(("worst seconds", "off by"), [(each, f"{each.error:.2f} {each.side}") for each in diagnosis.worst])
     terminal.say("")
     terminal.table(
         ("", "RMSE", "mean error", "correlation"),
@@ -208,5 +202,5 @@ def score(
     scoring.plot_score(result, path)
     _show_score(terminal, result)
     terminal.say(f"Plotted in {path}")
-    terminal.suggest("review", on, "--model", models[0], "--at", result.diagnosis.ranges[0])
+    terminal.suggest("review", on, "--model", models[0], "--at", result.diagnosis.worst[0])
     terminal.result(result.as_dict() | {"plot": str(path)})

@@ -18,6 +18,7 @@ class Playback(Player):
         assert footage.played
         self.played: Played = footage.played
         self.playing, self._with_keys = True, with_keys
+        self._confidence = 2 * np.nan_to_num(self.played.confidence.max(axis=1)) - 1
         self._hand_backs = np.cumsum(np.diff(self.played.hand_back, prepend=False) & self.played.hand_back)
 
     def draw(self, canvas: Canvas) -> None:
@@ -32,7 +33,11 @@ class Playback(Player):
         canvas.box((10, 514, 886, 36), WARNING if handed_back else PANEL, 8)
         ink = BACKGROUND if handed_back else TEXT
         canvas.text(f"{index / recording.header.rate_hz:.1f} s", 22, 532, 15, ink, bold=True)
-        said = f"⚠ Hand-back {self._hand_backs[index]}: no network is fit" if handed_back else f"{name} would drive"
+        said = (
+            f"⚠ Hand-back {self._hand_backs[index]} of {self._hand_backs[-1]}: no network is fit"
+            if handed_back
+            else f"{name} would drive"
+        )
         canvas.text(said, 110, 532, 15, ink, bold=handed_back, room=480)
         canvas.text(f"teacher {recording.steering[index]:+.2f}", 620, 532, 15, ink if handed_back else PERSON)
         canvas.text(f"network {played.steering[index]:+.2f}", 756, 532, 15, ink if handed_back else NETWORK)
@@ -44,8 +49,8 @@ class Playback(Player):
         self.draw_legend(canvas, 884, 573)
         self.draw_trace(canvas, (22, 588, 862, 90), self.around())
         canvas.box((906, 578, 364, 106), PANEL, 8)
-        canvas.text(f"All {recording.seconds:.0f} s: {self._hand_backs[-1]} hand-back(s)", 918, 595, 13, bold=True)
-        self.draw_trace(canvas, self.timeline, range(len(recording)))
+        canvas.text(f"Confidence over all {recording.seconds:.0f} s", 918, 595, 13, bold=True)
+        self.draw_trace(canvas, self.timeline, range(len(recording)), [(self._confidence, NETWORK, 1)])
 
         paths = "where the teacher went, and where the network steers"
         paths = paths if self.paths.measured else "the teacher's steering and the network's, not to scale"

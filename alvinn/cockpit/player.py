@@ -19,6 +19,7 @@ from sim.arrays import Array
 
 MOVING_KEYS = [("← →", "frame"), ("↑ ↓", "5 s"), ("Space", "play"), ("Drag", "scrub")]
 DETAIL_S = 20
+Trace = tuple[Array, Colour, int]  # values from −1 to 1, and how thick
 _HELD_S = 0.3  # an arrow key held this long scrubs on
 
 
@@ -39,6 +40,12 @@ class Player:
         self._held, self._held_s, self._dragging = 0, 0.0, False
         self._geometry = calibrate(self.recording)
         self.paths = Paths(self.recording, self._geometry)
+        lines = [
+            (self.recording.steering, PERSON, 2),
+            *([(footage.played.steering, NETWORK, 1)] if footage.played else []),
+        ]
+        reach = max(0.05, *(float(np.abs(values).max()) for values, _, _ in lines))
+        self._steering = [(values / reach, colour, thick) for values, colour, thick in lines]
         self._drawn: tuple[object, pygame.Surface] | None = None
 
     @property
@@ -126,7 +133,8 @@ class Player:
         half = max(round(DETAIL_S * self.recording.header.rate_hz / 2), 1)
         return range(self.index - half, self.index + half)
 
-    def draw_trace(self, canvas: Canvas, box: Box, shown: range) -> None:
+    def draw_trace(self, canvas: Canvas, box: Box, shown: range, traces: list[Trace] | None = None) -> None:
+        """By default, of the steering."""
         left, top, width, height = box
         rows, played = np.arange(max(shown.start, 0), min(shown.stop, len(self.recording))), self.footage.played
 
@@ -138,11 +146,10 @@ class Player:
         shade(~self._learnable, top, height, LINE)
         if played:
             shade(played.hand_back, top + height - 5, 5, WARNING)
-        canvas.line([(left, top + height / 2), (left + width, top + height / 2)], FAINT)
-        some = rows[:: -(-len(rows) // 2500)]
-        traces = [(self.recording.steering, PERSON, 2), *([(played.steering, NETWORK, 1)] if played else [])]
-        for steering, colour, thick in traces:
-            points = np.column_stack([self.across(box, shown, some), top + height / 2 * (1 - 0.96 * steering[some])])
+        canvas.line([(left, top + height / 2), (left + width, top + height / 2)] * (not traces), FAINT)
+        some = rows[:: -(-len(rows) // round(2 * width))]
+        for values, colour, thick in traces or self._steering:
+            points = np.column_stack([self.across(box, shown, some), top + height / 2 * (1 - 0.96 * values[some])])
             canvas.line(points, colour, thick)
         now = float(self.across(box, shown, self.index))
         canvas.line([(now, top), (now, top + height)], TEXT, 2)

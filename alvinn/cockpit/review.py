@@ -8,7 +8,7 @@ import pygame
 
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, PANEL, WARNING, Box, Canvas
 from alvinn.cockpit.panels import draw_histogram
-from alvinn.cockpit.player import DETAIL_S, MOVING_KEYS, Footage, Player
+from alvinn.cockpit.player import DETAIL_S, MOVING_KEYS, Footage, Player, Trace
 from alvinn.data.recording import Recording
 from alvinn.data.store import BY_USER, set_erased
 from alvinn.data.summary import histogram, shortcomings
@@ -61,8 +61,8 @@ class Review(Player):
         elif key in (pygame.K_e, pygame.K_r) and self.path:
             self._set(self.path, BY_USER if key == pygame.K_e else "")
 
-    def draw_trace(self, canvas: Canvas, box: Box, shown: range) -> None:
-        super().draw_trace(canvas, box, shown)
+    def draw_trace(self, canvas: Canvas, box: Box, shown: range, traces: list[Trace] | None = None) -> None:
+        super().draw_trace(canvas, box, shown, traces)
         if self.mark is not None:
             start, stop = self.across(box, shown, np.array(self._selection())).tolist()
             canvas.box((start, box[1], max(stop - start, 2), box[3]), WARNING, outline=2)

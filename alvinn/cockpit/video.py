@@ -71,16 +71,15 @@ class Film:
         """`draw` is called with each tick in turn, or at a high rate with every second or third."""
         if self.is_animation:
             check_range("the seconds of a GIF or WebP", len(ticks) / rate_hz, 0, MAX_SECONDS + 0.01)
-        step, canvas = int(rate_hz // _MOST_HZ[self._suffix]) + 1, Canvas(pygame.Surface(SIZE, 0, 32))
-        even = 1 if self.is_animation else 2
+        step, even = int(rate_hz // _MOST_HZ[self._suffix]) + 1, 1 if self.is_animation else 2
         size = (self.width // even * even, self.width * SIZE[1] // SIZE[0] // even * even)
+        canvas = Canvas(pygame.Surface(size, 0, 32))
 
         def pictures() -> Iterator[Image.Image]:
             for done, tick in enumerate(shown := ticks[::step], 1):
                 draw(canvas, tick)
-                picture = Image.frombytes("RGB", SIZE, pygame.image.tobytes(canvas.surface, "RGB"))
                 progress(done / len(shown))
-                yield picture.resize(size, Image.Resampling.BICUBIC)
+                yield Image.frombytes("RGB", size, pygame.image.tobytes(canvas.surface, "RGB"))
 
         with self.output.writing() as temporary:
             if self.is_animation:

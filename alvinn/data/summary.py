@@ -40,7 +40,7 @@ def shortcomings(recording: Recording) -> list[str]:
     for side, share, other in (("left", left, right), ("right", right, left)):
         if share < max(0.08, other / 4):
             lacks.append(f"Too few {side} bends: {share:.0%} of frames. Drive further, or the other way round.")
-    if (locked := np.mean(np.abs(steering) > 0.99)) > 0.3:
+    if (locked := np.mean(np.abs(steering) > 0.99)) > max(0.3, float(zeros)):
         lacks.append(f"The wheel is at full lock in {locked:.0%} of frames: check the steering's scale.")
     return lacks
 

@@ -11,6 +11,7 @@ import numpy as np
 from sim.arrays import Array
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"\d{1,3}([., '])\d{3}(\1\d{3})+([.,]\d+)?")  # a single mark is a decimal one
 _FRACTION = r"(?:([.,:_-]?)(\d{1,9}))?(?!\d)"
 STAMP = re.compile(
     r"(?<!\d)(20\d\d|1970)[-_/.]?([01]\d)[-_/.]?([0-3]\d)[ T_-]{0,2}([0-2]\d)[-_:.]?([0-5]\d)[-_:.]?([0-5]\d)"
@@ -23,6 +24,8 @@ _TIME_OF_DAY = re.compile(r"(?<![\d:])(?:(\d\d?):)?(\d\d?):(\d\d)" + _FRACTION)
 def number(value: object) -> float:
     """A finite number, with a decimal point or comma; NaN for anything else."""
     text = unicodedata.normalize("NFKC", str(value)).strip().replace("\N{MINUS SIGN}", "-")
+    if grouped := _THOUSANDS.fullmatch(text):
+        text = text.replace(grouped[1], "")
     parsed = float(text.replace(",", ".")) if len(text) < 100 and _NUMBER.fullmatch(text) else math.nan
     return parsed if math.isfinite(parsed) else math.nan
 

@@ -31,8 +31,9 @@ def in_order(times: Array) -> Array:
 
 def in_seconds(times: Array) -> tuple[Array, float]:
     """The times, and their unit. If no unit makes that a possible one, the likeliest unit is taken."""
-    if usual_step(times) == 0 and len(ticks := np.flatnonzero(np.diff(times) > 0) + 1) > 2:  # it counts whole seconds
-        times = np.interp(np.arange(len(times)), ticks, times[ticks], np.nan, np.nan)
+    if usual_step(times) == 0 and len(ticks := np.flatnonzero(np.diff(times) > 0) + 1) > 1:  # it counts whole seconds
+        rows, pace = np.arange(len(times)), np.median(np.diff(times[ticks]) / np.diff(ticks))
+        times = np.interp(rows, ticks, times[ticks] - pace * ticks) + pace * rows
     if not (step := usual_step(times)) > 0:
         return times, 1
     size = float(np.nanmedian(times))

@@ -7,7 +7,7 @@ import numpy as np
 
 from alvinn.importing.cells import numbers, time_in
 from alvinn.importing.containers import IMAGE
-from alvinn.importing.tables import Table, plain_name
+from alvinn.importing.tables import Table, is_data, plain_name
 from sim.arrays import Array
 from sim.errors import InputError
 
@@ -94,12 +94,22 @@ def _image(table: Table, holding: Sequence[int]) -> int:
     return central[0] if named is None else named
 
 
+def _check_numbers(table: Table, index: int) -> None:
+    cells = table.column(index)
+    odd = [(row, cells[row]) for row in np.flatnonzero(np.isnan(numbers(cells))).tolist()]
+    odd = [(row, cell) for row, cell in odd if cell.lower() not in ("", "nan", "none", "null", "na", "n/a", "-")]
+    table.refuse_if_common(odd, "the steering is not a plain number; write it like -0.25")
+
+
 def _by_content(table: Table, roles: Roles, free: Sequence[int], told: dict[str, str]) -> None:
     """A counter or a clock only rises. Steering wanders, to both sides if it is signed. A throttle may follow it."""
-    measured, varied = {}, []
+    measured: dict[int, Array] = {}
+    varied = []
     for index in free:
         values = np.array(list(map(time_in, table.column(index))))
         if not _mostly(np.isfinite(values)):
+            if _mostly([re.fullmatch(r"\W*\d[\d\W]*", cell) for cell in table.sample(index)]) and not measured:
+                _check_numbers(table, index)  # so that the next column is not taken in its place
             continue
         steps = np.diff(values := values[np.isfinite(values)])
         rises = len(steps) >= 5 and values.min() >= 0 and np.mean(steps >= 0) > 0.97
@@ -108,7 +118,7 @@ def _by_content(table: Table, roles: Roles, free: Sequence[int], told: dict[str,
             varied += [index] * bool(steps.any() and not rises)
         elif (role := "image" if np.median(steps) == 1 else "time") not in roles | told and not table.names[index]:
             roles[role] = index
-    varied = varied or list(measured)[:1] * (not any(table.names[index] for index in measured))
+    varied = varied or list(measured)[:1] * (not any(table.names))
     signed = [index for index in varied if 0.15 < np.mean(measured[index][measured[index] != 0] < 0) < 0.85]
     unnamed = not any(table.names[index] for index in varied)
     if len(varied) == 1 or (varied and unnamed and signed in ([], varied[:1])):
@@ -116,7 +126,7 @@ def _by_content(table: Table, roles: Roles, free: Sequence[int], told: dict[str,
     elif unnamed and len(signed) == 1 and len(varied) == 2:
         roles["steering"] = steering = signed[0]
     else:
-        raise _ambiguous(table, "steering", varied or list(measured))
+        raise _ambiguous(table, "steering", varied or list(measured) * (not table.path.is_dir()))
     rest = [i for i in measured if not table.names[i] and (i > steering or i in varied) and i != steering]
     if rest and "throttle" not in roles | told and _mostly(measured[rest[0]]):  # a brake is mostly 0
         roles["throttle"] = rest[0]
@@ -126,6 +136,8 @@ def _by_content(table: Table, roles: Roles, free: Sequence[int], told: dict[str,
 
 def map_columns(table: Table, told: dict[str, str]) -> Roles:
     """A role that is told to be blank has no column. There may be no image: rows then go with pictures in order."""
+    if not any(any(map(is_data, row)) for row in table.rows) and not table.path.is_dir():
+        raise NoLogError(f"{table.path} has no row with a picture's name or a number; it must be CSV or JSON in UTF-8")
     roles = {role: _told(table, role, name) for role, name in told.items() if name and role != "camera"}
     everything = range(len(table.names))
     holding = [index for index in everything if _mostly(list(map(IMAGE.search, table.sample(index))))]
@@ -139,8 +151,5 @@ def map_columns(table: Table, told: dict[str, str]) -> Roles:
             roles[role] = found
     if "steering" not in roles:
         _by_content(table, roles, [index for index in everything if index not in roles.values()], told)
-    cells = table.column(roles["steering"])
-    odd = [(row, cells[row]) for row in np.flatnonzero(np.isnan(numbers(cells))).tolist()]
-    odd = [(row, cell) for row, cell in odd if cell.lower() not in ("", "nan", "none", "null", "na", "n/a", "-")]
-    table.refuse_if_common(odd, "the steering is not a plain number; write it like -0.25")
+    _check_numbers(table, roles["steering"])
     return roles

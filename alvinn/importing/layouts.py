@@ -7,8 +7,9 @@ from alvinn.data.source import WHOLE, Crop
 
 class Layout(NamedTuple):
     name: str
-    # How it is known; the first two are regular expressions.
-    header: str = ""  # matches its column names, in lower case without punctuation, joined by spaces
+    # How it is known. The first three are regular expressions.
+    header: str = ""  # one for each column that it must have, in lower case without punctuation; or with !, not have
+    row: str = ""  # found in a row
     line: str = ""  # matches each line, or each picture's name, with a named group for each column
     file: str = ""  # its log's name
     columns: tuple[str, ...] = ()  # if its log may have no header
@@ -29,18 +30,19 @@ TUB_V2 = TUB_V1._replace(name="Donkey Car tub v2")
 KNOWN = (
     Layout(
         "Udacity simulator log",
-        header=r"^cent(er|re)\w* left\w* right\w* \w+ throttle (brake|reverse|break) speed$",
+        header="cent(er|re).* left.* right.* throttle brake|break|reverse speed",
+        row=r"center_\d{4}_\d\d_.*left_\d{4}_",
         file="driving_log.csv",
         columns=("center", "left", "right", "steering", "throttle", "brake", "speed"),
         crop=(0.38, 0.85, 0.0, 1.0),
         sign=1,
         speed_m_s=0.44704,
     ),
-    Layout("Udacity real-car log", header=r"\bframeid filename angle torque\b", usual_rate_hz=20, sign=-1),
-    Layout("Udacity rover log", header=r"^path steerangle throttle brake speed xposition", sign=-1, full_lock=15),
-    Layout("log of AirSim", header=r"\bposx posy posz\b.*\bimagefile\b|\bgear imagename$", sign=1),
-    Layout("log of ROS Twist messages", header=r"^(?!.*steer).*angularz\b", sign=-1),
-    Layout("DeepPicar log", header=r"^tsmicro frame wheel$", usual_rate_hz=20, sign=1),
+    Layout("Udacity real-car log", header="frameid filename angle torque", usual_rate_hz=20, sign=-1),
+    Layout("Udacity rover log", header="path steerangle xposition yposition", sign=-1, full_lock=15),
+    Layout("log of AirSim", header="steering gear imagefile|imagename", sign=1),
+    Layout("log of ROS Twist messages", header=".*angularz !.*(steer|lenk).* !angle", sign=-1),
+    Layout("DeepPicar log", header="tsmicro frame wheel", usual_rate_hz=20, sign=1),
     Layout(
         "dashcam data.txt",
         line=r"(?P<image>\S+\.\w{3,4})\s+(?P<steering>[-+\d.,e]+?)(?:,\s*(?P<time>\d{4}-.*))?",

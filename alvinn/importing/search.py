@@ -39,6 +39,8 @@ class _Search:
     def logs(self, folder: Path) -> Iterator[Log]:
         """What lies below a log belongs to it."""
         tub = read_tub(self.container, folder)
+        if tub and not tub.rows:
+            self.refusals.append(NoLogError(f"{folder} is a tub with no records. {' '.join(tub.notes)}".strip()))
         found = [self._read(tub)] if tub and tub.rows else list(self._of_tables(self.container.files(folder, TABLE)))
         yield from found
         for inner in () if found else self.container.listing(folder)[0]:

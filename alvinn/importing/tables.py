@@ -2,7 +2,9 @@
 
 import csv
 import json
+import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -51,7 +53,7 @@ class Table:
 
 def plain_name(name: str) -> str:
     """Without case, punctuation or a unit in brackets."""
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", unicodedata.normalize("NFKC", name).lower())
 
 
 def check_length(path: Path, frames: int) -> None:
@@ -77,9 +79,17 @@ def parse_json(text: str, kind: type) -> Any:
     return value if isinstance(value, kind) else None
 
 
-def _known(names: Iterable[str]) -> Layout:
-    header = " ".join(map(plain_name, names))
-    return next((layout for layout in KNOWN if layout.header and re.search(layout.header, header)), PLAIN)
+def _known(names: Iterable[str], rows: Sequence[list[str]] = ()) -> Layout:
+    plain = list(map(plain_name, names))
+
+    def fits(mark: str) -> bool:
+        return any(re.fullmatch(mark.lstrip("!"), name) for name in plain) != mark.startswith("!")
+
+    for layout in KNOWN:
+        in_rows = layout.row and any(re.search(layout.row, " ".join(row)[:2000]) for row in rows[:_SAMPLE])
+        if in_rows or (layout.header and all(map(fits, layout.header.split()))):
+            return layout
+    return PLAIN
 
 
 def of_records(path: Path, records: Sequence[object], layout: Layout | None = None) -> Table:
@@ -119,8 +129,8 @@ def _separator(lines: Sequence[str]) -> str:
     return next(separator for separator in _SEPARATORS if scores[separator] >= 0.6 * max(scores.values()))
 
 
-def _is_data(cell: str) -> bool:
-    return bool(IMAGE.search(cell)) or time_in(cell) == time_in(cell)
+def is_data(cell: str) -> bool:
+    return bool(IMAGE.search(cell)) or not math.isnan(time_in(cell))
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -130,8 +140,8 @@ def _filled(cells: Sequence[str]) -> int:
 
 def _header_at(rows: Sequence[list[str]], width: int) -> int | None:
     """There may be a title above the header, and units or a rule below it."""
-    first = next((n for n, cells in enumerate(rows) if sum(map(_is_data, cells)) > 1), 0)
-    above = [n for n in range(first) if _filled(rows[n]) >= max(width - 1, 2) and not any(map(_is_data, rows[n]))]
+    first = next((n for n, cells in enumerate(rows) if sum(map(is_data, cells)) >= min(width, 2)), 0)
+    above = [n for n in range(first) if _filled(rows[n]) >= min(width, 2) and not any(map(is_data, rows[n]))]
     steers = [n for n in above if re.search("steer|angle", " ".join(rows[n]).lower())]
     return steers[-1] if steers else max(above, key=lambda n: len(plain_name("".join(rows[n]))), default=None)
 
@@ -147,24 +157,25 @@ def _delimited(path: Path, lines: dict[int, str]) -> Table:
     split = {n: cells for n, line in lines.items() if any(cells := _cells(line, separator))}
     rows = list(split.values())
     width = Counter(map(_filled, rows[:_SAMPLE][::-1])).most_common(1)[0][0] if rows else 0
-    header = _header_at(rows[:_SAMPLE], min(width, 3))
+    header = _header_at(rows[:_SAMPLE], width)
     names = [""] * width if header is None else rows[header]
-    layout = _known(names)
-    for known in (each for each in KNOWN if each.columns and header is None):
-        if any(re.search(r"center_\d{4}_.*left_\d{4}_", "".join(cells)) for cells in rows[:_SAMPLE]) or (
-            path.name == known.file and width >= len(known.columns)
-        ):
-            layout, names = known, list(known.columns)
+    layout = _known(names, rows)
+    if header is None:
+        layout = next((each for each in KNOWN if each.file == path.name and 0 < len(each.columns) <= width), layout)
+        names = list(layout.columns) or names
+    usual = bool(layout.columns) and (
+        header is None or bool(re.match("cent.*,left.*,right", ",".join(names[:3]).lower()))
+    )
     # A second log may have been appended, header and all.
     kept = {n: cells for n, cells in islice(split.items(), 0 if header is None else header + 1, None) if cells != names}
-    table = Table(path, layout, names, [_three_cameras(c) if layout.columns else c for c in kept.values()], list(kept))
+    table = Table(path, layout, names, [_three_cameras(c) if usual else c for c in kept.values()], list(kept))
     faults = []
     for row, cells in enumerate(table.rows):
         wide = _filled(cells) > len(names)
         halves = separator == "," and header is None and "-0" in cells[:-1] and "." not in "".join(cells[1:])
         if halves or (wide and sum(bool(re.fullmatch(r"-?\d+([eE][-+]?\d+)?", cell)) for cell in cells) > 1):
             faults.append((row, ",".join(cells)))
-        if wide or len(cells) < len(layout.columns):
+        if wide or (usual and len(cells) < len(names)):
             table.rows[row] = []
     table.refuse_if_common(faults, DECIMAL_COMMAS)
     return table

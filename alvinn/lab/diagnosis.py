@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
+from alvinn.lab.replay import Replay
 from sim.arrays import Array
 
 SMOOTHING_S = 0.4  # a teacher's sawing at the wheel is not for copying
@@ -15,9 +16,9 @@ _EDGES = (-0.6, -0.2, 0.2, 0.6)  # between them, as shares of the teacher's usua
 _LEAST_REACH = 0.02
 _LONGEST_LAG_S = 1.5
 # What is worth saying:
-LITTLE, MUCH = 0.7, 1.4  # times the teacher's steering
+LITTLE, MUCH = 0.7, 1.75  # times the teacher's steering; correcting a teacher who wanders adds to it
 LATE_S = 0.2
-ASIDE = 0.15  # of the teacher's sharpest
+ASIDE = 0.2  # of the teacher's sharpest
 FOLLOWS = 0.4  # correlation
 
 
@@ -29,14 +30,31 @@ class Bend(NamedTuple):
     fails: bool
 
 
+class Stretch(NamedTuple):
+    start_s: float
+    end_s: float
+    error: float  # its mean size
+    lean: float  # its mean, positive right
+
+    def __str__(self) -> str:
+        """As `review` takes it."""
+        return f"{self.start_s:.1f}:{max(self.end_s, self.start_s + 0.1):.1f}"
+
+    @property
+    def side(self) -> str:
+        return "both ways" if abs(self.lean) < self.error / 2 else "to the right" if self.lean > 0 else "to the left"
+
+
 @dataclass(frozen=True)
 class Diagnosis:
     gain: float | None  # its steering for each unit of the teacher's; None if it does not follow the teacher's
     late_s: float | None
     bias: float  # how much further right it steers where the teacher goes straight
+    pulls: bool  # that is more than chance, and enough to matter
     reach: float  # the teacher's usual sharpest steering
+    drives: bool  # in the replay
     bends: dict[str, Bend]
-    worst: list[tuple[float, float, float]]  # start and end in seconds, and how much further right it steered
+    worst: list[Stretch]
 
     @property
     def sentences(self) -> list[str]:
@@ -50,9 +68,11 @@ class Diagnosis:
             said.append(f"It steers too {amount}: {self.gain:.0%} of what the teacher does.")
         if (self.late_s or 0) >= LATE_S:
             said.append(f"It steers late: {self.late_s:.2f} s after the teacher.")
-        if abs(self.bias) > max(ASIDE * self.reach, 2 * _LEAST_REACH):
+        if self.pulls:
             said.append(f"It pulls to one side: {abs(self.bias):.2f} to the {'right' if self.bias > 0 else 'left'}.")
-        said = said or ["Its steering matches the teacher's in strength, timing and balance."]
+        if said and self.drives:
+            said.append("It drives all the same. Some of that may be the teacher's own wandering, which it corrects.")
+        said = said or ["It steers about as much as the teacher, in time, and to neither side."]
         for name, bend in self.bends.items():
             if bend.fails:
                 left = f", and leaves the path {bend.interventions} time(s) in the replay" * bool(bend.interventions)
@@ -60,15 +80,10 @@ class Diagnosis:
                 said.append(f"It fails {where}: it steers {bend.network:+.2f} for {bend.teacher:+.2f}{left}.")
         return said
 
-    @property
-    def ranges(self) -> list[str]:
-        """The worst stretches, as `review` takes them."""
-        return [f"{start:.1f}:{end:.1f}" for start, end, _ in self.worst]
-
     def as_dict(self) -> dict[str, Any]:
         figures = {"gain": self.gain, "late_s": self.late_s, "bias": self.bias}
         bends = {name: bend._asdict() for name, bend in self.bends.items()}
-        return {"diagnosis": self.sentences, **figures, "bends": bends, "worst": self.ranges}
+        return {"diagnosis": self.sentences, **figures, "bends": bends, "worst": list(map(str, self.worst))}
 
 
 def _correlation(a: Array, b: Array) -> float:
@@ -87,20 +102,23 @@ def _lag(teacher: Array, network: Array, segment: Array, most: int) -> tuple[int
     return best, pairs(best)
 
 
-def _worst(errors: Array, seconds: Array, rate_hz: float) -> list[tuple[float, float, float]]:
+def _worst(errors: Array, seconds: Array, rate_hz: float) -> list[Stretch]:
     runs = np.split(np.abs(errors), np.flatnonzero(np.diff(seconds) > 1.5 / rate_hz) + 1)
     size = np.concatenate([uniform_filter1d(run, round(STRETCH_S * rate_hz) or 1, mode="constant") for run in runs])
-    found: list[tuple[float, float, float]] = []
+    found: list[Stretch] = []
     while len(found) < WORST and size.max() >= 0:
         apart = np.abs(seconds - seconds[size.argmax()])
         near = apart <= STRETCH_S / 2
-        found.append((seconds[near][0].item(), seconds[near][-1].item() + 1 / rate_hz, errors[near].mean().item()))
+        start, last = seconds[near][[0, -1]].tolist()
+        found.append(Stretch(start, last + 1 / rate_hz, np.abs(errors[near]).mean().item(), errors[near].mean().item()))
         size[apart <= STRETCH_S + 1 / rate_hz] = -1
-    return found
+    return sorted(found, key=lambda stretch: -stretch.error)
 
 
-def diagnose(teacher: Array, network: Array, seconds: Array, segment: Array, rate_hz: float, lost: Array) -> Diagnosis:
-    """Steering is from straight ahead, positive right. `lost` has the frame of each intervention in the replay."""
+def diagnose(
+    teacher: Array, network: Array, seconds: Array, segment: Array, rate_hz: float, replay: Replay | None
+) -> Diagnosis:
+    """Steering is from straight ahead, positive right."""
     cuts = np.flatnonzero(np.diff(segment)) + 1
     teacher, network = (
         np.concatenate([gaussian_filter1d(run, SMOOTHING_S * rate_hz) for run in np.split(each, cuts)])
@@ -111,14 +129,18 @@ def diagnose(teacher: Array, network: Array, seconds: Array, segment: Array, rat
     follows = _correlation(teacher[rows], network[rows + lag]) >= FOLLOWS
     gain, bias = np.polyfit(teacher[rows], network[rows + lag], 1).tolist() if follows else (None, None)
 
+    errors = network - teacher
+    bias = float(errors.mean()) if bias is None else bias
+    chance = np.std(errors if gain is None else network[rows + lag] - gain * teacher[rows])
+    pulls = abs(bias) > max(ASIDE * reach, 3 * _LEAST_REACH, float(chance))
+
+    lost, drives = (replay.lost, replay.passed) if replay else (rows[:0], False)
     kinds, bends = np.digitize(teacher / reach, _EDGES), {}
     for kind, name in enumerate(BENDS):
         if (here := kinds == kind).sum() >= min(rate_hz, len(kinds) / 10):
             wanted, given, count = float(teacher[here].mean()), float(network[here].mean()), int(here[lost].sum())
             off = abs(given - wanted) > max(0.4 * abs(wanted), 0.2 * reach, 2 * _LEAST_REACH)
             often = count >= 3 and count > 1.5 * len(lost) * here.mean()
-            bends[name] = Bend(int(here.sum()), wanted, given, count, bool(off or often))
-    errors = network - teacher
+            bends[name] = Bend(int(here.sum()), wanted, given, count, bool((off or often) and not drives))
     late_s = lag / rate_hz if follows else None
-    bias = float(errors.mean()) if bias is None else bias
-    return Diagnosis(gain, late_s, bias, reach, bends, _worst(errors, seconds, rate_hz))
+    return Diagnosis(gain, late_s, bias, pulls, reach, drives, bends, _worst(errors, seconds, rate_hz))

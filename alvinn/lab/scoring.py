@@ -78,7 +78,7 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None)) ->
     teacher, network = (
         (each - (taught.vehicle.centre if taught else 0)) * side for each in (kept.steering, played.steering)
     )
-    diagnosis = diagnose(teacher, network, rows / rate_hz, kept.segment, rate_hz, driven.lost if driven else rows[:0])
+    diagnosis = diagnose(teacher, network, rows / rate_hz, kept.segment, rate_hz, driven)
     return Score(
         time=rows / rate_hz,
         recorded=kept.steering,
@@ -98,7 +98,7 @@ def plot_score(result: Score, output: Output) -> None:
     time = np.where(steps > 1.5 * np.nanmin(steps, initial=np.inf), np.nan, result.time)  # no line across a gap
     along.plot(time, result.recorded, color=ORANGE, linewidth=1, label="recorded")
     along.plot(time, result.predicted, color=BLUE, linewidth=1.2, label="predicted")
-    for rank, (start, end, _) in enumerate(result.diagnosis.worst):
+    for rank, (start, end, *_) in enumerate(result.diagnosis.worst):
         along.axvspan(start, end, color="0.88", zorder=0, label=None if rank else "worst stretches")
     along.axhline(result.constant, color="grey", linestyle="--", linewidth=1, label="constant")
     along.set(xlabel="time (s)", ylabel="steering (right is positive)", ylim=(-1.05, 1.05))
