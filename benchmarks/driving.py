@@ -104,6 +104,15 @@ def rival(seed: int) -> Rows:
             yield f"{conditions}: {name}, no hand-backs", report
 
 
+def going_on(seed: int) -> Rows:
+    """Without the old recording."""
+    for old, new in zip(ROADS, (*ROADS[2:], *ROADS[:2]), strict=True):
+        lesson = alvinn.record(new, "novice", seed=seed + 1)
+        pilot = alvinn.train(lesson, seed, start_from=taught(seed, "novice")[old])
+        for road in (old, new):
+            yield f"{old}, then {new}: on {road}, with kicks", drive(pilot, road, 10, seed, kicks=True)
+
+
 def live(seed: int) -> Rows:
     for road in ROADS:
         lesson = alvinn.record(road, "novice", 60, seed)
@@ -139,7 +148,8 @@ def takeovers(seed: int) -> Rows:
 
 
 SECTIONS = {
-    f.__name__: f for f in (own_road, route, weather, left_out, hard, long_haul, fast, late, rival, live, takeovers)
+    f.__name__: f
+    for f in (own_road, route, weather, left_out, hard, long_haul, fast, late, rival, going_on, live, takeovers)
 }
 
 

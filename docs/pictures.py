@@ -5,9 +5,20 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pygame
+from PIL import Image
 
+import alvinn
+from alvinn.cockpit.canvas import Canvas
+from alvinn.cockpit.playback import Playback
+from alvinn.cockpit.player import Footage
 from alvinn.lab.figures import as_png, new_figure
+from alvinn.pilot.playing import play
+from sim.camera import Camera
 from sim.defaults import CLEAR, CONDITIONS, ROADS
+from sim.drivers import scripted
+from sim.loop import LOST_M, Drive
+from sim.render import Renderer
 from sim.scene import Scene
 from sim.world import World
 
@@ -33,6 +44,20 @@ def film(folder: Path) -> None:
     subprocess.check_call([sys.executable, "-m", "alvinn", "watch", *models, *options, "--video", DOCS / "drive.gif"])
 
 
+def playback() -> None:
+    """The simulator's road through a larger camera, as if it were someone's own footage."""
+    world, images, steering = World(Scene("two-lane", 2, conditions="scenery")), [], []
+    renderer, drive = Renderer(world.scene, Camera(120, 160)), Drive(world, scripted("novice", world), LOST_M)
+    for _ in range(900):
+        images.append(renderer.draw(world.pose)[0])
+        steering.append(drive.tick().steering[0])
+    recording = alvinn.Recording.from_arrays(images, steering)
+    footage = Footage("two-lane", recording, play({alvinn.train(recording): recording}))
+    Playback(footage, 200 + int(np.argmax(steering[200:700]))).draw(canvas := Canvas(pygame.Surface((880, 495), 0, 32)))
+    Image.fromarray(pygame.surfarray.array3d(canvas.surface).swapaxes(0, 1)).save(DOCS / "playback.jpg", quality=85)
+
+
 if __name__ == "__main__":
     contact_sheet()
+    playback()
     film(Path(sys.argv[1] if sys.argv[1:] else "demo"))
