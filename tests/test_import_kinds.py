@@ -63,6 +63,8 @@ def at(i, form):
         (",frame_no,steer_cmd,pilot_steer,yaw", lambda i, s: f"{i + 9},{i:04d},{s},{-s},{i % 5}"),
         ("wheel angle (deg),left,right", lambda i, s: f"{-30 * s},{50 + i},{50 - i}"),
         ("file,angular.z,linear.x", lambda i, s: f"img/{i}.png,{-2.8 * s},0.2"),
+        ("# image steering throttle", lambda i, s: f"img/{i}.png {s} 0.3"),
+        ("", lambda i, s: json.dumps({"file": f"{i}.png", "control": {"steer": s}})),
         ("file,angle", lambda i, s: f"img/{i}.png,{0.5 + s / 2}"),
         ("file,servo", lambda i, s: f"img/{i}.png,{90 - 40 * s}"),
         ("file,steering_pwm", lambda i, s: f"img/{i}.png,{1500 + 400 * s:.0f}"),
@@ -108,7 +110,8 @@ def test_any_clock(drive, clock):
     ("column", "values"),
     [
         ("throttle", (1503, 1600, 1400)),
-        ("esc", (1000, 1180, 1000)),
+        ("esc", (1000, 1500, 1000)),
+        ("manual", (0, 1, 0)),
         ("throttle_pwm", (370, 400, 340)),
         ("speed", (1500, 1560, 1450)),
         ("Drive Mode", ("AUTO", "Manual", "cruise")),
@@ -181,6 +184,7 @@ def film(drive, path, rate_hz=20):
         ("a.mp4", "frame_index,steering", lambda i, s: f"{i},{s}\n{i},0.9", 20),
         ("a.mkv", "steering", lambda i, s: f"{s}", 20),
         ("a.mov", "time,steering", lambda i, s: "\n".join(f"{1767600000 + i / 20 + k / 60},{s}" for k in range(3)), 20),
+        ("a.mp4", "index,time,steering", lambda i, s: f"{2 * i},{i / 20},{s}\n{2 * i + 1},{i / 20 + 0.025},{s}", 20),
         ("a.h264", "t,angle", lambda i, s: f"{i / 10},{s}", 10),
     ],
 )
@@ -191,6 +195,32 @@ def test_a_video_with_its_log(drive, video, header, row, rate_hz):
         check(imported := import_recording(path), drive, rate_hz)
     for index in (45, 3, 27):
         assert np.abs(imported.whole(index) - drive.frames[index].astype(int)).mean() < 2
+
+
+def test_one_log_for_two_videos(drive):
+    for name, rows in (("a", slice(30)), ("b", slice(30, N))):
+        film(drive[rows], f"log/{name}.mp4")
+    lines = (f"{'ab'[i // 30]}.mp4,{i % 30},{s}" for i, s in enumerate(drive.steering))
+    Path("log/log.csv").write_text("\n".join(["video,frame,steering", *lines]))
+    check(import_recording("log"), drive)
+    check(import_recording("log/b.mp4"), drive, rows=slice(30, N))
+
+
+@pytest.mark.parametrize("kind", ["sidecars", "lines", "keyed", "columns", "order"])
+def test_json_shapes_a_file_for_each_picture_and_rows_in_order(drive, kind):
+    names = [f"{1700000000 + i / 20}" for i in range(N)]
+    write(drive, "time,ax,angle", lambda i, s: f"{i},0,{-s}", lambda i: f"{names[i]}.png", "log/imu.csv")
+    steering, files = drive.steering.tolist(), [f"{name}.png" for name in names]
+    texts = {
+        "sidecars": {f"{name}.json": json.dumps({"steer": s}) for name, s in zip(names, steering, strict=True)},
+        "lines": {f"{name}.txt": f"{s} 0.3" for name, s in zip(names, steering, strict=True)},
+        "keyed": {"log.json": json.dumps(dict(zip(files, steering, strict=True)))},
+        "columns": {"log.json": json.dumps({"car": "mine", "files": files, "steering": steering})},
+        "order": {"imu.csv": "\n".join(map(str, ["steering", *steering]))},
+    }
+    for name, text in texts[kind].items():
+        Path("log", name).write_text(text)
+    check(import_recording("log"), drive)
 
 
 def test_a_log_that_does_not_fit_its_video_is_refused(drive):

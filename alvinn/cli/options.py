@@ -14,6 +14,7 @@ from sim.errors import InputError
 T = TypeVar("T")
 ROAD_HELP = f"{', '.join(ROADS)} or a TOML file. A comma list makes a route that changes type."
 CONDITIONS_HELP = f"{CLEAR}, {HARD}, or a comma list of {', '.join(CONDITIONS)}."
+NO_CONFIDENCE = "This model has no confidence, so it hands back only a blank or frozen camera, however lost it is."
 
 Road = Annotated[str, Option(help=ROAD_HELP)]
 Conditions = Annotated[str, Option(help=CONDITIONS_HELP)]

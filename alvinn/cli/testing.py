@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 
 from alvinn.cli.options import (
     CONDITIONS_HELP,
+    NO_CONFIDENCE,
     ROAD_HELP,
     Delay,
     Force,
@@ -201,6 +202,6 @@ def score(
     result = scoring.score(seen, rows)
     scoring.plot_score(result, path)
     _show_score(terminal, result)
-    terminal.say(f"Plotted in {path}")
+    terminal.say(*[NO_CONFIDENCE] * (not pilots[0].calibration), f"Plotted in {path}")
     terminal.suggest("review", on, "--model", models[0], "--at", result.diagnosis.worst[0])
     terminal.result(result.as_dict() | {"plot": str(path)})

@@ -30,6 +30,7 @@ WARNING: Colour = (240, 228, 66)
 def _font(pixels: int, bold: bool) -> pygame.font.Font:
     """DejaVu Sans, which comes with Matplotlib and has arrows and accents."""
     pygame.font.init()
+    pygame.register_quit(_font.cache_clear)
     spec = find_spec("matplotlib")
     fonts = Path(spec.origin if spec and spec.origin else "").parent / "mpl-data" / "fonts" / "ttf"
     return pygame.font.Font(fonts / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"), pixels)

@@ -34,12 +34,12 @@ def _stop(recording: Recording, seconds: float) -> Array:
     return _before(recording, np.flatnonzero(moving[:-1] & ~moving[1:]) + 1, seconds) & moving
 
 
-# Each rule with its usual value.
-RULES: dict[str, tuple[Callable[[Recording, float], Array], float]] = {
-    "slow": (_slow, 0.5),
-    "takeover": (_takeover, 2.0),
-    "stop": (_stop, 2.0),
-    "sharp": (lambda recording, steering: np.abs(recording.steering) >= steering, 0.99),
+# Each rule with its usual value and its greatest.
+RULES: dict[str, tuple[Callable[[Recording, float], Array], float, float]] = {
+    "slow": (_slow, 0.5, 1),
+    "takeover": (_takeover, 2.0, 60),
+    "stop": (_stop, 2.0, 60),
+    "sharp": (lambda recording, steering: np.abs(recording.steering) >= steering, 0.99, 1),
 }
 
 
@@ -61,13 +61,13 @@ def marked(option: str, text: str, recording: Recording) -> list[range]:
     if not name.isalpha():
         return [seconds_range(option, text, recording)]
     try:
-        rule, usual = RULES[name]
+        rule, usual, most = RULES[name]
         number = float(value or usual)
     except (KeyError, ValueError) as error:
         raise InputError(
             f"{option} must be seconds as START:END, or one of the rules {', '.join(RULES)} with perhaps a number, "
             f"such as slow:0.3; not '{text}'"
         ) from error
-    check_range(f"the number after {name}", number, 0, 3600)
+    check_range(f"the number after {name}", number, 0, most)
     edges = np.flatnonzero(np.diff(rule(recording, number), prepend=False, append=False))
     return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]

@@ -142,7 +142,8 @@ def _assemble(container: Container, crop: Crop | None, given: ImportOptions, pro
     try:
         settled = units.settle(logged, layout, given, trial, geometry, notes.append)
     except InputError as error:
-        raise InputError(f"{container.path}: {error}") from error
+        guesses = "".join(f". {note}" for note in notes if "for the steering" in note)
+        raise InputError(f"{container.path}: {error}{guesses}") from error
     options = replace(
         given,
         format=layout.name,

@@ -24,9 +24,10 @@ def is_possible(step_s: float) -> bool:
 
 
 def in_order(times: Array) -> Array:
-    """The rows in the order of their times, if they are newest first or shuffled."""
-    steps = np.diff(times[np.isfinite(times)])
-    return np.argsort(times, kind="stable") if (steps < 0).sum() > (steps > 0).sum() / 2 else np.arange(len(times))
+    """The rows in the order of their times, if they are newest first or shuffled, and it is a clock at all."""
+    steps, order = np.diff(times[np.isfinite(times)]), np.argsort(times, kind="stable")
+    disordered = (steps < 0).sum() > (steps > 0).sum() / 2
+    return order if disordered and is_possible(usual_step(in_seconds(times[order])[0])) else np.arange(len(times))
 
 
 def in_seconds(times: Array) -> tuple[Array, float]:

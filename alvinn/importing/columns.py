@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from alvinn.importing.cells import numbers, time_in
 from alvinn.importing.containers import IMAGE
+from alvinn.importing.layouts import NAMED
 from alvinn.importing.tables import Table, is_data, plain_name
 from sim.arrays import Array
 from sim.errors import InputError
@@ -23,6 +25,7 @@ NAMES = {
     "(t|ts)(s|ms|us|ns|micro|sec)?|secs?|seconds|ms|us|ns|mil|date|epoch|ticks|zeit",
     "mode": "usermode (drive|driving|control|pilot)?mode driver|pilot|controller|control|source",
     "autopilot": "(is)?(auto|autopilot|autonomous|ai|engaged)(on|active|enabled|mode)?",
+    "valid": "(is)?(valid|keep|kept|manual|human|recording)",
     "deleted": "(is)?(erased|deleted|removed|excluded?|ignored?|skip|discard(ed)?)",
     "segment": "segment (session|episode|run)(id|no|number)?",
     "camera": "(cam|camera|sensor)(id|name)?|frameid|topic",
@@ -116,17 +119,23 @@ def _by_content(table: Table, roles: Roles, free: Sequence[int], told: dict[str,
         if not (rises and np.mean(steps > 0) > 0.9 and values.max() > 1):
             measured[index] = values
             varied += [index] * bool(steps.any() and not rises)
-        elif (role := "image" if np.median(steps) == 1 else "time") not in roles | told and not table.names[index]:
+        elif (role := "image" if np.median(steps) in range(1, 8) else "time") not in roles | told and not table.names[
+            index
+        ]:
             roles[role] = index
-    varied = varied or list(measured)[:1] * (not any(table.names))
+    varied = varied or list(measured)[:1] * (
+        table.layout is not NAMED and not any(table.names[index] for index in measured)
+    )
     signed = [index for index in varied if 0.15 < np.mean(measured[index][measured[index] != 0] < 0) < 0.85]
+    if not signed and (negative := [index for index in varied if measured[index].min() < 0]) not in ([], varied[:1]):
+        signed = sorted({*negative, *varied})  # a throttle that reverses, or steering that is mostly one way
     unnamed = not any(table.names[index] for index in varied)
     if len(varied) == 1 or (varied and unnamed and signed in ([], varied[:1])):
         roles["steering"] = steering = varied[0]
     elif unnamed and len(signed) == 1 and len(varied) == 2:
         roles["steering"] = steering = signed[0]
     else:
-        raise _ambiguous(table, "steering", varied or list(measured) * (not table.path.is_dir()))
+        raise _ambiguous(table, "steering", varied or list(measured) * (table.layout is not NAMED))
     rest = [i for i in measured if not table.names[i] and (i > steering or i in varied) and i != steering]
     if rest and "throttle" not in roles | told and _mostly(measured[rest[0]]):  # a brake is mostly 0
         roles["throttle"] = rest[0]
@@ -151,5 +160,11 @@ def map_columns(table: Table, told: dict[str, str]) -> Roles:
             roles[role] = found
     if "steering" not in roles:
         _by_content(table, roles, [index for index in everything if index not in roles.values()], told)
+    elif "steering" not in told and not table.layout.sign:
+        rivals = [index for index in everything if index not in roles.values()]
+        with suppress(InputError):
+            if (rival := _by_name(table, "steering", rivals)) is not None:
+                taken = f"It took {_label(table, roles['steering'])} for the steering, and not {_label(table, rival)}"
+                table.notes.append(f"{taken}; --columns overrides that.")
     _check_numbers(table, roles["steering"])
     return roles

@@ -11,6 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -30,9 +31,9 @@ MAX_SWELLING, FREE_BYTES = 100, 200 * 10**6  # pictures hardly compress, so what
 Member = tuple[str, int, Callable[[], IO[bytes] | None]]  # its name, its size, and how to open it
 
 
-def natural(name: str) -> list[tuple[str, int]]:
-    """A key that sorts 9.jpg before 10.jpg."""
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,40})", name)]
+def natural(name: str) -> list[tuple[str, Decimal]]:
+    """A key that sorts 9.jpg before 10.jpg, and 1.05.jpg before 1.1.jpg."""
+    return [(text, Decimal(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*(?:(?<=\d)\.\d+)?)", name)]
 
 
 def is_log(path: Path) -> bool:

@@ -23,7 +23,7 @@ class Layout(NamedTuple):
 
 
 PLAIN = Layout("plain CSV")
-NAMES = Layout("folder of named pictures")
+NAMED = Layout("folder of named pictures")
 TUB_V1 = Layout("Donkey Car tub v1", usual_rate_hz=20, crop=(0.35, 1.0, 0.0, 1.0), sign=1)
 TUB_V2 = TUB_V1._replace(name="Donkey Car tub v2")
 
@@ -42,6 +42,7 @@ KNOWN = (
     Layout("Udacity rover log", header="path steerangle xposition yposition", sign=-1, full_lock=15),
     Layout("log of AirSim", header="steering gear imagefile|imagename", sign=1),
     Layout("log of ROS Twist messages", header=".*angularz !.*(steer|lenk).* !angle", sign=-1),
+    Layout("log of ROS Ackermann messages", header=".*drivesteeringangle", sign=-1),
     Layout("DeepPicar log", header="tsmicro frame wheel", usual_rate_hz=20, sign=1),
     Layout(
         "dashcam data.txt",

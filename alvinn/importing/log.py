@@ -10,16 +10,18 @@ import numpy as np
 
 from alvinn.importing import clock
 from alvinn.importing.cells import flag, numbers, time_in, time_in_name
-from alvinn.importing.columns import CENTRE, NoLogError, Roles, map_columns
-from alvinn.importing.containers import IMAGE, VIDEO, Container
+from alvinn.importing.columns import CENTRE, Roles, map_columns
+from alvinn.importing.containers import IMAGE, Container
 from alvinn.importing.layouts import Layout
-from alvinn.importing.pictures import MISSING, Shot, locate
+from alvinn.importing.pairing import pair
+from alvinn.importing.pictures import Shot
 from alvinn.importing.tables import Table, plain_name
 from alvinn.importing.units import from_neutral, neutral_of, without_dropouts
 from sim.arrays import Array
 from sim.errors import InputError
 
 BROKEN, NO_STEERING, DELETED = "broken line", "no steering value", "deleted"
+NOT_VALID = "marked as not to be used"
 AUTOPILOT, OTHER_CAMERA = "steered by an autopilot", "another camera"
 _PERSON = re.compile(r"user|human|man(ual|uell)?|person|tele\w*|joy\w*|rc|remote|keyboard|expert|novice|unknown")
 _MACHINE = re.compile(r"local.*|auto.*|.*pilot|net.*|neural.*|ai|c?nn|model|policy|agent|self.*|robot|computer")
@@ -38,6 +40,7 @@ class Log:
     step_s: float  # the usual one; NaN with no clock
     ends: Array  # whether a new segment starts with each row
     other_cameras: int  # rows
+    sure: bool  # of which picture goes with which row
     notes: list[str]
 
 
@@ -87,89 +90,6 @@ def _by_autopilot(table: Table, roles: Roles) -> Array:
     return np.asarray(engaged | np.isin(modes, list(machines)))
 
 
-def _video_of(container: Container, log: Path) -> Path | None:
-    """The only one, or else the one with the log's own name or numbers."""
-    if container.named and VIDEO.search(container.named.name):
-        return container.named
-    videos = container.files(log.parent, VIDEO)
-    videos = videos or [
-        video for folder in container.listing(log.parent)[0] for video in container.files(folder, VIDEO)
-    ]
-    same = [video for video in videos if video.stem == log.stem]
-    same = same or [video for video in videos if re.findall(r"\d+", video.stem) == re.findall(r"\d+", log.stem)]
-    if len(videos := same or videos) > 1:
-        raise InputError(f"{log} could go with {videos[0]} or {videos[1]}; name the video")
-    return videos[0] if videos else None
-
-
-def _by_time(log: Path, times: Array, shown: Array, what: str) -> Array:
-    """For each picture, the row that was newest when it was taken; −1 where the log had not begun, or had ended."""
-    known = np.flatnonzero(np.isfinite(times))
-    if len(known) < 2 or not np.isfinite(shown).all():
-        raise InputError(
-            f"{log} has {len(times)} rows for the {len(shown)} pictures of {what}, and nothing to pair them by; "
-            "use `import` with --columns image=NAME for a column of frame numbers or names, or time=NAME"
-        )
-    logged = np.maximum.accumulate(times[known])
-    length, slack = float(np.ptp(shown)), max(0.02 * float(np.ptp(shown)), clock.GAP_S)
-    if not (logged[0] < shown[-1] and shown[0] < logged[-1] and np.ptp(logged) < 2 * length + slack):
-        if abs(np.ptp(logged) - length) > slack:  # on different clocks, they can only be taken to start together
-            raise InputError(
-                f"{log} lasts {np.ptp(logged):.1f} s but {what} {length:.1f} s, so its rows cannot be paired with the "
-                "pictures; add a column of frame numbers"
-            )
-        logged = logged - logged[0] + shown[0]
-    newest = np.searchsorted(logged, shown + np.median(np.diff(logged)).clip(0, 0.1) / 2) - 1
-    return np.where((newest < 0) | (shown > logged[-1] + clock.GAP_S), -1, known[newest])
-
-
-def _reel(container: Container, log: Path) -> tuple[list[Shot], Array, str]:
-    """The pictures beside a log that names none, in order, with their times: a video's, or a folder's."""
-    if path := _video_of(container, log):
-        from alvinn.importing.video import Video
-
-        video = Video(path)
-        return [Shot(str(path), frame, video) for frame in range(len(video.times))], video.times, str(path)
-    folders = [
-        files for each in (log.parent, *container.listing(log.parent)[0]) if (files := container.files(each, IMAGE))
-    ]
-    if not (files := max(folders, key=len, default=[])) or sum(2 * len(each) > len(files) for each in folders) > 1:
-        raise NoLogError(
-            f"{log}: no row names an image file, and no video or one folder of images lies beside it; "
-            "it must be CSV or JSON, saved as UTF-8"
-        )
-    times, _ = clock.in_seconds(np.array([time_in_name(file.name) for file in files]))
-    return [Shot(str(file)) for file in files], times, str(files[0].parent)
-
-
-def _pair(container: Container, table: Table, ids: list[str], times: Array) -> tuple[Array, list[Shot], Array]:
-    """Each frame's row, picture and time: by its name or number, else in order if they are as many, else by time."""
-    rows, named = np.arange(len(ids)), any(map(IMAGE.search, ids))
-    if table.path.is_dir() or named or (any(ids) and not _video_of(container, table.path)):
-        shots = locate(container, table.path, ids)
-        if table.path.is_dir() or named or 2 * sum(shot.fault != MISSING for shot in shots) > len(shots):
-            return rows, shots, times
-    reel, shown, what = _reel(container, table.path)
-    frames = numbers(ids)
-    if reel and reel[0].video and np.isfinite(frames).any() and not (np.nan_to_num(frames) % 1).any():
-        # Frames count from 0 or 1, or from wherever the camera's own counter stood.
-        first = np.nanmin(frames)
-        frames = frames - first * (first <= 1 or np.nanmax(frames) - first + 1 == len(reel))
-        rows = rows[np.diff(frames, prepend=np.nan) != 0]  # a log may be quicker than its camera
-    elif abs(len(sound := rows[[bool(row) for row in table.rows]]) - len(reel)) <= 1 or len(rows) == len(reel):
-        frames = np.where(np.isin(rows, sound), np.cumsum(np.isin(rows, sound)) - 1, -1)
-        frames = rows if len(rows) == len(reel) else frames
-        table.notes.append(f"Its rows were paired with the pictures of {what} in order.")
-    else:
-        rows = _by_time(table.path, times, shown, what)
-        table.notes.append(f"Its rows were paired with the pictures of {what} by their times.")
-        return rows[rows >= 0], [shot for shot, row in zip(reel, rows, strict=True) if row >= 0], shown[rows >= 0]
-    inside = (frames[rows] >= 0) & (frames[rows] < len(reel))
-    chosen = np.where(inside, frames[rows], 0).astype(int)
-    shots = [reel[frame] if there else Shot(fault=MISSING) for frame, there in zip(chosen, inside, strict=True)]
-    return rows, shots, times[rows] if np.isfinite(times).any() or not reel else np.where(inside, shown[chosen], np.nan)
-
-
 def _motion(table: Table, speed: Array, throttle: Array) -> tuple[Array, Array]:
     if neutral_of(speed) >= 1000 and np.isnan(throttle).all():  # what it calls speed is the motor's pulse
         speed, throttle = throttle, speed
@@ -197,7 +117,9 @@ def read_log(container: Container, whole: Table, told: dict[str, str]) -> Log:
     times, unit = clock.in_seconds(times[order])
     if unit != 1 and not table.layout.sign:
         table.notes.append(f"Its clock was taken to count in units of {unit:g} s.")
-    rows, shots, times = _pair(container, table, column("image"), times)
+    name = plain_name(table.names[roles["image"]]) if "image" in roles else ""
+    only_counts = "image" not in told and not re.search("frame|im(a)?g|pic|photo|file", name)
+    rows, shots, times, sure = pair(container, table, column("image"), times, only_counts)
     step_s = clock.usual_step(times)
 
     steering = without_dropouts(numbers(column("steering")))
@@ -205,6 +127,7 @@ def read_log(container: Container, whole: Table, told: dict[str, str]) -> Log:
     named = "image" in roles and any(map(IMAGE.search, column("image")))
     causes = {
         DELETED: list(map(flag, column("deleted"))),
+        NOT_VALID: [cell != "" and not flag(cell) for cell in column("valid")],
         BROKEN: [len(row) <= needed or (named and not IMAGE.search(row[roles["image"]])) for row in table.rows],
         AUTOPILOT: _by_autopilot(table, roles),
         NO_STEERING: np.isnan(steering),
@@ -216,5 +139,5 @@ def read_log(container: Container, whole: Table, told: dict[str, str]) -> Log:
     speed, throttle = _motion(table, numbers(column("speed"))[rows], numbers(column("throttle"))[rows])
     others = len(whole.rows) - len(table.rows)
     return Log(
-        table.path, table.layout, shots, steering[rows], speed, throttle, times, step_s, ends, others, table.notes
+        table.path, table.layout, shots, steering[rows], speed, throttle, times, step_s, ends, others, sure, table.notes
     )

@@ -59,9 +59,10 @@ def _folder_of(container: Container, log: Path, written: Sequence[str], keys: se
     def count(folder: Path) -> int:
         return len(keys & _keys(container.listing(folder)[1], bare).keys())
 
-    def likeness(folder: Path) -> tuple[int, int, bool]:
+    def likeness(folder: Path) -> tuple[int, bool, int, bool]:
         same = (a.lower() == b.lower() for a, b in zip(folder.parts[::-1], written[::-1], strict=False))
-        return sum(takewhile(bool, same)), count(folder), bool(_USUAL_FOLDER.fullmatch(folder.name))
+        namesake = log.stem == folder.name or re.findall(r"\d+", log.stem) == re.findall(r"\d+", folder.name) != []
+        return sum(takewhile(bool, same)), namesake, count(folder), bool(_USUAL_FOLDER.fullmatch(folder.name))
 
     home = log if log.is_dir() else log.parent
     direct = Path(os.path.realpath(home.joinpath(*written)))

@@ -10,7 +10,7 @@ from alvinn.importing.columns import NoLogError
 from alvinn.importing.containers import ARCHIVE, IMAGE, TABLE, VIDEO, Container
 from alvinn.importing.layouts import KNOWN
 from alvinn.importing.log import Log, read_log
-from alvinn.importing.tables import check_length, of_names, read_table
+from alvinn.importing.tables import by_video, check_length, of_names, of_sidecars, read_table
 from alvinn.importing.tubs import read_tub
 from alvinn.importing.units import ONE_BEND
 from sim.errors import InputError
@@ -21,27 +21,35 @@ _TUBS_OWN = ("manifest.json", "meta.json")
 class _Search:
     def __init__(self, container: Container, told: dict[str, str]) -> None:
         self.container, self._read = container, partial(read_log, container, told=told)
-        self.refusals: list[InputError] = []
+        self.refusals: list[InputError] = []  # of what was meant for a log
+        self.others: list[InputError] = []
 
-    def _of_tables(self, paths: list[Path]) -> Iterator[Log]:
+    def _of_tables(self, paths: list[Path]) -> list[Log]:
+        if paths and (sidecars := of_sidecars(paths[0].parent, paths)):
+            return [self._read(sidecars)]
+        logs = []
         for path in [path for path in paths if any(path.name == known.file for known in KNOWN)] or paths:
             try:
-                yield self._read(read_table(path))
+                logs += list(map(self._read, by_video(read_table(path))))
             except InputError as error:
-                if path.suffix.lower() in (".csv", ".tsv") or not isinstance(error, NoLogError):
-                    self.refusals.append(error)
+                meant = path.suffix.lower() in (".csv", ".tsv") or not isinstance(error, NoLogError)
+                (self.refusals if meant else self.others).append(
+                    type(error)(error)
+                )  # its traceback would keep the archive
+        return [log for log in logs if log.sure] or logs  # a log of some other sensor names no pictures
 
     def beside(self, video: Path) -> list[Log]:
         tables = self.container.files(video.parent, TABLE)
         digits = [path for path in tables if [*filter(str.isdigit, path.stem)] == [*filter(str.isdigit, video.stem)]]
-        return list(self._of_tables([path for path in tables if path.stem == video.stem] or digits or tables))
+        logs = self._of_tables([path for path in tables if path.stem == video.stem] or digits or tables)
+        return [log for log in logs if any(shot.file == str(video) for shot in log.shots)]
 
     def logs(self, folder: Path) -> Iterator[Log]:
         """What lies below a log belongs to it."""
         tub = read_tub(self.container, folder)
         if tub and not tub.rows:
             self.refusals.append(NoLogError(f"{folder} is a tub with no records. {' '.join(tub.notes)}".strip()))
-        found = [self._read(tub)] if tub and tub.rows else list(self._of_tables(self.container.files(folder, TABLE)))
+        found = [self._read(tub)] if tub and tub.rows else self._of_tables(self.container.files(folder, TABLE))
         yield from found
         for inner in () if found else self.container.listing(folder)[0]:
             yield from self.logs(inner)
@@ -75,7 +83,7 @@ def find_logs(container: Container, told: dict[str, str]) -> tuple[list[Log], li
     """The logs, and a note on each table that was passed over."""
     search, named = _Search(container, told), container.named
     if named and named.name not in _TUBS_OWN and not VIDEO.search(named.name):
-        return [read_log(container, read_table(named), told)], []
+        return [read_log(container, table, told) for table in by_video(read_table(named))], []
     logs, rows = [], 0
     for log in search.beside(named) if named and VIDEO.search(named.name) else search.logs(container.root):
         logs.append(log)
@@ -88,7 +96,7 @@ def find_logs(container: Container, told: dict[str, str]) -> tuple[list[Log], li
     if not logs:
         raise min(search.refusals, key=lambda error: isinstance(error, NoLogError), default=None) or InputError(
             f"{container.path} has no log of steering with it: a Donkey Car tub, a CSV or JSON file, or pictures with "
-            "the steering in their names"
+            f"the steering in their names{''.join(f'. {error}' for error in search.others[:1])}"
         )
     if len(logs) > 1:
         _check_alike(logs)

@@ -7,20 +7,21 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from alvinn.data.store import MAX_FRAMES
 from alvinn.importing.cells import STAMP, UUID, number, time_in
-from alvinn.importing.containers import IMAGE
-from alvinn.importing.layouts import KNOWN, NAMES, PLAIN, Layout
+from alvinn.importing.containers import IMAGE, VIDEO
+from alvinn.importing.layouts import KNOWN, NAMED, PLAIN, Layout
 from sim.errors import InputError
 
 MAX_LOG_BYTES = 200_000_000
 MAX_COLUMNS = 1000
 _SAMPLE = 200  # lines are enough to tell how a log is written
+_FEWEST_SIDECARS = 10
 _SEPARATORS = ";\t|, "  # the comma is late: in a file with another separator it is a decimal comma
 DECIMAL_COMMAS = (
     "more fields than columns, as when decimal commas are also the separator; save it with decimal points or with "
@@ -36,6 +37,7 @@ class Table:
     rows: list[list[str]]  # a broken line has no cells
     lines: Sequence[int] = ()  # of each row, in a text file
     notes: list[str] = field(default_factory=list)
+    video: str = ""  # the one that its rows name
 
     def column(self, index: int) -> list[str]:
         return [row[index] if index < len(row) else "" for row in self.rows]
@@ -92,8 +94,25 @@ def _known(names: Iterable[str], rows: Sequence[list[str]] = ()) -> Layout:
     return PLAIN
 
 
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    inner = {f"{key}/{name}": v for key, each in record.items() if isinstance(each, dict) for name, v in each.items()}
+    return {key: value for key, value in record.items() if not isinstance(value, dict)} | inner if inner else record
+
+
+def _records_in(whole: dict[str, Any]) -> list[Any] | None:
+    """One JSON object may be keyed by picture, or hold a list of records, or a list for each column."""
+    if any(map(IMAGE.search, whole)):
+        return [
+            {"image": key} | (each if isinstance(each, dict) else {"steering": each}) for key, each in whole.items()
+        ]
+    lists = {key: each for key, each in whole.items() if isinstance(each, list) and each}
+    columns = {key: each for key, each in lists.items() if len(each) == max(map(len, lists.values()))}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return next((each for each in columns.values() if isinstance(each[0], dict)), rows)
+
+
 def of_records(path: Path, records: Sequence[object], layout: Layout | None = None) -> Table:
-    sound = [record if isinstance(record, dict) else {} for record in records]
+    sound = [_flat(record) if isinstance(record, dict) else {} for record in records]
     names = list(dict.fromkeys(name for record in sound for name in record))[:MAX_COLUMNS]
     rows = [["" if (cell := each.get(name)) is None else str(cell) for name in names] * bool(each) for each in sound]
     return Table(path, layout or _known(names), names, rows)
@@ -102,7 +121,9 @@ def of_records(path: Path, records: Sequence[object], layout: Layout | None = No
 def _by_pattern(path: Path, lines: Sequence[str], file: str) -> Table | None:
     for layout in (each for each in KNOWN if each.line and each.file == file):
         found = [re.fullmatch(layout.line, line[:1000].strip()) for line in lines]
-        if 2 * sum(map(bool, found)) > len(found):
+        angles = [abs(number(match["steering"])) for match in found if match]
+        # Others write the same lines with steering from −1 to 1.
+        if 2 * len(angles) > len(found) and not (layout.full_lock and len(angles) >= 30 and max(angles) <= 1):
             return of_records(path, [match and match.groupdict() for match in found], layout)
     return None
 
@@ -140,7 +161,14 @@ def _filled(cells: Sequence[str]) -> int:
 
 def _header_at(rows: Sequence[list[str]], width: int) -> int | None:
     """There may be a title above the header, and units or a rule below it."""
-    first = next((n for n, cells in enumerate(rows) if sum(map(is_data, cells)) >= min(width, 2)), 0)
+    first = next(
+        (
+            n
+            for n, cells in enumerate(rows)
+            if sum(map(is_data, cells)) >= min(width, 2) or any(map(IMAGE.search, cells))
+        ),
+        0,
+    )
     above = [n for n in range(first) if _filled(rows[n]) >= min(width, 2) and not any(map(is_data, rows[n]))]
     steers = [n for n in above if re.search("steer|angle", " ".join(rows[n]).lower())]
     return steers[-1] if steers else max(above, key=lambda n: len(plain_name("".join(rows[n]))), default=None)
@@ -159,6 +187,10 @@ def _delimited(path: Path, lines: dict[int, str]) -> Table:
     width = Counter(map(_filled, rows[:_SAMPLE][::-1])).most_common(1)[0][0] if rows else 0
     header = _header_at(rows[:_SAMPLE], width)
     names = [""] * width if header is None else rows[header]
+    if separator == " " and len(names) > width and not plain_name(names[0]):  # NumPy puts a # before its header
+        names = names[1:]
+    if separator == " " and len(names) > width:
+        raise InputError(f"{path} has {len(names)} words in its header for {width} columns; give each a one-word name")
     layout = _known(names, rows)
     if header is None:
         layout = next((each for each in KNOWN if each.file == path.name and 0 < len(each.columns) <= width), layout)
@@ -171,6 +203,8 @@ def _delimited(path: Path, lines: dict[int, str]) -> Table:
     table = Table(path, layout, names, [_three_cameras(c) if usual else c for c in kept.values()], list(kept))
     faults = []
     for row, cells in enumerate(table.rows):
+        if header is not None and sorted(cells) == sorted(names):
+            raise InputError(f"{path}, line {table.lines[row]}: the columns change their order; split the file there")
         wide = _filled(cells) > len(names)
         halves = separator == "," and header is None and "-0" in cells[:-1] and "." not in "".join(cells[1:])
         if halves or (wide and sum(bool(re.fullmatch(r"-?\d+([eE][-+]?\d+)?", cell)) for cell in cells) > 1):
@@ -185,8 +219,37 @@ def read_table(path: Path) -> Table:
     text = read_text(path)
     lines = {n: line for n, line in enumerate(text.split("\n"), 1) if line.strip()}
     if path.suffix.lower().endswith(("json", "jsonl")):
-        return of_records(path, parse_json(text, list) or [parse_json(line, dict) for line in lines.values()])
+        records = parse_json(text, list) or _records_in(parse_json(text, dict) or {})
+        return of_records(path, records or [parse_json(line, dict) for line in lines.values()])
     return _by_pattern(path, list(lines.values()), path.name) or _delimited(path, lines)
+
+
+def of_sidecars(folder: Path, paths: Sequence[Path]) -> Table | None:
+    """If there is a file of one record or one line for each picture, named like it."""
+    paths = [path for path in paths if path.suffix == paths[len(paths) // 2].suffix]
+    if len(paths) < _FEWEST_SIDECARS or paths[1].stat().st_size > 10_000:
+        return None
+    check_length(folder, len(paths))
+    if parse_json(text := read_text(paths[1]).strip(), dict):
+        records = [(path.stem, parse_json(read_text(path), dict)) for path in paths]
+        return of_records(folder, [record and {"id": stem} | record for stem, record in records])
+    if "\n" in text:
+        return None
+    rows = [[path.stem, *re.split(r"[\s;]+|,\s+|,(?=-?\d+\.)", read_text(path).strip())] for path in paths]
+    return Table(folder, PLAIN, ["image", *[""] * (len(rows[1]) - 1)], rows)
+
+
+def by_video(table: Table) -> list[Table]:
+    """A table for each video that its rows name; or itself."""
+    for index in range(len(table.names)):
+        if any(map(VIDEO.search, table.sample(index))):
+            parts: dict[str, list[list[str]]] = {}
+            for name, row in zip(table.column(index), table.rows, strict=True):
+                parts.setdefault(name, []).append(row)
+            return [
+                replace(table, rows=rows, lines=(), video=name) for name, rows in parts.items() if VIDEO.search(name)
+            ]
+    return [table]
 
 
 def of_names(folder: Path, names: Sequence[str]) -> Table:
@@ -210,7 +273,7 @@ def of_names(folder: Path, names: Sequence[str]) -> Table:
         else []
         for name, parts in zip(names, found, strict=True)
     ]
-    table = Table(folder, NAMES, ["image", *("".join(re.findall(r"[a-zA-Z]+", text)[-1:]) for text in before)], rows)
+    table = Table(folder, NAMED, ["image", *("".join(re.findall(r"[a-zA-Z]+", text)[-1:]) for text in before)], rows)
     for index in range(1, width + 1):  # a number that counts the frames need not come first
         counts = [number(cell) for cell in table.column(index) if cell]
         if len(set(counts)) == len(counts) and all(count.is_integer() or count > 1e6 for count in counts):

@@ -37,7 +37,8 @@ def neutral_of(throttle: Array) -> float:
     """What stands still, if that is not 0. Except for a radio's pulse, the log must start or end on it."""
     known = throttle[np.isfinite(throttle)]
     if _are_pulses(known):  # a motor with no reverse stands at the shortest pulse
-        return 1000 if np.mean(np.abs(known - 1000) < 25) > np.mean(np.abs(known - 1500) < 25) else 1500
+        low, middle = (np.abs(known - pulse) < 25 for pulse in (1000, 1500))
+        return 1000 if low[0] or (not middle[0] and (low[-1] or low.sum() > middle.sum())) else 1500
     for neutral in _NEUTRALS if known.size else ():
         off = np.abs(known / neutral - 1)
         if off.max() < 0.6 and min(off[0], off[-1]) < 0.005 < np.median(off):
@@ -46,7 +47,7 @@ def neutral_of(throttle: Array) -> float:
 
 
 def from_neutral(throttle: Array, neutral: float) -> Array:
-    share = (without_dropouts(throttle) - neutral) / (neutral / 3)
+    share = (throttle - neutral) / (neutral / 3) * (throttle != 0)
     return np.where(np.abs(share) < _DEAD_BAND, 0, share)
 
 
@@ -128,10 +129,17 @@ def settle(
             "higher values steer left"
         )
     units = Units(centre or 0, given.steering_scale or (sign or 1) / lock)
+    beyond = int((np.abs(units.steering(logged)) > OVERSHOOT).sum())
+    if beyond > 0.8 * len(logged) > 3:
+        raise InputError(
+            f"{span.partition(', and')[0]}, so (value − {units.centre:g}) × {units.scale:g} is nearly all beyond ±1; "
+            "use `import` with another --steering-centre and --steering-scale, or with neither"
+        )
+    if not (told or sign or given.steering_scale) and np.ptp(logged):
+        say("The pictures do not tell which side is right, so positive was taken to be; --steering-scale -1 swaps it.")
     if units != (0, 1):
         asked = given.steering_scale is None and given.steering_centre is None
         by = ", as the pictures show" * (told and asked)
-        beyond = int((np.abs(units.steering(logged)) > OVERSHOOT).sum())
         clipped = f" {beyond} values beyond that were clipped." * bool(beyond)
         right = "higher" if units.scale > 0 else "lower"
         say(

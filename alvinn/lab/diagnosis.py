@@ -45,6 +45,10 @@ class Stretch(NamedTuple):
         return "both ways" if abs(self.lean) < self.error / 2 else "to the right" if self.lean > 0 else "to the left"
 
 
+def _is_off(teacher: float, network: float, reach: float) -> bool:
+    return abs(network - teacher) > max(0.4 * abs(teacher), ASIDE * reach, 2 * _LEAST_REACH)
+
+
 @dataclass(frozen=True)
 class Diagnosis:
     gain: float | None  # its steering for each unit of the teacher's; None if it does not follow the teacher's
@@ -72,12 +76,15 @@ class Diagnosis:
             said.append(f"It pulls to one side: {abs(self.bias):.2f} to the {'right' if self.bias > 0 else 'left'}.")
         if said and self.drives:
             said.append("It drives all the same. Some of that may be the teacher's own wandering, which it corrects.")
-        said = said or ["It steers about as much as the teacher, in time, and to neither side."]
+        said = said or ["On the whole it steers about as much as the teacher, in time, and to neither side."]
         for name, bend in self.bends.items():
             if bend.fails:
-                left = f", and leaves the path {bend.interventions} time(s) in the replay" * bool(bend.interventions)
+                how = [f"steers {bend.network:+.2f} for {bend.teacher:+.2f}"] * _is_off(
+                    bend.teacher, bend.network, self.reach
+                )
+                how += [f"leaves the path {bend.interventions} time(s) in the replay"] * bool(bend.interventions)
                 where = "on the straight" if name == "straight" else f"in {name} bends"
-                said.append(f"It fails {where}: it steers {bend.network:+.2f} for {bend.teacher:+.2f}{left}.")
+                said.append(f"It fails {where}: it {', and '.join(how)}.")
         return said
 
     def as_dict(self) -> dict[str, Any]:
@@ -139,7 +146,7 @@ def diagnose(
     for kind, name in enumerate(BENDS):
         if (here := kinds == kind).sum() >= min(rate_hz, len(kinds) / 10):
             wanted, given, count = float(teacher[here].mean()), float(network[here].mean()), int(here[lost].sum())
-            off = abs(given - wanted) > max(0.4 * abs(wanted), 0.2 * reach, 2 * _LEAST_REACH)
+            off = _is_off(wanted, given, reach)
             often = count >= 3 and count > 1.5 * len(lost) * here.mean()
             bends[name] = Bend(int(here.sum()), wanted, given, count, bool((off or often) and not drives))
     late_s = lag / rate_hz if follows else None

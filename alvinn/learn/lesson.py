@@ -98,6 +98,9 @@ def _later(recording: Recording, road: str | None, first: float) -> Array:
 
 def unseen_by(pilot: Pilot, recording: Recording) -> Array:
     """A mask of the frames of its own lesson that a pilot was tested on."""
+    kept = {frame.tobytes() for frame in pilot.history.frames}
+    if not (pilot.history.notes.first and kept & {each.tobytes() for each in pilot.gaze.of_recording(recording)}):
+        raise InputError(f"it is not known what of this recording '{pilot.name}' was tested on; leave out --held-out")
     road, geometry = pilot.road if pilot.road in recording.roads else None, pilot.geometry or calibrate(recording)
     if (first := pilot.history.notes.first or 1) < 1:
         return _later(recording, road, first)
@@ -154,7 +157,8 @@ def make_lesson(
     def seconds(masks: Iterable[Array]) -> float:
         return float(sum(rows.sum() / each.header.rate_hz for rows, each in zip(masks, recordings, strict=True)))
 
-    if len(labels := gather(aims)) < MIN_FRAMES or seconds(driven) < MIN_SECONDS:
+    stills = all(np.diff(recording.segment).all() for recording in recordings)
+    if len(labels := gather(aims)) < MIN_FRAMES or (seconds(driven) < MIN_SECONDS and not stills):
         raise InputError(
             f"too short to learn from: {seconds(kept):.1f} s ({len(labels)} frames) of usable driving"
             f"{f' on {road}' if road else ''}, and it takes {MIN_SECONDS:g} s and {MIN_FRAMES} frames; "

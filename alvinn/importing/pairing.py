@@ -1,0 +1,121 @@
+"""Which picture goes with which row of a log: by its name or number, else in order, else by time."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from alvinn.importing import clock
+from alvinn.importing.cells import numbers, time_in_name
+from alvinn.importing.columns import NoLogError
+from alvinn.importing.containers import IMAGE, VIDEO, Container
+from alvinn.importing.pictures import MISSING, Shot, locate
+from alvinn.importing.tables import Table
+from sim.arrays import Array
+from sim.errors import InputError
+
+
+class Pairing(NamedTuple):
+    """For each frame."""
+
+    rows: Array
+    shots: list[Shot]
+    times: Array
+    sure: bool  # the log itself says which picture
+
+
+def _video_of(container: Container, table: Table) -> Path | None:
+    """The one that is named, or the only one, or else the one with the log's own name or numbers."""
+    if container.named and VIDEO.search(container.named.name) and not table.video:
+        return container.named
+    log = table.path
+    videos = container.files(log.parent, VIDEO)
+    videos = videos or [
+        video for folder in container.listing(log.parent)[0] for video in container.files(folder, VIDEO)
+    ]
+    if table.video and not (videos := [each for each in videos if each.name == re.split(r"[\\/]", table.video)[-1]]):
+        raise InputError(f"{log} names the video {table.video[-80:]}, which is not beside it")
+    same = [video for video in videos if video.stem == log.stem]
+    same = same or [video for video in videos if re.findall(r"\d+", video.stem) == re.findall(r"\d+", log.stem)]
+    if len(videos := same or videos) > 1:
+        raise InputError(f"{log} could go with {videos[0]} or {videos[1]}; name the video")
+    return videos[0] if videos else None
+
+
+def _by_time(log: Path, times: Array, shown: Array, what: str) -> Array:
+    """For each picture, the row that was newest when it was taken; −1 where the log had not begun, or had ended."""
+    known = np.flatnonzero(np.isfinite(times))
+    if len(known) < 2 or not np.isfinite(shown).all():
+        raise InputError(
+            f"{log} has {len(times)} rows for the {len(shown)} pictures of {what}, and nothing to pair them by; "
+            "use `import` with --columns image=NAME for a column of frame numbers or names, or time=NAME"
+        )
+    logged = np.maximum.accumulate(times[known])
+    length, slack = float(np.ptp(shown)), max(0.02 * float(np.ptp(shown)), clock.GAP_S)
+    if not (logged[0] < shown[-1] and shown[0] < logged[-1] and np.ptp(logged) < 2 * length + slack):
+        if abs(np.ptp(logged) - length) > slack:  # on different clocks, they can only be taken to start together
+            raise InputError(
+                f"{log} lasts {np.ptp(logged):.1f} s but {what} {length:.1f} s, so its rows cannot be paired with the "
+                "pictures; add a column of frame numbers"
+            )
+        logged = logged - logged[0] + shown[0]
+    newest = np.searchsorted(logged, shown + np.median(np.diff(logged)).clip(0, 0.1) / 2) - 1
+    return np.where((newest < 0) | (shown > logged[-1] + clock.GAP_S), -1, known[newest])
+
+
+def _reel(container: Container, table: Table) -> tuple[list[Shot], Array, str]:
+    """The pictures beside a log that names none, in order, with their times: a video's, or a folder's."""
+    log = table.path
+    if path := _video_of(container, table):
+        from alvinn.importing.video import Video
+
+        video = Video(path)
+        return [Shot(str(path), frame, video) for frame in range(len(video.times))], video.times, str(path)
+    folders = [
+        files for each in (log.parent, *container.listing(log.parent)[0]) if (files := container.files(each, IMAGE))
+    ]
+    if not (files := max(folders, key=len, default=[])) or sum(2 * len(each) > len(files) for each in folders) > 1:
+        raise NoLogError(
+            f"{log}: no row names an image file, and no video or one folder of images lies beside it; "
+            "it must be CSV or JSON, saved as UTF-8"
+        )
+    times, _ = clock.in_seconds(np.array([time_in_name(file.name) for file in files]))
+    return [Shot(str(file)) for file in files], times, str(files[0].parent)
+
+
+def _frame_numbers(frames: Array, count: int, only_counts: bool) -> Array | None:
+    """They count from 0 or 1, or from wherever the camera's own counter stood. A row's number must fit the video."""
+    if not np.isfinite(frames).any() or (np.nan_to_num(frames) % 1).any():
+        return None
+    first = np.nanmin(frames)
+    frames = frames - first * (first <= 1 or np.nanmax(frames) - first + 1 == count)
+    return None if only_counts and not 0.95 * count - 3 < np.nanmax(frames) <= count else frames
+
+
+def pair(container: Container, table: Table, ids: list[str], times: Array, only_counts: bool) -> Pairing:
+    """With `only_counts`, the ids' column is not called a frame's or a picture's, so it may just count the rows."""
+    rows, named = np.arange(len(ids)), table.path.is_dir() or any(map(IMAGE.search, ids))
+    if named or (any(ids) and not _video_of(container, table)):
+        shots = locate(container, table.path, ids)
+        if named or 2 * sum(shot.fault != MISSING for shot in shots) > len(shots):
+            return Pairing(rows, shots, times, named or not only_counts)
+    reel, shown, what = _reel(container, table)
+    sound = np.array([bool(row) for row in table.rows])
+    frames = _frame_numbers(numbers(ids), len(reel), only_counts) if reel and reel[0].video else None
+    if sure := frames is not None:
+        rows = rows[np.diff(frames, prepend=np.nan) != 0]  # a log may outpace its camera
+    elif len(rows) == len(reel) or abs(sound.sum() - len(reel)) <= 1:
+        frames = rows if len(rows) == len(reel) else np.where(sound, np.cumsum(sound) - 1, -1)
+        table.notes.append(f"Its rows were paired with the pictures of {what} in order.")
+    else:
+        rows = _by_time(table.path, times, shown, what)
+        table.notes.append(f"Its rows were paired with the pictures of {what} by their times.")
+        shots = [shot for shot, row in zip(reel, rows, strict=True) if row >= 0]
+        return Pairing(rows[rows >= 0], shots, shown[rows >= 0], sure=False)
+    wanted = np.asarray(frames)[rows]
+    inside = (wanted >= 0) & (wanted < len(reel))
+    chosen = np.where(inside, wanted, 0).astype(int)
+    shots = [reel[frame] if there else Shot(fault=MISSING) for frame, there in zip(chosen, inside, strict=True)]
+    timed = np.isfinite(times).any() or not reel
+    return Pairing(rows, shots, times[rows] if timed else np.where(inside, shown[chosen], np.nan), sure)
