@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pygame
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 import alvinn
@@ -53,7 +54,10 @@ def playback() -> None:
         steering.append(drive.tick().steering[0])
     recording = alvinn.Recording.from_arrays(images, steering)
     footage = Footage("two-lane", recording, play({alvinn.train(recording): recording}))
-    Playback(footage, 200 + int(np.argmax(steering[200:700]))).draw(canvas := Canvas(pygame.Surface((880, 495), 0, 32)))
+    answers, ahead = footage.played.steering[150:750], sliding_window_view(steering, 8)[150:750]
+    Playback(footage, int(np.argmin(np.abs(answers - np.mean(ahead, axis=1)) - np.abs(answers) / 4)) + 150).draw(
+        canvas := Canvas(pygame.Surface((880, 495), 0, 32))
+    )
     Image.fromarray(pygame.surfarray.array3d(canvas.surface).swapaxes(0, 1)).save(DOCS / "playback.jpg", quality=85)
 
 

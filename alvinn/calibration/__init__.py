@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alvinn.calibration.fit import fit_geometry
-from alvinn.calibration.pairs import sample_pairs
+from alvinn.calibration.pairs import APART_S, sample_pairs
 from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.recording import Recording
 from alvinn.data.store import Header
@@ -55,7 +55,10 @@ def calibrate(recordings: Sequence[Recording] | Recording) -> Geometry:
         return first.geometry
     horizon = next((told for each in recordings if (told := _told_horizon(each.header)) is not None), None)
     with threadpool_limits(1):
-        found = fit_geometry(sample_pairs(recordings, speed), horizon)
+        found = fit_geometry(sample_pairs(recordings, speed, step := max(round(APART_S * first.rate_hz), 1)), horizon)
+        if step > 1 and "steering" in found.guessed:  # a fast car moves too far in that time
+            closer = fit_geometry(sample_pairs(recordings, speed, 1), horizon)
+            found = min(found, closer, key=lambda geometry: len(geometry.guessed))
     if len(recordings) > 1 and found.ordered and (found.sureness or 0) < DOUBTFUL:
         _refuse_opposite_signs(recordings)
     # A film in scraps, most of which end before the aim is reached, is learned from as stills.

@@ -23,7 +23,7 @@ PEAKED = 1.45  # times as many streaks meet at the best height as at a usual one
 FORWARD = 0.015  # forward match less backward match
 FILM = 0.08  # match of neighbouring frames
 TURNING = 0.6  # correlation of steering and turning
-CHANCE_PAIRS = 400  # in a few seconds any two slow curves correlate, so n pairs must also reach 1 − n / this
+CHANCE_PAIRS = 200  # in a few seconds any two slow curves correlate, so n pairs must also reach 1 − n / this
 # For a guess: the simulator's camera, and a car that answers a view's widest shift with about a third of full lock.
 USUAL = Ground.seen_by(Camera())
 USUAL_ROW = float(USUAL.to_pixel(np.array(AIM_S * SPEED))[0])

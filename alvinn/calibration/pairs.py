@@ -45,9 +45,8 @@ class Pairs:
         return np.asarray(acted[:, now : now + self.step].mean(axis=1))
 
 
-def sample_pairs(recordings: Sequence[Recording], usual_speed: float | None) -> Pairs:
+def sample_pairs(recordings: Sequence[Recording], usual_speed: float | None, step: int) -> Pairs:
     rate_hz = recordings[0].header.rate_hz
-    step = max(round(APART_S * rate_hz), 1)
     around = np.arange(-round(BEFORE_S * rate_hz), step + round(AFTER_S * rate_hz) + 1)
     stretches = [(recording, run) for recording in recordings for run in recording.stretches()]
     starts = np.cumsum([0, *(run.stop - run.start for _, run in stretches)])

@@ -29,7 +29,8 @@ NAMES = {
     "deleted": "(is)?(erased|deleted|removed|excluded?|ignored?|skip|discard(ed)?)",
     "segment": "segment (session|episode|run)(id|no|number)?",
     "camera": "(cam|camera|sensor)(id|name)?|frameid|topic",
-    "image": f"camimagearray ({CENTRE}).* (image|img|picture|photo|file)(path|file|name|filename|id|no|number)?|path "
+    "image": f"camimagearray ({CENTRE}).* .*(rgb|colou?r).* "
+    "(image|img|picture|photo|file)(path|file|name|filename|id|no|number)?|path "
     f".*({CENTRE}).* frame(id|no|num|number|index|idx|count)? id|idx|index|n|name .*(image|img|frame).*",
 }
 Roles = dict[str, int]

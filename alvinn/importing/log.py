@@ -23,7 +23,7 @@ from sim.errors import InputError
 BROKEN, NO_STEERING, DELETED = "broken line", "no steering value", "deleted"
 NOT_VALID = "marked as not to be used"
 AUTOPILOT, OTHER_CAMERA = "steered by an autopilot", "another camera"
-_PERSON = re.compile(r"user|human|man(ual|uell)?|person|tele\w*|joy\w*|rc|remote|keyboard|expert|novice|unknown")
+_PERSON = re.compile(r"user|human|m(an(ual|uell)?)?|person|tele\w*|joy\w*|rc|remote|keyboard|expert|novice|unknown")
 _MACHINE = re.compile(r"local.*|auto.*|.*pilot|net.*|neural.*|ai|c?nn|model|policy|agent|self.*|robot|computer")
 _MAX_CAMERAS = 8
 

@@ -189,6 +189,8 @@ def _delimited(path: Path, lines: dict[int, str]) -> Table:
     names = [""] * width if header is None else rows[header]
     if separator == " " and len(names) > width and not plain_name(names[0]):  # NumPy puts a # before its header
         names = names[1:]
+    if 0 < len(names) == width - 1 and all(row[0].isdecimal() and IMAGE.search(row[1]) for row in rows[-2:] if row[1:]):
+        names = ["", *names]  # R gives the rows' numbers no heading
     if separator == " " and len(names) > width:
         raise InputError(f"{path} has {len(names)} words in its header for {width} columns; give each a one-word name")
     layout = _known(names, rows)
