@@ -11,12 +11,13 @@ _TICKS = (1e17, 7e17)  # Windows and .NET count tenths of a microsecond, from th
 
 
 def usual_step(times: Array) -> float:
-    """The usual one. A mean undoes the rounding of a coarse clock, and leaves out the gaps."""
+    """The usual one. A coarse clock has just two or three, whose mean undoes its rounding."""
     steps = np.diff(times)
     if 2 * np.isfinite(steps).sum() <= len(steps) or not len(steps):
         return np.nan
-    middle = np.sort(steps[np.isfinite(steps)])[(np.isfinite(steps).sum() - 1) // 2]
-    return float(steps[np.abs(steps - middle) <= np.abs(middle) / 2].mean())
+    middle = np.nanmedian(steps)
+    near = steps[np.abs(steps - middle) <= np.abs(middle) / 2]
+    return float(near.mean() if 0 < len(np.unique((near / (middle or 1)).round(2))) <= 3 else middle)
 
 
 def is_possible(step_s: float) -> bool:
