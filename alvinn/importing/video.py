@@ -54,7 +54,9 @@ class Video:
     def _decode(self, start: int) -> Iterator[Any]:
         with suppress(av.FFmpegError), self._opened() as (container, stream):
             if start and self._stamps is not None:
-                container.seek(first := int(self._stamps[start]), stream=stream)
+                # In an AVI, the pictures' stamps run a frame or two behind the packets'.
+                first = int(self._stamps[start] - self._stamps[0]) + (next(container.decode(stream)).pts or 0)
+                container.seek(int(self._stamps[max(start - 4, 0)]), stream=stream)
                 yield from (frame for frame in container.decode(stream) if (frame.pts or 0) >= first)
             else:
                 yield from (frame for count, frame in enumerate(container.decode(stream)) if count >= start)
