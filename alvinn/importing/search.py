@@ -33,9 +33,8 @@ class _Search:
                 logs += list(map(self._read, by_video(read_table(path))))
             except InputError as error:
                 meant = path.suffix.lower() in (".csv", ".tsv") or not isinstance(error, NoLogError)
-                (self.refusals if meant else self.others).append(
-                    type(error)(error)
-                )  # its traceback would keep the archive
+                kept = self.refusals if meant else self.others
+                kept.append(type(error)(str(error)))  # its traceback would keep the archive
         return [log for log in logs if log.sure] or logs  # a log of some other sensor names no pictures
 
     def beside(self, video: Path) -> list[Log]:
