@@ -33,6 +33,7 @@ class Use(IntEnum):
     SENSOR = 4
     KICKS = 5
     DRIVER = 6
+    TEXTURE = 7
 
 
 class Pose(NamedTuple):

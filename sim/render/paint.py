@@ -10,7 +10,7 @@ import numpy as np
 from sim.arrays import Array
 from sim.road import Colour, Material, Road, Stripe
 
-PERIOD_M = 200.0  # a road's texture repeats after this distance
+PERIOD_M = 200.0  # of a road's strip of texture, whose ends meet
 HALF_WIDTH_M = 16.0
 SHADED_SHARE = 0.2
 WORN_SHARE = 1 / 3
@@ -54,6 +54,11 @@ def _above(field: Array, share: float, where: Array | slice = slice(None), softn
     return np.asarray(((field - level) / softness + 0.5).clip(0, 1))
 
 
+def dash_repeat(stripe: Stripe) -> float:
+    """From one dash to the next, so that a whole number of them fills the strip."""
+    return PERIOD_M / max(round(PERIOD_M / (stripe.dash_m + stripe.gap_m)), 1)
+
+
 class _Strip:
     """One period of road: rows run along it, columns across."""
 
@@ -84,7 +89,7 @@ class _Strip:
         return np.asarray(mixed * (1 + 0.6 * material.roughness * grain))
 
     def dashes(self, stripe: Stripe) -> Array:
-        repeat = PERIOD_M / max(round(PERIOD_M / (stripe.dash_m + stripe.gap_m)), 1)
+        repeat = dash_repeat(stripe)
         from_middle = np.abs(self.along % repeat - repeat / 2)
         return np.asarray(((stripe.dash_m / 2 - from_middle) / (PERIOD_M / self.shape[0]) + 0.5).clip(0, 1))
 

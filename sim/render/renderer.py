@@ -14,6 +14,7 @@ from sim.render.atlas import Atlas, unpack
 from sim.render.paint import HALF_WIDTH_M, HAZE, SKY_BOTTOM, SKY_TOP, noise, paint_sky
 from sim.render.props import Props
 from sim.render.upright import draw_boards
+from sim.render.wander import Reading, readings
 from sim.scene import Pose, Scene, Use
 
 HAZE_M = 450.0  # clear air hides all but 1/e of the ground this far away
@@ -66,6 +67,7 @@ class Renderer:
         textures = [(scene.roads[code // 2], bool(code % 2)) for code in used]
         self._atlas = Atlas(textures, seed, 1024 if self._fine else 512, camera, self._ground)
         self._texture_start = (texture * self._atlas.texture_size).astype(np.int32)
+        self._ground_reading, self._shade_reading = readings(scene)
         self._turn = terrain.turn.astype(np.complex64)
         self._shift = (terrain.shift + 1j * HALF_WIDTH_M).astype(np.complex64)
 
@@ -133,17 +135,22 @@ class Renderer:
         if self._fine:  # the grid's cells would show as kinks in a large picture
             sample = terrain.sample(road.real, np.arange(len(road))[:, None])
             road = self._turn.take(sample) * world + self._shift.take(sample)
-        texels = self._atlas.look_up(road, self._texture_start.take(sample))
-        image = unpack(texels, 3)
+        image = unpack(self._texels(self._ground_reading, road, sample), 3)
         if self._fine:
             footprint = self._atlas.footprint_m.astype(np.float32)
             grain = self._mottle(world, 0.012) * (0.035 * (1 - footprint / 0.1).clip(0, 1))
             field = (np.abs(road.imag - HALF_WIDTH_M) / 4 - 3).clip(0, 1) * (1 - footprint / 12).clip(0, 1)
             image *= (1 + grain + 0.045 * field * self._mottle(world, 0.5))[:, None]
         if strength is not None:
-            _under(strength[SHADOWS], weather.shadows, image, texels.view(np.uint8)[:, 3::4])
+            _under(strength[SHADOWS], self._shade, image, road, sample)
             _under(strength[RAIN], self._wet, image, points, world)
         return image
+
+    def _texels(self, reading: Reading, road: Array, sample: Array) -> Array:
+        return self._atlas.look_up(reading.at(road, sample), self._texture_start.take(sample))
+
+    def _shade(self, image: Array, strength: Array, road: Array, sample: Array) -> None:
+        weather.shadows(image, strength, self._texels(self._shade_reading, road, sample).view(np.uint8)[:, 3::4])
 
     def _mottle(self, world: Array, texel_m: float) -> Array:
         """Noise that is fixed to the ground."""

@@ -1,0 +1,60 @@
+"""Which part of a road's texture lies where along a track.
+
+Painting every kilometre afresh would take longer than driving it. So a track reads its strip of texture back and forth,
+from a random place and turning at random places, which leaves no seam and no period. Shade is read apart from the
+ground, and drifts across it, so no spot comes twice in the same light.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.render.paint import PERIOD_M, dash_repeat
+from sim.scene import Scene, Use
+from sim.track import SAMPLE_M
+
+LEGS_M = ((60, 260), (25, 120))  # forward and back
+SHADE_DRIFT_M, SHADE_DRIFT_EVERY_M = 2.5, 90.0
+
+
+class Reading(NamedTuple):
+    """For each sample of the terrain."""
+
+    sign: Array
+    offset: Array  # complex
+
+    def at(self, road: Array, sample: Array) -> Array:
+        """Places in the texture, for road positions near these samples."""
+        place = road.copy()
+        place.real *= self.sign.take(sample)
+        place += self.offset.take(sample)
+        return place
+
+
+def _walk(beats: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """It turns only on a beat, the middle of a dash or of a gap, so that dashes keep their spacing."""
+    along = np.arange(len(beats)) * SAMPLE_M
+    sign, offset = np.empty((2, len(beats)))
+    start, place, back = 0.0, rng.uniform(5, 6) * PERIOD_M, int(rng.integers(2))
+    while start <= along[-1]:
+        way, length = 1 - 2 * back, rng.uniform(*LEGS_M[back])
+        beat = beats[min(int((start + length) / SAMPLE_M), len(beats) - 1)]
+        end = round((place + way * length) / beat) * beat
+        sign[along >= start], offset[along >= start] = way, place - way * start
+        start, place, back = start + max(abs(end - place), SAMPLE_M), end, 1 - back
+    return sign, offset
+
+
+def readings(scene: Scene) -> tuple[Reading, Reading]:
+    """Of the ground, and of the shade."""
+    dashed = [[dash_repeat(stripe) for stripe in road.stripes if stripe.dash_m] for road in scene.roads]
+    beats, walks = np.array([max(repeats, default=2) / 2 for repeats in dashed]), []
+    for track, rng in zip(scene.terrain.tracks, scene.generators(Use.TEXTURE), strict=True):
+        ground, (sign, offset) = _walk(beats[track.kind], rng), _walk(beats[track.kind], rng)
+        at = np.arange(len(sign)) * SAMPLE_M / SHADE_DRIFT_EVERY_M
+        knots = rng.uniform(-SHADE_DRIFT_M, SHADE_DRIFT_M, int(at[-1]) + 2)
+        walks.append((*ground, sign, offset + 1j * np.interp(at, np.arange(len(knots)), knots)))
+    signs, offsets, shade_signs, shade_offsets = map(np.concatenate, zip(*walks, strict=True))
+    ground_reading = Reading(signs.astype(np.float32), offsets.astype(np.complex64))
+    return ground_reading, Reading(shade_signs.astype(np.float32), shade_offsets.astype(np.complex64))
