@@ -17,7 +17,8 @@ LAST_KEYS = [("H", "help"), ("Esc", "quit")]
 
 def _who(session: Session) -> tuple[str, Colour]:
     if session.control is Control.HANDED_BACK:
-        return "⚠ No network is fit to drive", WARNING
+        why = session.arbiter.why() if session.arbiter else ""
+        return f"⚠ Handed back: {why}" if why else "⚠ Handed back", WARNING
     if session.control is Control.CORRECTING:
         return "You are correcting", PERSON
     if session.control is Control.NETWORK and session.arbiter and session.decision:

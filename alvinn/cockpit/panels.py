@@ -89,7 +89,9 @@ def _confidences(canvas: Canvas, session: Session) -> None:
     arbiter, decision = session.arbiter, session.decision
     if arbiter and arbiter.votes and decision:
         steering = int(decision.network[0]) if session.control is Control.NETWORK else None
-        draw_confidences(canvas, arbiter.names, arbiter.votes.confidence[0], steering)
+        confidence = arbiter.votes.confidence[0].copy()
+        confidence[decision.network[0]] = decision.confidence[0]  # this one has checked its steering too
+        draw_confidences(canvas, arbiter.names, confidence, steering)
     else:
         _panel(canvas, _CONFIDENCES, "Confidence of each network")
         said = "No network yet." if session.garage else "No networks: this drive is only recorded."

@@ -34,7 +34,7 @@ class Playback(Player):
         ink = BACKGROUND if handed_back else TEXT
         canvas.text(f"{index / recording.header.rate_hz:.1f} s", 22, 532, 15, ink, bold=True)
         said = (
-            f"⚠ Hand-back {self._hand_backs[index]} of {self._hand_backs[-1]}: no network is fit"
+            f"⚠ Hand-back {self._hand_backs[index]} of {self._hand_backs[-1]}: {played.why[index]}"
             if handed_back
             else f"{name} would drive"
         )

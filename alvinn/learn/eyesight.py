@@ -10,7 +10,7 @@ from alvinn.data.recording import Recording
 from alvinn.learn.clutter import add_clutter
 from alvinn.learn.views import headlit
 from alvinn.pilot.gaze import Gaze
-from alvinn.pilot.retina import COLUMNS, Retina, as_planes, centring
+from alvinn.pilot.retina import COLUMNS, GREY, ROWS, Retina, as_planes, centring, ridges
 from sim.arrays import Array
 
 _FINE, _BROAD = 1.2, 4.0  # columns
@@ -19,6 +19,7 @@ SAMPLE = 450  # frames are enough to choose from
 _GROUPS = 8
 _UNSTEADY = 0.07  # ruts in snow have 0.09 or more in any weather
 _BROAD_SURROUND, _BROAD_ROW_SHARE = 8.0, 0.6
+_FAINTEST_LINE = 0.03  # in the logarithm; the edges of a plain road give half that
 _GROUND = slice(6 * COLUMNS, None)
 
 
@@ -85,3 +86,13 @@ def choose_gaze(recording: Recording, aims: Array, geometry: Geometry) -> Gaze:
         return whole
     seen = whole.of_recording(recording)
     return lines if steadiness(lines.of_recording(recording)) > steadiness(seen) * (1 - _light_change(seen)) else whole
+
+
+def choose_witness(retina: Retina, frames: Array, aims: Array) -> Retina:
+    """An unlike retina: thin lines in grey, dark or bright as the road has them. With none, another surround."""
+    groups = np.array_split(np.argsort(np.angle(aims)), min(2 * _GROUPS, len(frames)))
+    usual = np.array([(GREY @ retina.light(as_planes(frames[rows]))).mean(axis=0) for rows in groups], np.float32)
+    peaks = {side: ridges(side * usual).reshape(-1, ROWS, COLUMNS)[:, 7:, 3:-3].max(axis=2).mean() for side in (-1, 1)}
+    if peaks[side := max(peaks, key=peaks.__getitem__)] > _FAINTEST_LINE:
+        return Retina(surround=1000, lines=side)
+    return _broad(retina) if retina.surround < _BROAD_SURROUND else replace(retina, surround=2.5, row_share=1)

@@ -10,12 +10,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from alvinn.data.geometry import Geometry
+from alvinn.pilot.code import firmed, softened
 from sim.arrays import Array
 
 SMOOTHING_S = 0.25
-# An unsure network steers too little, and in a sharp bend there is little lock left to put that right. So sharp
-# steering is taught a little sharper still.
-FIRMNESS = 0.3
 # Views bend the road by this share of full steering. At least the first, so that a gentle lesson teaches sharp bends.
 # A winding lesson gets bends like its own, so that the teacher's chance line through a few of them counts for less.
 BENDS = (2 / 7, 0.6)
@@ -72,16 +70,14 @@ class Labeller:
 
     def sharpness(self, aims: Array) -> Array:
         """The steering as a share of `reach`."""
-        share = curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach)
-        return np.asarray((share * (1 + FIRMNESS * np.abs(share))).clip(-1, 1))
+        return firmed(curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach))
 
     def steering(self, aims: Array) -> Array:
         return np.asarray((self.geometry.vehicle.centre + self.reach * self.sharpness(aims)).clip(-1, 1))
 
     def aims(self, steering: Array) -> Array:
         """The inverse of `steering`, at the usual speed."""
-        geometry, firm = self.geometry, (steering - self.geometry.vehicle.centre) / self.reach
-        share = 2 * firm / (1 + np.sqrt(1 + 4 * FIRMNESS * np.abs(firm)))
+        geometry, share = self.geometry, softened((steering - self.geometry.vehicle.centre) / self.reach)
         return arc(share * self.reach * geometry.vehicle.lock, geometry.aim_m(geometry.speed))
 
     def steadied(self, aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:

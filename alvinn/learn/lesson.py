@@ -23,7 +23,7 @@ from sim.errors import InputError
 MIN_SECONDS = 5.0
 MIN_FRAMES = 30
 _FEW_CORRECTIONS_S = 20.0
-NEAR_SHARE = 0.2  # more would steady it in bad weather, but weaken its return to the lane
+NEAR_SHARE = 0.75  # a car is mostly near its lane, and a network that expects so is less often fooled
 HELD_OUT_AIMS = 4.5  # 3 s for most cars. Neighbouring frames are near copies, so validation takes blocks, not frames
 
 
@@ -119,7 +119,7 @@ def _labeller(geometry: Geometry, labels: Array, least_reach: float) -> Labeller
 
 def reach_of(pilot: Pilot) -> float:
     """The `Labeller.reach` that it was taught with."""
-    return float(np.abs(np.subtract(pilot.code.span, pilot.geometry.vehicle.centre if pilot.geometry else 0)).max())
+    return pilot.code.reach(pilot.geometry.vehicle.centre if pilot.geometry else 0)
 
 
 def _geometry_after(start: Pilot, header: Header, found: Geometry, seconds: float) -> Geometry:

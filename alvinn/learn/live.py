@@ -83,7 +83,9 @@ class LiveLearner(Recorder):
         self._evidence: deque[Evidence] = deque(maxlen=30)
         self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
         if start:
-            self._begin(going_on(start, self.place, self.settings, self._rng))
+            self._begin(trainer := going_on(start, self.place, self.settings, self._rng))
+            # There is no time to train a witness live. One that knows this road already stays as it is.
+            trainer.witness = start.checks.witness if start.road == self.road else None
 
     def _begin(self, trainer: Trainer) -> None:
         self.trainer, self.network = trainer, replace(trainer.network, vector=trainer.network.vector.copy())

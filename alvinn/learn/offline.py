@@ -10,12 +10,13 @@ from threadpoolctl import threadpool_limits
 from alvinn.data.recording import Recording
 from alvinn.learn.balance import balanced_odds, steering_bins
 from alvinn.learn.errors import rmse, worst_apart
-from alvinn.learn.eyesight import SAMPLE, choose_retina
+from alvinn.learn.eyesight import SAMPLE, choose_retina, choose_witness
 from alvinn.learn.lesson import Lesson, make_lesson
 from alvinn.learn.rehearsal import Rehearsal, going_on
 from alvinn.learn.settings import Settings
-from alvinn.learn.trainer import BATCH, Trainer
+from alvinn.learn.trainer import BATCH, Batch, Trainer
 from alvinn.net import lbfgs
+from alvinn.pilot.checks import Witness
 from alvinn.pilot.history import KEPT_FRAMES, History
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.playing import play
@@ -73,12 +74,19 @@ class _Run:
         held_out, start = lesson.held_out, lesson.start
         self.training, self.held_out = (np.flatnonzero(~held_out), _spread(np.flatnonzero(held_out), _CURVE_FRAMES))
         place, self.labels = lesson.place, lesson.labels
+        sample = [each[_spread(self.training, SAMPLE)] for each in (lesson.frames, lesson.labels)]
         if start:
             self.trainer = going_on(start, place, settings, rng)
         else:
-            rows = _spread(self.training, SAMPLE)
-            retina = choose_retina(lesson.frames[rows], lesson.labels[rows], place.geometry.sight, place.gaze, rng)
+            retina = choose_retina(sample[0], sample[1], place.geometry.sight, place.gaze, rng)
             self.trainer = Trainer(place, retina, settings, rng)
+        self.second: Trainer | None = None  # of the witness, which learns from the same examples
+        if settings.witness and self.trainer.has_head and settings.optimiser != "lbfgs":
+            old, alike = start and start.checks.witness, replace(self.trainer.settings, reconstruction=False)
+            retina = old.retina if old else choose_witness(self.trainer.retina, *sample)
+            network = replace(old.network, vector=old.network.vector.astype(np.float32)) if old else None
+            self.second = Trainer(place, retina, alike, rng, network)
+            self.trainer.witness = Witness(retina, self.second.network)
         self.rehearsal = Rehearsal(start, self.trainer) if start else None
         sharpness = place.labeller.sharpness(lesson.labels[self.training])
         self._odds = np.cumsum(balanced_odds(steering_bins(sharpness), BALANCE))
@@ -98,9 +106,9 @@ class _Run:
             return [(self.trainer, *self._draw())]
         return [(self.trainer, *self._draw(CHUNK // 2)), (self.rehearsal.trainer, *self.rehearsal.draw(CHUNK // 2))]
 
-    def _examples(self, mild: bool = False) -> tuple[Array, Array]:
+    def _examples(self, mild: bool = False) -> Batch:
         batches = [trainer.examples(frames, labels, mild) for trainer, frames, labels in self._chunk()]
-        return np.concatenate([batch.x for batch in batches]), np.concatenate([batch.y for batch in batches])
+        return Batch(*map(np.concatenate, zip(*batches, strict=True))) if len(batches) > 1 else batches[0]
 
     def _errors(self) -> list[Array]:
         """Steering errors on plain frames: some that are trained on, and the held-out ones."""
@@ -136,10 +144,14 @@ class _Run:
         for done in range(chunks):
             if steadies and done == steady_at:
                 self._steady_labels()
-            x, y = self._examples(mild)
+            x, y, _, planes = self._examples(mild)
+            unlike = self.second.retina.see(planes) if self.second else x
             pace = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
-            for rows in np.array_split(self.rng.permutation(len(x) * REUSE) % len(x), round(len(x) * REUSE / BATCH)):
+            order = np.concatenate([self.rng.permutation(len(x)) for _ in range(REUSE)])
+            for step, rows in enumerate(batches := np.array_split(order, round(len(order) / BATCH))):
                 costs.append(self.trainer.step(x[rows], y[rows], frames, pace))
+                if self.second and step < len(batches) / REUSE:  # once is enough with no picture to rebuild
+                    self.second.step(unlike[rows], y[rows, : self.second.code.units], frames, pace)
             if done == 0 or (done + 1) * CURVE_POINTS // chunks > done * CURVE_POINTS // chunks:
                 self.curve.append([(done + 1) * CHUNK, float(np.mean(costs)), *map(rmse, self._errors())])
                 costs = []
@@ -149,7 +161,7 @@ class _Run:
     def _minimise(self) -> None:
         """L-BFGS needs one fixed set of examples, so it sees far fewer different views."""
         network, iterations = self.trainer.network, self.settings.epochs or LBFGS_ITERATIONS
-        chunks = [self._examples() for _ in range(LBFGS_CHUNKS)]
+        chunks = [self._examples()[:2] for _ in range(LBFGS_CHUNKS)]
         x, y = map(np.concatenate, zip(*chunks, strict=True))
 
         def objective(vector: Array) -> tuple[float, Array]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sim.errors import InputError, check_range
 
+DECAY = 1 / 400  # λ/m by default, with the cross-entropy
 MAX_UNITS = 1024
 MAX_HIDDEN_LAYERS = 8
 LOSSES = ("cross-entropy", "mse")
@@ -17,20 +18,21 @@ class Settings:
     outputs: int = 30  # steering units; 1 is a single linear output, as in Hull's regression
     reconstruction: bool = True  # the head that confidence comes from
     loss: str | None = None  # cross-entropy, or mean squared error for a linear output
-    l2: float = 0.0  # λ, in λ/(2m) Σθ², where m is the number of recorded frames
+    l2: float | None = None  # λ, in λ/(2m) Σθ², where m is the number of recorded frames; see `penalty`
     initial_range: float = 0.03
     optimiser: str = "adam"
     learning_rate: float | None = None  # each optimiser has its own default
     epochs: int | None = None  # passes over the frames, or L-BFGS iterations; by default it suits the data
     views: bool = True
     clutter: bool = True
+    witness: bool = True  # a second network, with an unlike retina; it takes a reconstruction head and gradient descent
 
     def __post_init__(self) -> None:
         check_range("the number of hidden layers", len(self.hidden_layers), 1, MAX_HIDDEN_LAYERS)
         for units in self.hidden_layers:
             check_range("hidden", units, 1, MAX_UNITS, whole=True)
         check_range("outputs", self.outputs, 1, 200, whole=True)
-        check_range("l2", self.l2, 0, 1e6)
+        check_range("l2", 0 if self.l2 is None else self.l2, 0, 1e6)
         check_range("initial range", self.initial_range, 0, 100)
         if self.learning_rate is not None:
             check_range("learning rate", self.learning_rate, 1e-9, 1e6)
@@ -48,6 +50,10 @@ class Settings:
     def hidden_layers(self) -> tuple[int, ...]:
         return tuple(self.hidden) if isinstance(self.hidden, Sequence) else (self.hidden,)
 
+    def penalty(self, frames: int) -> float:
+        """λ. Without one, a network goes on to learn the very patches and shadows of its lesson."""
+        return frames * DECAY * (self.cost == "cross-entropy") if self.l2 is None else self.l2
+
     @property
     def cost(self) -> str:
         return self.loss or ("mse" if self.outputs == 1 else "cross-entropy")
@@ -56,5 +62,5 @@ class Settings:
 # The published layer sizes, with ALVINN's cost and optimiser. The papers' views had no clutter.
 PRESETS = {
     "1991": Settings(hidden=5, reconstruction=False, loss="mse", optimiser="momentum", clutter=False),
-    "1993": Settings(hidden=4, loss="mse", optimiser="momentum", clutter=False),
+    "1993": Settings(hidden=4, loss="mse", optimiser="momentum", clutter=False, witness=False),
 }

@@ -10,9 +10,10 @@ from alvinn.learn.clutter import add_clutter
 from alvinn.learn.decoys import decoys, draw_decoys
 from alvinn.learn.lesson import Place
 from alvinn.learn.settings import Settings
-from alvinn.learn.views import views_for
+from alvinn.learn.views import aims_from, views_for
 from alvinn.net import Adam, Momentum, Network
-from alvinn.pilot.code import SteeringCode
+from alvinn.pilot.checks import SHIFT_M, Checks, SecondLook, Witness
+from alvinn.pilot.code import SteeringCode, softened
 from alvinn.pilot.confidence import Evidence, calibrate, clues, look_of
 from alvinn.pilot.history import History
 from alvinn.pilot.pilot import MAX_WEIGHT, Pilot
@@ -26,6 +27,7 @@ RECONSTRUCTION_IMPORTANCE = 0.3  # of each of its 240 outputs, beside 1 for each
 LEARNING_RATES = {"adam": 0.002, "momentum": 0.05}
 LATER_LAYERS = 6.0  # times Adam's rate: with few inputs each, their weights have much further to grow
 DIVERGED = 20.0  # times the first cost
+WRONG = 0.3  # of full steering
 _HILL_BIAS = -2.0  # most steering units are off most of the time, so they start that way
 
 
@@ -71,7 +73,9 @@ class Trainer:
         self.has_head = _has_head(settings)
         self.importance = importance(self.code, self.network)
         self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
+        self.witness: Witness | None = None  # it goes into the pilot, but another trainer trains it
         self.restart_optimiser()
+        self._l2 = 0.0
         self._first_cost: float | None = None
 
     def restart_optimiser(self) -> None:
@@ -110,7 +114,8 @@ class Trainer:
 
     def objective(self, network: Network, x: Array, y: Array, frames: int) -> tuple[float, Array]:
         """The cost and its gradient. λ is shared out so that a batch stands for all `frames`."""
-        l2 = self.settings.l2 * len(x) / frames
+        self._l2 = self.settings.penalty(frames)
+        l2 = self._l2 * len(x) / frames
         with np.errstate(over="ignore", invalid="ignore"):
             return network.cost_and_gradient(x, y, l2, self.settings.cost, self.importance)
 
@@ -134,8 +139,22 @@ class Trainer:
         """What calibration needs, from fresh views and as many decoys."""
         batch, light = self.examples(frames, labels, mild=True, calibrating=True), self.retina.light
         hills, rebuilt = np.split(network.predict(batch.x), [self.code.units], axis=1)
-        uncluttered = look_of(shrink(light(self.views(frames, labels)[0])))
-        return Evidence(clues(light(batch.planes), batch.x, hills, rebuilt), np.isfinite(batch.steering), uncluttered)
+        planes = self.views(frames, labels)[0]
+        uncluttered = look_of(shrink(light(planes)))
+        # Right is what it answers without the clutter: a label has the teacher's wobble in it, which nothing foretells.
+        look = SecondLook(self._checks(), Witness(self.retina, network), self.code, self.place.geometry)
+        wanted = look(planes)[0]
+        add_clutter(planes, self._ground, self.rng)
+        answers, signs = look(planes)
+        right = np.abs(answers - wanted) < WRONG * self.place.labeller.reach
+        found = clues(light(batch.planes), batch.x, hills, rebuilt)
+        return Evidence(found, np.isfinite(batch.steering), uncluttered, signs, right)
+
+    def _checks(self) -> Checks:
+        labeller, aim = self.place.labeller, np.array(complex(self.place.geometry.aim_m(self.place.geometry.speed)))
+        from_left = aims_from(self._ground, aim, *np.array([-SHIFT_M, 0, 0]))
+        swing = float(softened(labeller.sharpness(from_left))) * (self.settings.views and self.code.units > 1)
+        return Checks(self.witness, swing * self.has_head)
 
     def pilot(self, network: Network, evidence: Sequence[Evidence], history: History) -> Pilot:
         """A pilot with its own copy of the weights."""
@@ -144,8 +163,12 @@ class Trainer:
         calibration = calibrate(evidence) if evidence else None
         network = replace(network, vector=network.vector.copy())
         settings = self.settings
-        notes = replace(history.notes, l2=settings.l2, loss=settings.cost, optimiser=settings.optimiser)
+        notes = replace(history.notes, l2=self._l2, loss=settings.cost, optimiser=settings.optimiser)
         history = replace(history, notes=notes)
         place, header = self.place, self.place.header
         taught = (place.name, place.road, header.source, header.camera, history, place.imports, place.gaze)
-        return Pilot(network, self.retina, self.code, calibration, *taught, place.geometry)
+        checks = self._checks()
+        if evidence:
+            signs, right = (np.concatenate(each) for each in zip(*((e.signs, e.right) for e in evidence), strict=True))
+            checks = checks.fitted(signs, right)
+        return Pilot(network, self.retina, self.code, calibration, *taught, place.geometry, checks)

@@ -17,7 +17,7 @@ from sim.arrays import Array
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
 SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
-NEAR_SIZE = 0.55  # of the shift and turn, for the views that stay near the teacher's line
+NEAR_SIZE = 0.4  # of the shift and turn, for the views that stay near the teacher's line
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0

@@ -7,9 +7,10 @@ import numpy as np
 
 from alvinn.data.source import Picture, as_images, as_rgb
 from alvinn.net.costs import sigmoid
+from alvinn.pilot.checks import SIGNS
 from alvinn.pilot.confidence import FIT
 from alvinn.pilot.pilot import Decision, Panel, Pilot
-from alvinn.pilot.retina import PIXELS
+from alvinn.pilot.retina import PIXELS, as_planes
 from alvinn.pilot.timing import Memory, Timing
 from sim.arrays import Array, dot
 from sim.camera import FRAME_SHAPE, RATE_HZ
@@ -24,6 +25,9 @@ LEAD = 2.0  # a rival takes over when its odds are this many times those of the 
 LATELY_S = 1.2
 LOST, RESUME = 0.3, 0.8
 SURE = 3.0  # higher log-odds add nothing to that average, or a run of them would hide a doubt for too long
+# The same for the steering's own checks, whatever the rule says.
+DISTRUSTED, TRUSTED, TRUSTED_AGAIN = 0.0, 0.6, 0.75
+CAUSES = ("the camera shows nothing", "the camera is frozen", "no network knows this road")
 FROZEN_S = 0.4
 MIN_COHERENCE = 0.15  # between neighbouring rows; pure noise has 0 ± 0.03, and a road at dusk over 0.4
 HAND_BACK = -1
@@ -121,7 +125,7 @@ class Arbiter:
         # Each network's log-odds, and then the best of them, which is smoothed over longer.
         now = np.concatenate([log_odds, np.minimum(log_odds.max(axis=1, keepdims=True), SURE)], axis=1)
         pixels = np.concatenate(sights, axis=1).reshape(len(frames), -1)
-        if self.votes is None or len(frames) != len(self._choice):
+        if fresh := self.votes is None or len(frames) != len(self._choice):
             self._smoothed, self._choice, self._still = now, log_odds.argmax(axis=1), np.zeros(len(frames))
             self._memory: Memory | None = None
         else:
@@ -139,10 +143,29 @@ class Arbiter:
         chosen = (np.arange(len(frames)), network)
         if len(sights) > 1:  # it is the chosen network's part of the picture that must show something
             frames = np.array(sights)[self._panel.eye_of[network], chosen[0]]
-        broken = _shows_nothing(frames) | (self._still >= FROZEN_S * self.rate_hz)
-        confidence = self.votes.confidence[chosen] * ~broken
-        steering, self._memory = self._timing.steer(steering[chosen], network, self._memory)
-        return Decisions(steering, confidence, network, (declined | broken) & self.hand_backs)
+        answers, trust, signs = np.empty(len(frames)), np.empty(len(frames)), np.empty((len(frames), len(SIGNS)))
+        for index in set(network.tolist()):
+            pilot, cars = self.pilots[index], network == index
+            answers[cars], signs[cars] = pilot.second_look(as_planes(frames[cars]))
+            trust[cars] = sigmoid(pilot.checks.log_odds(signs[cars]))
+        self._trusts = (
+            trust[:, None] * [1, 1] if fresh else self._trusts + (trust[:, None] - self._trusts) * self._pace[-2:]
+        )
+        needed = np.where(False if fresh else self._causes[-1], TRUSTED_AGAIN, TRUSTED)
+        doubted = (self._trusts[:, 0] < DISTRUSTED) | (self._trusts[:, 1] < needed)
+        blank, frozen = _shows_nothing(frames), self._still >= FROZEN_S * self.rate_hz
+        self._causes: Array = np.array([blank, frozen, declined, doubted])
+        self._signs, self._network, self.trust = signs, network, trust
+        confidence = self.votes.confidence[chosen] * trust * ~(blank | frozen)
+        steering, self._memory = self._timing.steer(answers, network, self._memory)
+        return Decisions(steering, confidence, network, self._causes.any(axis=0) & self.hand_backs)
+
+    def why(self, car: int = 0) -> str:
+        """Why it handed back on the latest frame; "" if it had no cause to."""
+        if self.votes is None or not self._causes[:, car].any():
+            return ""
+        sign = self.pilots[self._network[car]].checks.worst(self._signs[car])
+        return (*CAUSES, sign)[int(self._causes[:, car].argmax())]
 
     def _check_choice(self, cars: int) -> None:
         choice = self._choice

@@ -11,6 +11,19 @@ from sim.errors import InputError, check_range
 HILL_VARIANCE = 5.0  # in units squared
 HILL_REACH = 5  # units on either side of the peak that count as its hill
 HILL_FOOT = 0.3  # of the peak's height; what is lower does not count
+# An unsure network steers too little, and in a sharp bend there is little lock left to put that right. So sharp
+# steering is taught a little sharper still.
+FIRMNESS = 0.3
+
+
+def firmed(share: Array) -> Array:
+    """From the share of full steering that pure pursuit needs to the share that is taught."""
+    return np.asarray((share * (1 + FIRMNESS * np.abs(share))).clip(-1, 1))
+
+
+def softened(firm: Array) -> Array:
+    """The inverse of `firmed`."""
+    return np.asarray(2 * firm / (1 + np.sqrt(1 + 4 * FIRMNESS * np.abs(firm))))
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,10 @@ class SteeringCode:
         check_range("the least steering", low, -1, 1)
         check_range("the most steering", high, low + 1e-3, 1)
         object.__setattr__(self, "span", (float(low), float(high)))
+
+    def reach(self, centre: float) -> float:
+        """The most steering to either side of straight ahead."""
+        return max(self.span[1] - centre, centre - self.span[0])
 
     @cached_property
     def _positions(self) -> Array:

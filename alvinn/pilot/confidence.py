@@ -102,6 +102,8 @@ class Evidence(NamedTuple):
     found: Array  # (examples, clues), of cluttered views and of decoys
     own: Array  # which of those are views
     looks: Array  # of views without clutter
+    signs: Array  # of the second look at the cluttered views
+    right: Array  # whether it steered them rightly
 
 
 def _terms(found: Array, colour: Array) -> Array:
@@ -113,18 +115,22 @@ def _terms(found: Array, colour: Array) -> Array:
     return terms
 
 
-def _fit(found: Array, own: Array, counts: Array) -> tuple[Array, Array]:
-    """Newton's method, with own road and decoy equally likely beforehand. An example counts by `counts`."""
-    colour = counts[own] @ found[own, COLOUR]
-    colour /= np.linalg.norm(colour) + 1e-12
-    terms, weights = _terms(found, colour), np.zeros(4)
-    share = counts * np.where(own, 0.5 / counts[own].sum(), 0.5 / counts[~own].sum())
-    ridge = 1e-4  # keeps the weights finite when the clues separate the two perfectly
+def logistic_regression(terms: Array, truth: Array, share: Array) -> Array:
+    """Newton's method. Each example counts by its `share`."""
+    weights, ridge = np.zeros(terms.shape[1]), 1e-4  # it keeps the weights finite when the terms separate the two
     for _ in range(8):
         p = sigmoid(terms @ weights)
-        curvature = (terms.T * (share * p * (1 - p))) @ terms + ridge * np.eye(4)
-        weights -= np.linalg.solve(curvature, terms.T @ (share * (p - own)) + ridge * weights)
-    return colour, weights
+        curvature = (terms.T * (share * p * (1 - p))) @ terms + ridge * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, terms.T @ (share * (p - truth)) + ridge * weights)
+    return weights
+
+
+def _fit(found: Array, own: Array, counts: Array) -> tuple[Array, Array]:
+    """With own road and decoy equally likely beforehand. An example counts by `counts`."""
+    colour = counts[own] @ found[own, COLOUR]
+    colour /= np.linalg.norm(colour) + 1e-12
+    share = counts * np.where(own, 0.5 / counts[own].sum(), 0.5 / counts[~own].sum())
+    return colour, logistic_regression(_terms(found, colour), own, share)
 
 
 def _whiten(looks: Array, used: Array, usual_share: float) -> tuple[Array, Array]:
@@ -137,7 +143,7 @@ def _whiten(looks: Array, used: Array, usual_share: float) -> tuple[Array, Array
 
 
 def calibrate(evidence: Sequence[Evidence]) -> Calibration:
-    found, own, looks = map(np.concatenate, zip(*evidence, strict=True))
+    found, own, looks, *_ = map(np.concatenate, zip(*evidence, strict=True))
     lit = found[:, HEADLIT].astype(float)
     # Each light also borrows a little from the other, in case it has few examples of its own.
     fits = [_fit(found, own, counts + 0.01) for counts in (1 - lit, lit)]

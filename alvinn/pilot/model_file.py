@@ -11,6 +11,7 @@ from alvinn.data.files import Output, PathLike, check_input
 from alvinn.data.geometry import Geometry
 from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
+from alvinn.pilot.checks import Checks, Witness
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.confidence import Calibration
 from alvinn.pilot.gaze import Gaze
@@ -23,13 +24,14 @@ from sim.errors import InputError, check_range
 
 VERSION = 2
 FORMAT = "alvinn model"
-MAX_BYTES = 100_000_000  # unpacked; a default model is 1.1 MB
+MAX_BYTES = 100_000_000  # unpacked; a default model is 1.3 MB
 
 
 def save_pilot(pilot: Pilot, path: PathLike) -> None:
     output = Output.of(path, force=True)
     if output.path.suffix.lower() != ".npz" and output.path.exists():
         raise InputError(f"{path} already exists and is not a model; choose a name that ends in .npz")
+    witness = pilot.checks.witness
     meta = {
         "format": FORMAT,
         "version": VERSION,
@@ -43,6 +45,7 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
         "camera": pilot.camera and asdict(pilot.camera),
         "gaze": asdict(pilot.gaze),
         "geometry": pilot.geometry and asdict(pilot.geometry),
+        "checks": vars(pilot.checks) | {"witness": witness and asdict(witness.retina)},
         "imports": list(map(asdict, pilot.imports)),
         "notes": asdict(pilot.history.notes),
     }
@@ -51,6 +54,7 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
             file,
             meta=json.dumps(meta, default=lambda number: number.item()),
             weights=pilot.network.vector,
+            witness=witness.network.vector if witness else np.zeros(0),
             curve=pilot.history.curve,
             frames=pilot.history.frames,
             labels=pilot.history.labels,
@@ -90,6 +94,13 @@ def load_pilot(path: PathLike) -> Pilot:
             raise ValueError("its weights are not floating-point numbers")
         if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
             raise ValueError("its name is not text")
+        checks, witness = meta.get("checks", {}), None
+        if checks.get("witness"):
+            sizes = (*meta["sizes"][:-1], meta["code"]["units"])
+            witness = Witness(
+                Retina(**checks["witness"]),
+                Network(sizes, arrays["witness"].astype(np.float32, casting="same_kind"), meta["output"]),
+            )
         return Pilot(
             network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
             retina=Retina(**meta["retina"]),
@@ -103,6 +114,7 @@ def load_pilot(path: PathLike) -> Pilot:
             imports=tuple(ImportOptions(**each) for each in meta.get("imports", ())),
             gaze=Gaze(**meta.get("gaze", {})),
             geometry=None if meta.get("geometry") is None else Geometry.from_dict(meta["geometry"]),
+            checks=Checks(**checks | {"witness": witness}),
         )
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
         if str(error).startswith(str(path)):

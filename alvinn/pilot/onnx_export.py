@@ -12,12 +12,13 @@ from PIL import Image
 
 from alvinn.data.files import Output
 from alvinn.data.source import Crop, Source
-from alvinn.net.costs import sigmoid
+from alvinn.net import Network
 from alvinn.pilot import confidence
-from alvinn.pilot.code import HILL_FOOT, SteeringCode
+from alvinn.pilot.checks import AGREED, FADING, NEAR_LOCK, SecondLook
+from alvinn.pilot.code import FIRMNESS, HILL_FOOT, SteeringCode
 from alvinn.pilot.gaze import LINE_DARK, LINE_GAIN, LINE_GROUND, Gaze, line_reach
 from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.retina import COLUMNS, GAIN, PIXELS, ROWS, SMALL_PIXELS, centring
+from alvinn.pilot.retina import COLUMNS, GAIN, LINE_REACHES, PIXELS, ROWS, SMALL_PIXELS, Retina, centring
 from sim.arrays import Array, spread
 from sim.camera import FRAME_SHAPE
 from sim.errors import InputError
@@ -35,6 +36,7 @@ OPSET = 13
 TOLERANCE = 1e-3
 IMAGE_TOLERANCE = 0.02  # Pillow rounds a few pixels the other way
 _TRIED = 16
+_HIGH = 8.0  # more than any grey's logarithm
 
 
 class _Graph:
@@ -126,7 +128,68 @@ def _steering(g: _Graph, code: SteeringCode, hills: str) -> str:
     return g("Clip", g("Add", g.dot(ramps, np.diff(steering)), steering[0]), -1.0, 1.0)
 
 
-def _confidence(
+def _ridges(g: _Graph, mixed: str) -> str:
+    flat, bands = g("Reshape", mixed, [-1, 1, 1, PIXELS]), []
+    for rows, reach in LINE_REACHES:
+        band = g("Slice", flat, [rows.start * COLUMNS], [rows.stop * COLUMNS], [3])
+        # Lifted above 0, so that the padding's zeros never win.
+        sunk = g("Pad", g("Sub", _HIGH, band), [0, 0, 0, 2 * reach] * 2)
+        eroded = g("Sub", _HIGH, g("MaxPool", sunk, kernel_shape=[1, 2 * reach + 1]))
+        bands.append(g("Sub", band, g("MaxPool", eroded, kernel_shape=[1, 2 * reach + 1])))
+    return g("Reshape", g("Concat", *bands, axis=3), [-1, 1, ROWS, COLUMNS])
+
+
+def _retina(g: _Graph, eye: Retina, light: str) -> str:
+    mixed = g("Conv", light, np.reshape(eye.mix, (1, 3, 1, 1)) * (eye.lines or 1), kernel_shape=[1, 1])
+    rows = g("MatMul", _ridges(g, mixed) if eye.lines else mixed, centring(COLUMNS, eye.surround))
+    power = g("Add", g("MatMul", eye.row_pool, g.dot(rows, rows)), eye.floor**2)
+    return g("Tanh", g("Mul", rows, g("Div", GAIN, g("Sqrt", power))))
+
+
+def _forward(g: _Graph, retina: str, layers: list[tuple[Array, Array]], like: Network) -> str:
+    a = g("Reshape", retina, [-1, PIXELS])
+    for (weights, bias), activation in zip(layers, like.activations, strict=True):
+        a = g("Gemm", a, weights, bias)
+        a = g("Sigmoid", a) if activation == "sigmoid" else a
+    return a
+
+
+def _second_look(g: _Graph, look: SecondLook, retinas: list[str]) -> tuple[str, str]:
+    """The steering and its trust."""
+
+    def hill(witness: int, view: int) -> str:
+        layers = [(w[witness, view % w.shape[1]], bias[witness].ravel()) for w, bias in look.layers]
+        return _forward(g, retinas[witness], layers, look.witnesses[0].network)
+
+    def size(value: str) -> str:
+        return g("Max", value, g("Neg", value))
+
+    def share(hills: str) -> str:
+        return g("Div", g("Sub", _steering(g, look.code, hills), look.centre), look.reach)
+
+    own = [[hill(witness, view) for witness in range(len(retinas))] for view in range(len(look.sides))]
+    hills = [g("Sqrt", g("Mul", *each)) if len(each) > 1 else each[0] for each in own]
+    firm = g("Concat", *map(share, hills), axis=1)
+    shares = g("Div", g("Mul", firm, 2.0), g("Add", g("Sqrt", g("Add", g("Mul", size(firm), 4 * FIRMNESS), 1.0)), 1.0))
+    heights = g(
+        "Add", size(g("Concat", *(g("ReduceMax", each, axes=[1]) for each in hills), axis=1)), confidence.LOWEST_HILL
+    )
+    room = g("Add", g("Mul", g("Sub", NEAR_LOCK, size(shares)), FADING), 100.0 * (look.sides == 0))
+    counts = g("Mul", g("Mul", heights, heights), g("Clip", room, 0.0, 1.0))
+    shares = g("Add", shares, look.sides * look.checks.swing)
+    mean = g("Div", g.dot(shares, counts), g.total(counts))
+    off, apart = g("Sub", shares, mean), g("Sub", share(own[0][0]), share(own[0][-1]))
+    spreads = (g("Mul", apart, apart), g("Div", g.dot(g("Mul", off, off), counts), g.total(counts)))
+    signs = g(
+        "Log", g("Concat", g("ReduceMean", heights, axes=[1]), *(g("Add", s, AGREED**2) for s in spreads), axis=1)
+    )
+    checks = look.checks
+    odds = g("Add", g.dot(g("Sub", signs, np.array(checks.usual)), np.array(checks.weights)), checks.constant)
+    firm = g("Clip", g("Mul", mean, g("Add", g("Mul", size(mean), FIRMNESS), 1.0)), -1.0, 1.0)
+    return g("Clip", g("Add", g("Mul", firm, look.reach), look.centre), *look.code.span), g("Sigmoid", odds)
+
+
+def _familiarity(
     g: _Graph, calibration: confidence.Calibration, light: str, retina: str, hills: str, rebuilt: str
 ) -> str:
     seen = g.centred(g("Reshape", g.shrunk(retina), [-1, SMALL_PIXELS]))
@@ -184,25 +247,18 @@ def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
     planes = g("Transpose", g("Cast", name, to=onnx.TensorProto.FLOAT), perm=[0, 3, 1, 2])
     planes = _sight(g, pilot.gaze, taken, planes)
     light = g("Log", g("Add", planes, eye.dark))
-    rows = g(
-        "MatMul",
-        g("Conv", light, np.reshape(eye.mix, (1, 3, 1, 1)), kernel_shape=[1, 1]),
-        centring(COLUMNS, eye.surround),
-    )
-    power = g("Add", g("MatMul", eye.row_pool, g.dot(rows, rows)), eye.floor**2)
-    retina = g("Tanh", g("Mul", rows, g("Div", GAIN, g("Sqrt", power))))
-
-    a = g("Reshape", retina, [-1, PIXELS])
-    for theta, activation in zip(network.weights, network.activations, strict=True):
-        a = g("Gemm", a, theta[:, 1:].T, theta[:, 0])
-        a = g("Sigmoid", a) if activation == "sigmoid" else a
-    hills = g("Slice", a, [0], [pilot.code.units], [1])
-    outputs = [g("Reshape", _steering(g, pilot.code, hills), [-1], name="steering")]
+    look = pilot.second_look
+    retinas = [_retina(g, each.retina, light) for each in look.witnesses]
+    steering, trust = _second_look(g, look, retinas)
+    outputs = [g("Reshape", steering, [-1], name="steering")]
     if pilot.calibration:
-        rebuilt = g("Slice", a, [pilot.code.units], [network.sizes[-1]], [1])
-        outputs.append(
-            g("Reshape", _confidence(g, pilot.calibration, light, retina, hills, rebuilt), [-1], name="confidence")
+        a = _forward(g, retinas[0], [(theta[:, 1:].T, theta[:, 0]) for theta in network.weights], network)
+        hills, rebuilt = (
+            g("Slice", a, [0], [pilot.code.units], [1]),
+            g("Slice", a, [pilot.code.units], [network.sizes[-1]], [1]),
         )
+        familiarity = _familiarity(g, pilot.calibration, light, retinas[0], hills, rebuilt)
+        outputs.append(g("Reshape", g("Mul", familiarity, trust), [-1], name="confidence"))
 
     frame = helper.make_tensor_value_info(name, onnx.TensorProto.UINT8, ["n", taken.rows, taken.columns, 3])
     results = [helper.make_tensor_value_info(each, onnx.TensorProto.FLOAT, ["n"]) for each in outputs]
@@ -224,7 +280,7 @@ def export_onnx(pilot: Pilot, output: Output, full_size: bool = False) -> float:
     for frame in (*spread(pilot.history.frames, _TRIED), *noise):
         image = np.asarray(Image.fromarray(frame).resize((source.columns, source.rows)))[None]
         readings, answers = pilot.read(image), session.run(None, {session.get_inputs()[0].name: image})
-        ours = (readings.steering, sigmoid(readings.log_odds))
+        ours = (readings.steering, readings.confidence)
         differences += [float(np.abs(theirs - mine).max()) for theirs, mine in zip(answers, ours, strict=False)]
     if not (difference := float(np.max(differences))) <= (IMAGE_TOLERANCE if full_size else TOLERANCE):
         raise InputError(

@@ -12,6 +12,7 @@ from alvinn.data.geometry import Geometry
 from alvinn.data.source import ImportOptions, Picture, Source, as_images
 from alvinn.net import Network
 from alvinn.net.costs import ACTIVATIONS, sigmoid
+from alvinn.pilot.checks import Checks, SecondLook, Witness
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.confidence import FIT, RESEMBLANCE, SHAPES, Calibration, clues
 from alvinn.pilot.gaze import Gaze
@@ -45,6 +46,7 @@ class Pilot:
     imports: tuple[ImportOptions, ...] = ()  # how the logs that taught it were read
     gaze: Gaze = field(default_factory=Gaze)
     geometry: Geometry | None = None  # of its lesson; format 1 did not keep it
+    checks: Checks = field(default_factory=Checks)
 
     def __post_init__(self) -> None:
         outputs = self.code.units + (0 if self.calibration is None else SMALL_PIXELS)
@@ -54,7 +56,13 @@ class Pilot:
             raise InputError("a steering hill needs sigmoid outputs")
         if self.calibration and [part.shape for part in self.calibration] != SHAPES:
             raise InputError("the calibration has the wrong shape")
-        for numbers in (self.network.vector, *(self.calibration or ())):
+        witness = self.checks.witness
+        if witness and (witness.network.sizes, witness.retina.dark) != (
+            (*self.network.sizes[:-1], self.code.units),
+            self.retina.dark,
+        ):
+            raise InputError("the witness has the wrong shape")
+        for numbers in (self.network.vector, *(self.calibration or ()), *([witness.network.vector] if witness else ())):
             if not np.abs(numbers).max() <= MAX_WEIGHT:
                 raise InputError("some weights are not finite or far too large")
 
@@ -67,17 +75,30 @@ class Pilot:
     def _panel(self) -> "Panel":
         return Panel([self])
 
+    @cached_property
+    def second_look(self) -> SecondLook:
+        return SecondLook(self.checks, Witness(self.retina, self.network), self.code, self.geometry)
+
     def read(self, images: Array | Sequence[Picture]) -> "Readings":
         """What the network makes of a batch of frames, or of its camera's images, each on its own."""
         return self.read_sights(self.gaze.of_images(self.source, as_images(images)))
 
     def read_sights(self, sights: Array) -> "Readings":
-        return Readings(*(values[:, 0] for values in self._panel.read([sights])))
+        first, chunks = self._panel.read([sights]), range(0, max(len(sights), 1), Panel.CHUNK)
+        looks = (self.second_look(as_planes(sights[start : start + Panel.CHUNK])) for start in chunks)
+        steering, signs = map(np.concatenate, zip(*looks, strict=True))
+        return Readings(
+            steering,
+            sigmoid(first.log_odds[:, 0]),
+            sigmoid(self.checks.log_odds(signs)),
+            signs,
+            first.resemblance[:, 0],
+        )
 
     def steer(self, image: Picture) -> Decision:
         """Judge one image, with no memory of earlier ones. An `Arbiter` adds that."""
         readings = self.read([image])
-        confidence = None if self.calibration is None else float(sigmoid(readings.log_odds)[0])
+        confidence = None if self.calibration is None else float(readings.confidence[0])
         unfit = confidence is not None and confidence < FIT
         return Decision(float(readings.steering[0]), confidence, self.name, unfit)
 
@@ -89,7 +110,21 @@ class Pilot:
 
 
 class Readings(NamedTuple):
-    """Each (frames, networks)."""
+    """What one pilot makes of each frame."""
+
+    steering: Array
+    familiarity: Array  # the chance that this is its road; NaN without a reconstruction head
+    trust: Array  # the chance that it steers rightly, if it is
+    signs: Array  # (frames, SIGNS): what that rests on
+    resemblance: Array
+
+    @property
+    def confidence(self) -> Array:
+        return np.asarray(self.familiarity * self.trust)
+
+
+class Glances(NamedTuple):
+    """Every network's first look, each (frames, networks)."""
 
     steering: Array
     log_odds: Array  # that the network knows this road; NaN without a reconstruction head
@@ -111,7 +146,7 @@ class _Stack:
         calibrations = [pilot.calibration for pilot in pilots if pilot.calibration]
         self.calibration = Calibration(*map(np.array, zip(*calibrations, strict=True))) if calibrations else None
 
-    def read(self, planes: Array) -> Readings:
+    def read(self, planes: Array) -> Glances:
         light = self.retina.light(planes)
         retinas = a = self.retinas.see(light)
         for weights, bias, activation in self.layers:
@@ -121,9 +156,9 @@ class _Stack:
         hills, rebuilt = a[..., : self.code.units], a[..., self.code.units :]
         steering = self.code.decode(hills).T
         if self.calibration is None:
-            return Readings(steering, steering * np.nan, steering * np.nan)
+            return Glances(steering, steering * np.nan, steering * np.nan)
         found = clues(light, retinas, hills, rebuilt)
-        return Readings(steering, self.calibration.log_odds(found).T, found[..., RESEMBLANCE].T)
+        return Glances(steering, self.calibration.log_odds(found).T, found[..., RESEMBLANCE].T)
 
 
 class Panel:
@@ -150,13 +185,13 @@ class Panel:
         size = next((s for s, _ in self.eyes if (s.rows, s.columns) == images.shape[1:3]), self.eyes[0][0])
         return [gaze.of_images(source.sized(size.rows, size.columns), images) for source, gaze in self.eyes]
 
-    def read(self, sights: Sequence[Array]) -> Readings:
+    def read(self, sights: Sequence[Array]) -> Glances:
         count = len(sights[0])
         if len(self._stacks) == 1 and 0 < count <= self.CHUNK:  # the usual case needs no piecing together
             return self._stacks[0][2].read(as_planes(sights[0]))
-        readings = np.empty((len(Readings._fields), count, self._count))
+        readings = np.empty((len(Glances._fields), count, self._count))
         for start in range(0, count, self.CHUNK):
             chunk = slice(start, start + self.CHUNK)
             for members, eye, stack in self._stacks:
                 readings[:, chunk, members] = stack.read(as_planes(sights[eye][chunk]))
-        return Readings(*readings)
+        return Glances(*readings)

@@ -21,6 +21,7 @@ class Played:
     confidence: Array  # (frames, networks)
     network: Array
     hand_back: Array
+    why: Array  # it handed back
 
 
 def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
@@ -33,8 +34,10 @@ def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
     for index, starts in enumerate(np.diff(recording.segment, prepend=np.nan) != 0):
         if starts:
             arbiter.reset()
-        steering, _, network, hand_back = arbiter.steer_sights([each[index : index + 1] for each in sights.values()])
+        steering, sure, network, hand_back = arbiter.steer_sights([each[index : index + 1] for each in sights.values()])
         assert arbiter.votes
-        rows.append((steering, arbiter.votes.confidence, network, hand_back))
+        confidence = arbiter.votes.confidence.copy()
+        confidence[0, network] = sure
+        rows.append((steering, confidence, network, hand_back, np.array([arbiter.why()], object)))
     columns = map(np.concatenate, zip(*rows, strict=True))
     return Played(arbiter, {pilot: sights[pilot.eye] for pilot in seen}, *columns)

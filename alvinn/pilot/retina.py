@@ -16,6 +16,7 @@ SMALL_SHAPE = (ROWS // 2, COLUMNS // 2)  # of the reconstruction
 SMALL_PIXELS = PIXELS // 4
 GAIN = 0.7  # a row of typical contrast stays clear of the soft limit
 GREY = (1 / 3, 1 / 3, 1 / 3)
+LINE_REACHES = ((range(10), 1), (range(10, 18), 2), (range(18, ROWS), 3))  # half a line's width, from far to near
 _ONES = np.ones(COLUMNS, np.float32)  # a product sums short rows faster than `sum` does
 _HALVING = np.tile(np.repeat(np.eye(COLUMNS // 2, dtype=np.float32) / 4, 2, axis=0), (2, 1))  # two rows to one
 
@@ -38,6 +39,24 @@ def centring(columns: int, surround: float) -> Array:
     return np.asarray(np.eye(columns) - near / near.sum(axis=0), np.float32)
 
 
+def ridges(mixed: Array) -> Array:
+    """(n, 960) less its grey opening, a top-hat: a ridge is left, and a shadow's edge is not.
+
+    Rows are taken end to end, which is several times quicker and harms only their ends.
+    """
+    found = np.empty_like(mixed)
+    for rows, reach in LINE_REACHES:
+        band = mixed[:, rows.start * COLUMNS : rows.stop * COLUMNS]
+        opened = np.pad(band, ((0, 0), (2 * reach, 2 * reach)), "edge").ravel()
+        for extreme in (np.minimum, np.maximum):
+            width = 1
+            while step := min(width, 2 * reach + 1 - width):
+                extreme(opened[:-step], opened[step:], out=opened[:-step])
+                width += step
+        found[:, rows.start * COLUMNS : rows.stop * COLUMNS] = band - opened.reshape(len(band), -1)[:, : band.shape[1]]
+    return found
+
+
 @dataclass(frozen=True)
 class Retina:
     """Logarithm, colour mix, local brightness out, contrast out, then a soft limit of ±1.
@@ -50,6 +69,7 @@ class Retina:
     row_share: float = 0.85  # how far contrast is set row by row, and not by the whole frame
     dark: float = 40.0  # added before the logarithm, so that it does not blow up the noise in the dark
     floor: float = 0.02  # less contrast than this is left faint
+    lines: int = 0  # see only thin lines: −1 dark ones, such as ruts, or 1 bright ones, such as paint
 
     def __post_init__(self) -> None:
         red, green, blue = self.mix
@@ -59,6 +79,7 @@ class Retina:
         check_range("the retina's row_share", self.row_share, 0, 1)
         check_range("the retina's dark level", self.dark, 1, 1000)
         check_range("the retina's floor", self.floor, 1e-4, 10)
+        check_range("the retina's lines", self.lines, -1, 1, whole=True)
         object.__setattr__(self, "mix", (float(red), float(green), float(blue)))
 
     @property
@@ -72,8 +93,7 @@ class Retina:
 
     def light(self, planes: Array) -> Array:
         """The logarithm of (n, 3, 960) planes."""
-        light: Array = planes + self.dark
-        return np.log(light, out=light)
+        return self._alone.light(planes)
 
     def see(self, planes: Array) -> Array:
         """(n, 3, 960) planes as (n, 960) network inputs."""
@@ -88,16 +108,23 @@ class Retinas:
     """Several retinas with the same `dark`, worked out together."""
 
     def __init__(self, retinas: Sequence[Retina]) -> None:
-        self._mixes = np.array([retina.mix for retina in retinas], np.float32)
+        self._dark, self._thin = retinas[0].dark, [index for index, retina in enumerate(retinas) if retina.lines]
+        self._mixes = np.array([np.multiply(retina.mix, retina.lines or 1) for retina in retinas], np.float32)
         self._centrings = np.array([centring(COLUMNS, retina.surround) for retina in retinas])
         self._pools = np.array([retina.row_pool for retina in retinas], np.float32)
         self._floors = np.array([retina.floor**2 for retina in retinas], np.float32)[:, None, None]
+
+    def light(self, planes: Array) -> Array:
+        light: Array = planes + self._dark
+        return np.log(light, out=light)
 
     def see(self, light: Array) -> Array:
         """(n, 3, 960) logarithms as (retinas, n, 960) network inputs."""
         count, n = len(self._mixes), len(light)
         mixed = np.empty((count, n, PIXELS), np.float32)
         np.matmul(self._mixes, light, out=mixed.transpose(1, 0, 2))
+        for index in self._thin:
+            mixed[index] = ridges(mixed[index])
         rows = (mixed.reshape(count, -1, COLUMNS) @ self._centrings).reshape(count, n, ROWS, COLUMNS)
         power = np.square(rows).reshape(-1, COLUMNS).dot(_ONES).reshape(count, n, ROWS) @ self._pools
         power += self._floors

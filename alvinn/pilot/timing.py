@@ -2,71 +2,108 @@
 
 A network steers for a point some time ahead, which suits a car that is late by a third of that time. If the point is
 further, as when the camera sees nothing near, the answer comes early and is held back. If the car is later than it
-was in the lesson, the answer is carried forward to when the car will act on it.
+was in the lesson, the answer is carried forward to when the car will act on it. A pilot that was not told that the car is
+late, or fast, finds out from the weave that it causes: it runs a filter for each of a few delays and speeds, and goes by
+the one that is least surprised by the answers.
 """
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from alvinn.data.geometry import AIM_LAGS, AIM_S, Geometry
-from sim.arrays import Array
+from sim.arrays import Array, dot
 
 SLACK_S = 0.05  # an answer this early does no harm, and any smoothing makes a lagging car drive worse
+UNTOLD = ((1, 0.0), (1, 0.15), (1, 0.3), (2.5, 0.0))  # what is tried: times the speed, and seconds of further delay
+EVIDENCE_S = 2.0  # surprises are remembered for about this long
+CLEARLY = 0.5  # another filter is taken when it is surprised by only this share,
+NOISE = 0.04  # counting in this much noise in an answer;
+GLITCH = 0.3  # and no surprise counts for more than this
 _SURPRISES = np.diag([0, 0.03, 0, 0.3])  # in each part of the forecast's state, beside 1 for an answer's own noise
 
 
 class Memory(NamedTuple):
-    sent: Array  # (cars, frames): the latest steering, newest first
-    state: Array  # (cars, 4): see `_Forecast`
+    state: Array  # (filters, cars, 4 + frames): see `_Filter`; then the steering that was sent, newest first
+    surprise: Array  # (filters, cars): the mean square by which each has lately missed the answers
+    trusted: Array  # (cars,): which filter
 
 
-class _Forecast:
-    """A Kalman filter, used as Smith's predictor. Time is in frames, and curvature in steering.
+class _Filter(NamedTuple):
+    """A Kalman filter, used as Smith's predictor. Several can be stacked in front.
 
-    Its state is how far right of the car the road lies, how far right it points, the car's curvature and the road's.
+    Time is in frames, and curvature in steering. The state is how far right of the car the road lies, how far right it
+    points, the car's curvature and the road's.
     """
 
-    def __init__(self, aim: float, lag: float, delay: float) -> None:
-        kept = math.exp(-1 / max(lag, 1e-3))
-        self._step = np.array([[1, 1, 0, 0], [0, 1, -1, 1], [0, 0, kept, 0], [0, 0, 0, 1]])
-        self._answer = np.array([2 / aim**2, 2 / aim, 0, 1])  # pure pursuit
-        self._steered = np.array([0, 0, 1 - kept, 0])
-        doubt = np.eye(4)
-        for _ in range(300):
-            doubt = self._step @ doubt @ self._step.T + _SURPRISES * (10 / aim) ** 2
-            self._gain = doubt @ self._answer / (self._answer @ doubt @ self._answer + 1)
-            doubt -= np.outer(self._gain, self._answer @ doubt)
-        self.frames = math.ceil(delay)
-        self._last_share = delay - (self.frames - 1)  # of the oldest command on its way
+    step: Array  # (4 + frames, 4): from the state and the sent steering to the next state
+    answer: Array  # (4,): what a network answers in a state
+    gain: Array  # (4,)
+    lead: Array  # (4 + frames,): how the answer will have changed by the time that the car acts on it
 
-    def __call__(self, answers: Array, memory: Memory) -> tuple[Array, Array]:
-        """What the network will answer once the steering on its way has acted, and the new state."""
-        acted = memory.sent[:, -2] + self._last_share * (memory.sent[:, -1] - memory.sent[:, -2])
-        state = memory.state @ self._step.T + np.outer(acted, self._steered)
-        ahead = state = state + np.outer(answers - state @ self._answer, self._gain)
-        for age in reversed(range(self.frames)):
-            share = self._last_share if age == self.frames - 1 else 1
-            ahead = ahead + share * (ahead @ self._step.T + np.outer(memory.sent[:, age], self._steered) - ahead)
-        return answers + (ahead - state) @ self._answer, state
+
+def _filter(aim: float, lag: float, delay: float | None, lead: float, frames: int) -> _Filter:
+    """With no `delay`, steering does nothing, as when a recording is played or someone else has the wheel."""
+    kept = math.exp(-1 / max(lag, 1e-3))
+    step = np.array([[1, 1, 0, 0], [0, 1, -1, 1], [0, 0, kept, 0], [0, 0, 0, 1]])
+    answer, steered = np.array([2 / aim**2, 2 / aim, 0, 1]), np.array([0, 0, 1 - kept, 0])  # pure pursuit
+    doubt = np.eye(4)
+    for _ in range(300):
+        doubt = step @ doubt @ step.T + _SURPRISES * (10 / aim) ** 2
+        gain = doubt @ answer / (answer @ doubt @ answer + 1)
+        doubt -= np.outer(gain, answer @ doubt)
+
+    def acting(age: float) -> Array:
+        return np.outer((1 - np.abs(np.arange(frames) - age)).clip(0), steered)
+
+    now = ahead = np.eye(4 + frames, 4)
+    for done in range(math.ceil(lead)):
+        sent = np.vstack([np.zeros((4, 4)), acting(max((delay or 0) - 1 - done, 0))])
+        ahead = ahead + min(lead - done, 1) * (ahead @ step.T + sent - ahead)
+    return _Filter(np.vstack([step.T, acting(-9 if delay is None else delay)]), answer, gain, (ahead - now) @ answer)
+
+
+@lru_cache(maxsize=8)
+def _filters(aim: float, lag: float, told: float, untold: tuple[tuple[float, float], ...]) -> _Filter:
+    """One for each speed and further delay that is tried, and a last in which steering does nothing."""
+    frames = math.ceil(told + max(delay for _, delay in untold)) + 1
+    tried = [
+        _filter(aim / speed, lag, told + delay, told + delay + (aim - aim / speed) / AIM_LAGS, frames)
+        for speed, delay in untold
+    ]
+    return _Filter(*map(np.array, zip(*tried, _filter(aim, lag, None, 0, frames), strict=True)))
 
 
 class Timing:
     def __init__(self, geometries: Sequence[Geometry | None], rate_hz: float, delay_s: float) -> None:
-        """A format 1 model has no geometry. Its aim is taken to suit its car."""
+        """A format 1 model has no geometry. Its aim is taken to suit its car, and it is only ever told of a delay."""
         aim_s, late_s = np.array([(g.aim_s, g.late_s) if g else (AIM_S, AIM_S / AIM_LAGS) for g in geometries]).T
         early = ((aim_s / AIM_LAGS - late_s - 0.5 / rate_hz - SLACK_S).clip(0) - delay_s) * rate_hz
         self._held = early.clip(0) / (1 + early.clip(0))  # the share of the last steering that stays
-        late = -float(early.mean())  # all the networks drive one car
-        self._forecast = _Forecast(aim_s.mean() * rate_hz, late_s.mean() * rate_hz, late) if late > 0 else None
+        late = max(-float(early.mean()), 0)  # all the networks drive one car
+        untold = UNTOLD if all(geometries) else UNTOLD[:1]
+        tried = tuple((speed, seconds * rate_hz) for speed, seconds in untold)
+        self._filters = _filters(aim_s.mean() * rate_hz, late_s.mean() * rate_hz, late, tried)
+        self._pace = -math.expm1(-1 / (EVIDENCE_S * rate_hz))
 
     def steer(self, answers: Array, network: Array, memory: Memory | None) -> tuple[Array, Memory]:
         """Each car's steering from its network's answer. There is no memory at the start of a drive."""
-        frames = 1 + (self._forecast.frames if self._forecast else 0)
-        if memory is None or memory.sent.shape[1] != frames:  # newer networks may differ in their timing
-            memory = Memory(np.outer(answers, np.ones(frames)), np.outer(answers, [0, 0, 1, 1]))
-        wanted, state = self._forecast(answers, memory) if self._forecast else (answers, memory.state)
-        steering = (wanted + self._held[network] * (memory.sent[:, 0] - wanted)).clip(-1, 1)
-        return steering, Memory(np.concatenate([steering[:, None], memory.sent[:, :-1]], axis=1), state)
+        filters, cars = self._filters, np.arange(len(answers))
+        count, frames = len(filters.lead), filters.lead.shape[1] - 4
+        if memory is None or memory.state.shape[::2] != (count, 4 + frames):  # newer networks may differ in timing
+            known = np.tile(np.outer(answers, [0, 0, 1, 1, *[1] * frames]), (count, 1, 1))
+            memory = Memory(known, np.full((count, len(cars)), NOISE**2), cars * 0)
+        state = memory.state @ filters.step
+        missed = answers - (state @ filters.answer[..., None])[..., 0]
+        known = np.concatenate([state + missed[..., None] * filters.gain[:, None], memory.state[..., 4:]], axis=2)
+        surprise = memory.surprise + self._pace * (np.minimum(missed**2, GLITCH**2) + NOISE**2 - memory.surprise)
+        best = surprise[:-1].argmin(axis=0)
+        clear = surprise[best, cars] < CLEARLY * np.minimum(surprise[memory.trusted, cars], surprise[-1])
+        trusted = np.where(clear, best, memory.trusted)
+        wanted = answers + dot(known[trusted, cars], filters.lead[trusted])
+        steering = (wanted + self._held[network] * (known[0, :, 4] - wanted)).clip(-1, 1)
+        known[..., 5:], known[..., 4] = memory.state[..., 4:-1], steering
+        return steering, Memory(known, surprise, trusted)

@@ -11,9 +11,10 @@ from PIL import Image, ImageFilter
 
 from sim.arrays import Array
 from sim.camera import Camera
-from sim.render.paint import HALF_WIDTH_M, PERIOD_M, paint_road
+from sim.render.paint import HALF_WIDTH_M, PERIOD_M, paint_overlay, paint_road
 from sim.road import Road
 
+PLAIN, WORN_PAINT, OVERLAY = range(3)  # a road's layers
 _SKEW = 0.06  # radians between car and road that the blur allows for
 _FEWEST_TEXELS = 8
 
@@ -24,10 +25,11 @@ def _levels(footprint: Array, size: int) -> Array:
     return np.asarray(np.where(footprint < 1.8, -1, level.clip(0, np.log2(size / _FEWEST_TEXELS))).astype(int))
 
 
-@lru_cache(maxsize=12)
-def _blurred(road: Road, seed: tuple[int, ...], size: int, worn: bool, levels: tuple[tuple[int, int], ...]) -> Array:
+@lru_cache(maxsize=16)
+def _blurred(road: Road, seed: tuple[int, ...], size: int, layer: int, levels: tuple[tuple[int, int], ...]) -> Array:
+    painted = paint_overlay(road, seed, size) if layer == OVERLAY else paint_road(road, seed, size, layer == WORN_PAINT)
     # CMYK is only a way to have Pillow treat four channels alike.
-    picture = Image.frombytes("CMYK", (size, size), paint_road(road, seed, size, worn).tobytes())
+    picture = Image.frombytes("CMYK", (size, size), painted.tobytes())
     copies = (
         picture.reduce((2 ** max(across, 0), 2 ** max(along, 0))).filter(
             ImageFilter.BoxBlur((int(across >= 0), int(along >= 0)))
@@ -41,7 +43,7 @@ class Atlas:
     """Every texture at every level that one camera needs, in one array of packed texels."""
 
     def __init__(
-        self, textures: Sequence[tuple[Road, bool]], seed: tuple[int, ...], size: int, camera: Camera, pixels: slice
+        self, textures: Sequence[tuple[Road, int]], seed: tuple[int, ...], size: int, camera: Camera, pixels: slice
     ) -> None:
         row, column = (values[pixels] for values in camera.pixels())
         down = camera.to_ground(row - 0.5, column) - camera.to_ground(row + 0.5, column)
@@ -53,7 +55,7 @@ class Atlas:
         levels = np.column_stack(np.divmod(codes, 64)) - 1
 
         wanted = tuple(map(tuple, levels.tolist()))
-        self.texels = np.concatenate([_blurred(road, seed, size, worn, wanted) for road, worn in textures])
+        self.texels = np.concatenate([_blurred(road, seed, size, layer, wanted) for road, layer in textures])
         self.texture_size = len(self.texels) // len(textures)
         rows, columns = (size >> np.maximum(levels, 0)).T
         starts = np.cumsum(rows * columns) - rows * columns

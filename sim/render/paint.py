@@ -13,6 +13,8 @@ from sim.road import Colour, Material, Road, Stripe
 PERIOD_M = 200.0  # of a road's strip of texture, whose ends meet
 HALF_WIDTH_M = 16.0
 SHADED_SHARE = 0.2
+REPAIRS, BRIGHTEST_REPAIR = 28, 1.25  # on a strip of worn road; some are darker than it and some lighter
+DRIFT_M = 2.5  # how far to either side shade and repairs may lie from where they were painted
 WORN_SHARE = 1 / 3
 HAZE = (198, 212, 226)
 SKY_TOP = 0.6  # radians above the horizon that the panorama reaches
@@ -67,6 +69,8 @@ class _Strip:
         steps = (np.arange(size, dtype=np.float32) + 0.5) / size
         self.along, self.across = steps[:, None] * PERIOD_M, (2 * steps - 1) * HALF_WIDTH_M
         self.texel_m = 2 * HALF_WIDTH_M / size
+        # The outer columns are plain, because they are stretched over all the ground beyond.
+        self.fade = ((HALF_WIDTH_M - 0.5 - np.abs(self.across)) / 4).clip(0, 1)
 
     def edge(self, at_m: float, ragged_m: float) -> Array:
         wander = noise(self.rng, (self.shape[0], 1), (14, 1, 0.6), (60, 1, 0.7), (220, 1, 0.5))
@@ -94,13 +98,19 @@ class _Strip:
         return np.asarray(((stripe.dash_m / 2 - from_middle) / (PERIOD_M / self.shape[0]) + 0.5).clip(0, 1))
 
 
+def _generator(road: Road, seed: tuple[int, ...]) -> np.random.Generator:
+    return np.random.default_rng([*seed, zlib.crc32(road.name.encode(errors="replace"))])
+
+
+def _packed(*layers: Array) -> Array:
+    return np.stack([(layer + 0.5).clip(0, 255).astype(np.uint8) for layer in layers], axis=2)
+
+
 def paint_road(road: Road, seed: tuple[int, ...], size: int, worn: bool) -> Array:
-    """uint8 (size, size, 4): red, green, blue, and how much shade falls there under `shadows`."""
-    rng, wear = np.random.default_rng([*seed, zlib.crc32(road.name.encode(errors="replace"))]).spawn(2)
+    """uint8 (size, size, 4): red, green, blue, and how much of each texel is the road's surface."""
+    rng, wear = _generator(road, seed).spawn(2)
     strip = _Strip(size, rng)
-    # The outer columns are plain, because they are stretched over all the ground beyond.
-    fade = ((HALF_WIDTH_M - 0.5 - np.abs(strip.across)) / 4).clip(0, 1)
-    image = strip.material(road.ground, slice(None), fade)
+    image = strip.material(road.ground, slice(None), strip.fade)
     surface, on_road = strip.between(road.left_m, road.right_m, road.ragged_m)
     _mix(image[:, :, surface], strip.material(road.surface, surface), on_road)
 
@@ -111,18 +121,26 @@ def paint_road(road: Road, seed: tuple[int, ...], size: int, worn: bool) -> Arra
         if worn and stripe.paint:
             cover *= 1 - _above(noise(wear, (size, 1), (20, 1, 1.0), (120, 1, 0.6)), WORN_SHARE)
         _mix(image[:, :, columns], _rgb(stripe.colour), cover)
-    for _ in range(28 * worn):  # repairs, some darker than the road and some lighter
-        along, across = wear.uniform(0, PERIOD_M), wear.uniform(road.left_m, road.right_m)
-        rows = np.abs(strip.along[:, 0] - along) < wear.uniform(0.8, 3.5)
-        inside = (np.abs(strip.across[surface] - across) < wear.uniform(0.35, 1.1)) * on_road[rows]
-        patch = image[:, rows, surface]
-        _mix(patch, _rgb(road.surface.colour) * wear.choice([0.65, 0.75, 1.25]), inside * 0.85)
-        image[:, rows, surface] = patch
+    paved = np.zeros(strip.shape, np.float32)
+    paved[:, surface] = on_road * 255
+    return _packed(*image, paved)
 
-    trees = _above(noise(rng, strip.shape, (34, 7, 1.0), (130, 30, 0.4)), SHADED_SHARE * 0.7, surface)
-    bands = _above(noise(rng, strip.shape, (70, 2, 1.0)), SHADED_SHARE * 0.36, surface)
-    shade = np.maximum(trees, bands) * fade * 255
-    return np.stack([(layer + 0.5).clip(0, 255).astype(np.uint8) for layer in (*image, shade)], axis=2)
+
+def paint_overlay(road: Road, seed: tuple[int, ...], size: int) -> Array:
+    """What may lie on a road, uint8 (size, size, 4): shade; a repair's cover; that times its brightness; and nothing."""
+    strip = _Strip(size, rng := _generator(road, seed).spawn(3)[2])
+    left_m, right_m = road.left_m - DRIFT_M, road.right_m + DRIFT_M
+    cover, level = np.zeros((2, *strip.shape), np.float32)
+    for _ in range(round(REPAIRS * (right_m - left_m) / (road.right_m - road.left_m))):
+        along, across = rng.uniform(0, PERIOD_M), rng.uniform(left_m, right_m)
+        rows, columns = np.abs(strip.along[:, 0] - along), np.abs(strip.across - across)
+        patch = np.ix_(rows < rng.uniform(0.8, 3.5), columns < rng.uniform(0.35, 1.1))
+        cover[patch] += 0.85 * (1 - cover[patch])
+        level[patch] += 0.85 * (rng.choice([0.65, 0.75, BRIGHTEST_REPAIR]) / BRIGHTEST_REPAIR - level[patch])
+    near = slice(*np.searchsorted(strip.across, [left_m, right_m]))
+    trees = _above(noise(rng, strip.shape, (34, 7, 1.0), (130, 30, 0.4)), SHADED_SHARE * 0.7, near)
+    bands = _above(noise(rng, strip.shape, (70, 2, 1.0)), SHADED_SHARE * 0.36, near)
+    return _packed(*(255 * layer for layer in (np.maximum(trees, bands) * strip.fade, cover, level, cover * 0)))
 
 
 def paint_sky(seed: tuple[int, ...], rows: int, columns: int) -> Array:

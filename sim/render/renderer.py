@@ -10,11 +10,11 @@ from sim.arrays import Array
 from sim.camera import HORIZON_M, RATE_HZ, Camera
 from sim.conditions import BUMPS, DUSK, FOG, NIGHT, RAIN, SCENERY, SHADOWS, TILT, WORN, jolts
 from sim.render import weather
-from sim.render.atlas import Atlas, unpack
-from sim.render.paint import HALF_WIDTH_M, HAZE, SKY_BOTTOM, SKY_TOP, noise, paint_sky
+from sim.render.atlas import OVERLAY, PLAIN, WORN_PAINT, Atlas, unpack
+from sim.render.paint import BRIGHTEST_REPAIR, HALF_WIDTH_M, HAZE, SKY_BOTTOM, SKY_TOP, noise, paint_sky
 from sim.render.props import Props
 from sim.render.upright import draw_boards
-from sim.render.wander import Reading, readings
+from sim.render.wander import readings
 from sim.scene import Pose, Scene, Use
 
 HAZE_M = 450.0  # clear air hides all but 1/e of the ground this far away
@@ -62,12 +62,15 @@ class Renderer:
         self._bearing = (np.angle(level[self._sky]) / (2 * np.pi) * self._sky_shape[1]).astype(np.float32)
         self._level_rays = self._rays(self._level, self._drop)
 
-        texture = terrain.kind * 2 + (scene.strengths[:, WORN] > 0.5)
-        used, texture = np.unique(texture, return_inverse=True)
-        textures = [(scene.roads[code // 2], bool(code % 2)) for code in used]
+        layers = [np.where(scene.strengths[:, WORN] > 0.5, WORN_PAINT, PLAIN)]
+        layers += [np.full_like(terrain.kind, OVERLAY)] * bool(scene.present[[SHADOWS, WORN]].any())
+        used, texture = np.unique(np.ravel(terrain.kind.astype(int) * 3 + layers), return_inverse=True)
+        textures = [(scene.roads[code // 3], int(code % 3)) for code in used]
         self._atlas = Atlas(textures, seed, 1024 if self._fine else 512, camera, self._ground)
-        self._texture_start = (texture * self._atlas.texture_size).astype(np.int32)
-        self._ground_reading, self._shade_reading = readings(scene)
+        self._texture_starts = (texture.reshape(len(layers), -1) * self._atlas.texture_size).astype(np.int32)
+        self._readings = readings(scene)
+        colours = np.array([(*road.surface.colour, 0) for road in scene.roads], np.uint8)
+        self._surface = colours.view(np.uint32).ravel()[terrain.kind]
         self._turn = terrain.turn.astype(np.complex64)
         self._shift = (terrain.shift + 1j * HALF_WIDTH_M).astype(np.complex64)
 
@@ -135,7 +138,9 @@ class Renderer:
         if self._fine:  # the grid's cells would show as kinks in a large picture
             sample = terrain.sample(road.real, np.arange(len(road))[:, None])
             road = self._turn.take(sample) * world + self._shift.take(sample)
-        image = unpack(self._texels(self._ground_reading, road, sample), 3)
+        image = unpack(texels := self._texels(0, road, sample), 3)
+        if strength is not None:
+            _under(strength[WORN], self._repair, image, road, sample, texels.view(np.uint8)[:, 3::4])
         if self._fine:
             footprint = self._atlas.footprint_m.astype(np.float32)
             grain = self._mottle(world, 0.012) * (0.035 * (1 - footprint / 0.1).clip(0, 1))
@@ -146,11 +151,17 @@ class Renderer:
             _under(strength[RAIN], self._wet, image, points, world)
         return image
 
-    def _texels(self, reading: Reading, road: Array, sample: Array) -> Array:
-        return self._atlas.look_up(reading.at(road, sample), self._texture_start.take(sample))
+    def _texels(self, layer: int, road: Array, sample: Array) -> Array:
+        """Of the ground, 0, or of what lies on it, 1."""
+        return self._atlas.look_up(self._readings[layer].at(road, sample), self._texture_starts[layer].take(sample))
 
     def _shade(self, image: Array, strength: Array, road: Array, sample: Array) -> None:
-        weather.shadows(image, strength, self._texels(self._shade_reading, road, sample).view(np.uint8)[:, 3::4])
+        weather.shadows(image, strength, self._texels(1, road, sample).view(np.uint8)[:, ::4])
+
+    def _repair(self, image: Array, strength: Array, road: Array, sample: Array, paved: Array) -> None:
+        overlay = unpack(self._texels(1, road, sample), 3)
+        patch = unpack(self._surface.take(sample), 3) * (overlay[:, 2:] * BRIGHTEST_REPAIR) - image * overlay[:, 1:2]
+        image += patch * (paved[:, None] * (strength / 255**2))
 
     def _mottle(self, world: Array, texel_m: float) -> Array:
         """Noise that is fixed to the ground."""

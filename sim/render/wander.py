@@ -1,8 +1,8 @@
 """Which part of a road's texture lies where along a track.
 
 Painting every kilometre afresh would take longer than driving it. So a track reads its strip of texture back and forth,
-from a random place and turning at random places, which leaves no seam and no period. Shade is read apart from the
-ground, and drifts across it, so no spot comes twice in the same light.
+from a random place and turning at random places, which leaves no seam and no period. Shade and repairs are read
+apart from the ground, and drift across it, so that none lies twice in the same place on the road.
 """
 
 from typing import NamedTuple
@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sim.arrays import Array
-from sim.render.paint import PERIOD_M, dash_repeat
+from sim.render.paint import DRIFT_M, PERIOD_M, dash_repeat
 from sim.scene import Scene, Use
 from sim.track import SAMPLE_M
 
 LEGS_M = ((60, 260), (25, 120))  # forward and back
-SHADE_DRIFT_M, SHADE_DRIFT_EVERY_M = 2.5, 90.0
+DRIFT_EVERY_M = 90.0
 
 
 class Reading(NamedTuple):
@@ -47,13 +47,13 @@ def _walk(beats: Array, rng: np.random.Generator) -> tuple[Array, Array]:
 
 
 def readings(scene: Scene) -> tuple[Reading, Reading]:
-    """Of the ground, and of the shade."""
+    """Of the ground, and of what lies on it."""
     dashed = [[dash_repeat(stripe) for stripe in road.stripes if stripe.dash_m] for road in scene.roads]
     beats, walks = np.array([max(repeats, default=2) / 2 for repeats in dashed]), []
     for track, rng in zip(scene.terrain.tracks, scene.generators(Use.TEXTURE), strict=True):
         ground, (sign, offset) = _walk(beats[track.kind], rng), _walk(beats[track.kind], rng)
-        at = np.arange(len(sign)) * SAMPLE_M / SHADE_DRIFT_EVERY_M
-        knots = rng.uniform(-SHADE_DRIFT_M, SHADE_DRIFT_M, int(at[-1]) + 2)
+        at = np.arange(len(sign)) * SAMPLE_M / DRIFT_EVERY_M
+        knots = rng.uniform(-DRIFT_M, DRIFT_M, int(at[-1]) + 2)
         walks.append((*ground, sign, offset + 1j * np.interp(at, np.arange(len(knots)), knots)))
     signs, offsets, shade_signs, shade_offsets = map(np.concatenate, zip(*walks, strict=True))
     ground_reading = Reading(signs.astype(np.float32), offsets.astype(np.complex64))
