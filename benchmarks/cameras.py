@@ -1,4 +1,4 @@
-"""Changes of camera, for uint8 (cars, 30, 32, 3) frames. Training imitates none of the FAULTS, nor were they tuned on."""
+"""Changes of camera, for uint8 (cars, 30, 32, 3) frames. The FAULTS are neither trained nor tuned on."""
 
 import io
 from collections.abc import Callable

@@ -1,6 +1,6 @@
 """Runs a benchmark with its peers, which it installs into benchmarks/.venv the first time.
 
-python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | rigs | replay
+python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | trust | rigs | replay
 python benchmarks/run.py real FOLDER | metadrive_laps PYTHON
 """
 
@@ -10,7 +10,19 @@ import sys
 import venv
 from pathlib import Path
 
-NAMES = ("speed", "decision", "scaling", "imports", "cockpit", "driving", "rigs", "replay", "real", "metadrive_laps")
+NAMES = (
+    "speed",
+    "decision",
+    "scaling",
+    "imports",
+    "cockpit",
+    "driving",
+    "trust",
+    "rigs",
+    "replay",
+    "real",
+    "metadrive_laps",
+)
 HERE = Path(__file__).resolve().parent
 PYTHON = HERE / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 

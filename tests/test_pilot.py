@@ -138,7 +138,7 @@ def test_model_format_1_still_steers_the_same():
     frame = Recording.open(FIXTURES / "v1.drive").frames[7]
     readings = load_pilot(MODEL).read(np.array([frame, frame // 3]))
     assert readings.steering == pytest.approx([0.1925, 0.1894], abs=1e-3)
-    assert readings.log_odds == pytest.approx([12.548, 3.38], abs=1e-2)
+    assert readings.confidence == pytest.approx([1, 0.967], abs=1e-3)
 
 
 @pytest.mark.parametrize(

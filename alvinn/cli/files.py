@@ -63,6 +63,7 @@ def info(
         *pilot.imports,
         *(describe_geometry(pilot.geometry, pilot.source) if pilot.geometry else ()),
         *["It sees only thin bright lines, such as paint."] * pilot.gaze.lines,
+        *["A second network, with an unlike retina, steers with it and checks it."] * bool(pilot.checks.witness),
         f"Taught on {figure(notes.seconds, 0)} s of driving.",
         "Test it with `evaluate`." if notes.road_toml else errors,
     )

@@ -28,7 +28,9 @@ def train(
     hidden: Annotated[str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{_DEFAULT.hidden}].")] = None,
     outputs: Annotated[int | None, Option(help=f"Steering units [{_DEFAULT.outputs}]; 1 is linear.")] = None,
     loss: Annotated[str | None, Option("--loss", "--cost", help=" or ".join(LOSSES) + ".")] = None,
-    l2: Annotated[float | None, Option("--l2", "--lambda", help="The weight penalty λ [0].")] = None,
+    l2: Annotated[
+        float | None, Option("--l2", "--lambda", help="The weight penalty λ [frames / 800; 0 with mse].")
+    ] = None,
     initial_range: Annotated[
         float | None, Option(help=f"Weights start within ± this [{_DEFAULT.initial_range}].")
     ] = None,
@@ -38,6 +40,7 @@ def train(
     preset: Annotated[str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")] = None,
     no_views: Annotated[bool, Option("--no-views", help="Learn without shifted views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Learn without clutter and decoys.")] = False,
+    no_witness: Annotated[bool, Option("--no-witness", help="Train no second network to check the first.")] = False,
     live: Annotated[bool, Option("--live", help="In order, as the cockpit learns.")] = False,
     first: Annotated[float, Option(help="Learn from only this first share of each recording.")] = 1.0,
     start_from: Annotated[
@@ -62,6 +65,7 @@ def train(
         hidden=None if hidden is None else tuple(comma_list("--hidden", hidden, int, "32 or 32,16")),
         views=False if no_views else None,
         clutter=False if no_clutter else None,
+        witness=False if no_witness else None,
         outputs=outputs,
         loss=loss,
         l2=l2,

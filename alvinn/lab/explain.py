@@ -13,6 +13,7 @@ from alvinn.learn.errors import worst_apart
 from alvinn.learn.labels import Labeller
 from alvinn.learn.lesson import aims_in, reach_of
 from alvinn.net.costs import ACTIVATIONS
+from alvinn.pilot.confidence import FIT
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import COLUMNS, ROWS, SMALL_SHAPE
@@ -123,6 +124,25 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
     return [heading, tag("p", said), row(figures)]
 
 
+def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
+    if not pilot.calibration:
+        return []
+    odd = np.concatenate([frames[:1, ::-1], np.roll(frames[:1], COLUMNS // 2, axis=2)])
+    frames = np.concatenate([frames[np.argsort(pilot.read(frames).confidence)[: SHOWN - len(odd)]], odd])
+    readings, figures = pilot.read(frames), []
+    for frame, familiarity, trust, signs in zip(frames, *readings[1:4], strict=True):
+        why = "it does not know this road" if familiarity < trust else pilot.checks.worst(signs)
+        said = f"hands back: {why}" if familiarity * trust < FIT else "drives"
+        figures.append(captioned(f"{familiarity:.2f} × {trust:.2f}, {said}", pixels(frame, "frame")))
+    witness = "a second network with an unlike retina, and " * bool(pilot.checks.witness)
+    said = (
+        "Confidence is the chance that this is its road, times the chance that it steers rightly there. To steer, it "
+        f"also asks {witness}views from either side, so its answer differs a little from the one hill above. These "
+        f"are its least confident frames, and two that were spoiled. Judged alone, one under {FIT} is handed back."
+    )
+    return [tag("h2", "Why it hands back"), tag("p", said), row(figures)]
+
+
 def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
     frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
     if recording is not None:
@@ -161,6 +181,7 @@ def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
         *walk.backward(),
         *_saliency(pilot, frames[typical]),
         *_reconstructions(pilot, frames[typical]),
+        *_hand_backs(pilot, frames),
         tag("h2", "The worst frames"),
         tag(
             "p", f"{origin}, those where its answer is furthest from the label. Often it is the teacher who was wrong."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sim.errors import InputError, check_range
 
-DECAY = 1 / 400  # λ/m by default, with the cross-entropy
+DECAY = 1 / 800  # λ/m by default, with the cross-entropy
 MAX_UNITS = 1024
 MAX_HIDDEN_LAYERS = 8
 LOSSES = ("cross-entropy", "mse")

@@ -143,6 +143,7 @@ class Trainer:
         uncluttered = look_of(shrink(light(planes)))
         # Right is what it answers without the clutter: a label has the teacher's wobble in it, which nothing foretells.
         look = SecondLook(self._checks(), Witness(self.retina, network), self.code, self.place.geometry)
+        planes[len(planes) // 4 :] = as_planes(frames[len(planes) // 4 :])  # a car is mostly where its teacher was
         wanted = look(planes)[0]
         add_clutter(planes, self._ground, self.rng)
         answers, signs = look(planes)

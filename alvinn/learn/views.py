@@ -17,7 +17,7 @@ from sim.arrays import Array
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
 SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
-NEAR_SIZE = 0.4  # of the shift and turn, for the views that stay near the teacher's line
+NEAR_SIZE = 0.4  # of the shift, for the views that stay near the teacher's line
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0
@@ -86,7 +86,7 @@ class Views:
         self.ground = ground
         # Evenly spread, by irrational steps, and in mirror pairs so that neither side is favoured.
         spread = 2 * ((np.arange(_WARPS // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
-        spread[: round(near_share * len(spread)), :2] *= NEAR_SIZE
+        spread[: round(near_share * len(spread)), 0] *= NEAR_SIZE
         self.moves = np.concatenate([spread, -spread]) * largest_move(ground, bend)
         self.warps = [warp(ground, *move) for move in self.moves]
 

@@ -25,8 +25,7 @@ LEAD = 2.0  # a rival takes over when its odds are this many times those of the 
 LATELY_S = 1.2
 LOST, RESUME = 0.3, 0.8
 SURE = 3.0  # higher log-odds add nothing to that average, or a run of them would hide a doubt for too long
-# The same for the steering's own checks, whatever the rule says.
-DISTRUSTED, TRUSTED, TRUSTED_AGAIN = 0.0, 0.6, 0.75
+TRUSTED, TRUSTED_AGAIN = 0.6, 0.75  # the same for the steering's own checks, whatever the rule says
 CAUSES = ("the camera shows nothing", "the camera is frozen", "no network knows this road")
 FROZEN_S = 0.4
 MIN_COHERENCE = 0.15  # between neighbouring rows; pure noise has 0 ± 0.03, and a road at dusk over 0.4
@@ -143,22 +142,24 @@ class Arbiter:
         chosen = (np.arange(len(frames)), network)
         if len(sights) > 1:  # it is the chosen network's part of the picture that must show something
             frames = np.array(sights)[self._panel.eye_of[network], chosen[0]]
-        answers, trust, signs = np.empty(len(frames)), np.empty(len(frames)), np.empty((len(frames), len(SIGNS)))
-        for index in set(network.tolist()):
-            pilot, cars = self.pilots[index], network == index
-            answers[cars], signs[cars] = pilot.second_look(as_planes(frames[cars]))
-            trust[cars] = sigmoid(pilot.checks.log_odds(signs[cars]))
-        self._trusts = (
-            trust[:, None] * [1, 1] if fresh else self._trusts + (trust[:, None] - self._trusts) * self._pace[-2:]
-        )
-        needed = np.where(False if fresh else self._causes[-1], TRUSTED_AGAIN, TRUSTED)
-        doubted = (self._trusts[:, 0] < DISTRUSTED) | (self._trusts[:, 1] < needed)
+        answers, trust, signs = self._second_looks(frames, network)
+        self._trust: Array = trust if fresh else self._trust + (trust - self._trust) * self._pace[-1]
+        doubted = self._trust < np.where(False if fresh else self._causes[-1], TRUSTED_AGAIN, TRUSTED)
         blank, frozen = _shows_nothing(frames), self._still >= FROZEN_S * self.rate_hz
         self._causes: Array = np.array([blank, frozen, declined, doubted])
-        self._signs, self._network, self.trust = signs, network, trust
+        self._signs, self._network = signs, network
         confidence = self.votes.confidence[chosen] * trust * ~(blank | frozen)
         steering, self._memory = self._timing.steer(answers, network, self._memory)
-        return Decisions(steering, confidence, network, self._causes.any(axis=0) & self.hand_backs)
+        return Decisions(steering, confidence, network, np.asarray(self._causes.any(axis=0)) & self.hand_backs)
+
+    def _second_looks(self, sights: Array, network: Array) -> tuple[Array, Array, Array]:
+        """Each car's steering, trust and signs, by the one network that it has chosen."""
+        answers, trust, signs = np.empty(len(sights)), np.empty(len(sights)), np.empty((len(sights), len(SIGNS)))
+        for index in set(network.tolist()):
+            pilot, cars = self.pilots[index], network == index
+            answers[cars], signs[cars] = pilot.second_look(as_planes(sights[cars]))
+            trust[cars] = sigmoid(pilot.checks.log_odds(signs[cars]))
+        return answers, trust, signs
 
     def why(self, car: int = 0) -> str:
         """Why it handed back on the latest frame; "" if it had no cause to."""

@@ -21,7 +21,12 @@ from sim.errors import InputError, check_range
 
 SHIFT_M = 0.6
 SIDES = (0, -1, 1)  # the picture itself, and the views from its left and its right
-SIGNS = ("it sees no clear way", "its two networks disagree", "its steering does not follow a shifted view")
+SIGNS = (
+    "it sees no clear way",
+    "its two networks disagree",
+    "its steering does not follow a shifted view",
+    "it steers far harder than it was taught to",
+)
 AGREED = 0.03  # a smaller difference in steering counts for nothing
 NEAR_LOCK, FADING = 0.85, 10.0  # a view that needs this much steering cannot show how much more, and fades out
 
@@ -35,8 +40,8 @@ class Witness(NamedTuple):
 class Checks:
     witness: Witness | None = None
     swing: float = 0.0  # how far a view from SHIFT_M aside should change the softened steering; 0 if not taught views
-    usual: tuple[float, ...] = (0, 0, 0)  # each of SIGNS in the lesson
-    weights: tuple[float, ...] = (0, 0, 0)  # of their differences from that, in the log-odds
+    usual: tuple[float, ...] = (0,) * len(SIGNS)  # each of SIGNS in the lesson
+    weights: tuple[float, ...] = (0,) * len(SIGNS)  # of their differences from that, in the log-odds
     constant: float = 20.0  # unless it is fitted, it always trusts
 
     def __post_init__(self) -> None:
@@ -97,9 +102,6 @@ class SecondLook:
         shares += self.sides[:, None] * self.checks.swing
         mean = (shares * counts).sum(axis=0) / counts.sum(axis=0)
         scatter = (np.square(shares - mean) * counts).sum(axis=0) / counts.sum(axis=0)
-        signs = [
-            heights.mean(axis=0),
-            np.square((answers[-1] - answers[-2]) / self.reach) + AGREED**2,
-            scatter + AGREED**2,
-        ]
-        return (self.centre + self.reach * firmed(mean)).clip(*self.code.span), np.log(signs).T
+        apart = np.square((answers[-1] - answers[-2]) / self.reach)
+        signs = np.log([heights.mean(axis=0), apart + AGREED**2, scatter + AGREED**2])
+        return (self.centre + self.reach * firmed(mean)).clip(*self.code.span), np.column_stack([*signs, np.abs(mean)])

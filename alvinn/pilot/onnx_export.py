@@ -184,7 +184,11 @@ def _second_look(g: _Graph, look: SecondLook, retinas: list[str]) -> tuple[str, 
         "Log", g("Concat", g("ReduceMean", heights, axes=[1]), *(g("Add", s, AGREED**2) for s in spreads), axis=1)
     )
     checks = look.checks
-    odds = g("Add", g.dot(g("Sub", signs, np.array(checks.usual)), np.array(checks.weights)), checks.constant)
+    odds = g(
+        "Add",
+        g.dot(g("Sub", g("Concat", signs, size(mean), axis=1), np.array(checks.usual)), np.array(checks.weights)),
+        checks.constant,
+    )
     firm = g("Clip", g("Mul", mean, g("Add", g("Mul", size(mean), FIRMNESS), 1.0)), -1.0, 1.0)
     return g("Clip", g("Add", g("Mul", firm, look.reach), look.centre), *look.code.span), g("Sigmoid", odds)
 

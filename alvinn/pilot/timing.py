@@ -2,9 +2,10 @@
 
 A network steers for a point some time ahead, which suits a car that is late by a third of that time. If the point is
 further, as when the camera sees nothing near, the answer comes early and is held back. If the car is later than it
-was in the lesson, the answer is carried forward to when the car will act on it. A pilot that was not told that the car is
-late, or fast, finds out from the weave that it causes: it runs a filter for each of a few delays and speeds, and goes by
-the one that is least surprised by the answers.
+was in the lesson, the answer is carried forward to when the car will act on it.
+
+A pilot that was not told that the car is late, or fast, finds out from the weave that it causes. It runs a filter for
+each of a few delays and speeds, and goes by the one that is least surprised by the answers.
 """
 
 import math

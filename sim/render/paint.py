@@ -127,7 +127,7 @@ def paint_road(road: Road, seed: tuple[int, ...], size: int, worn: bool) -> Arra
 
 
 def paint_overlay(road: Road, seed: tuple[int, ...], size: int) -> Array:
-    """What may lie on a road, uint8 (size, size, 4): shade; a repair's cover; that times its brightness; and nothing."""
+    """What may lie on a road, uint8 (size, size, 4): shade, a repair's cover, that times its brightness, and 0."""
     strip = _Strip(size, rng := _generator(road, seed).spawn(3)[2])
     left_m, right_m = road.left_m - DRIFT_M, road.right_m + DRIFT_M
     cover, level = np.zeros((2, *strip.shape), np.float32)

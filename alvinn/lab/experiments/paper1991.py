@@ -8,11 +8,11 @@ import numpy as np
 from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, bars_with_seeds, kicked_drive, over_seeds
 from alvinn.lab.figures import new_figure
 from alvinn.lab.teach import record
-from alvinn.learn.labels import FIRMNESS
 from alvinn.learn.live import train_live
 from alvinn.learn.offline import train
 from alvinn.learn.settings import PRESETS
 from alvinn.learn.views import SHIFT_GAIN
+from alvinn.pilot.code import FIRMNESS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
