@@ -68,12 +68,13 @@ def main() -> None:
         if len(recording) < MIN_FRAMES and not options.names:
             print(f"{path.name}: {len(recording)} frames, too few to compare on")
             continue
-        index, ours, theirs = np.arange(len(recording)), [], []
+        index, ours, theirs, sure = np.arange(len(recording)), [], [], []
         for fold in range(5) if options.folds else [4]:
             start, stop = (len(recording) * each // 5 for each in (fold, fold + 1))
             taught = (index < start - GAP * options.folds) | (index >= stop + GAP * options.folds)
             pilot, test = alvinn.train(recording[taught].with_header(geometry=None)), recording[start:stop]
             result, pilots[pilot] = score({pilot: test}), test
+            sure.append(result.confidence)
             ours.append(result.predicted - result.recorded)
             print(
                 f"{path.name}, fifth {fold + 1}: RMSE {rmse(ours[-1]):.3f}, constant "
@@ -84,7 +85,9 @@ def main() -> None:
             if not options.alone:
                 theirs.append(pilotnet_errors(imported, taught, np.flatnonzero(test.learnable) + start))
         peer = f", PilotNet {rmse(np.concatenate(theirs)):.3f}" if theirs else ""
-        print(f"{path.name}: RMSE {rmse(np.concatenate(ours)):.3f}{peer}", flush=True)
+        errors = np.abs(np.concatenate(ours))[np.argsort(np.concatenate(sure))]
+        doubted = errors[: len(errors) // 10].mean() / errors[len(errors) // 10 :].mean()
+        print(f"{path.name}: RMSE {rmse(errors):.3f}{peer}; {doubted:.2f}× the error in its least confident tenth", flush=True)
     for pilot, test in () if options.folds else pilots.items():
         result = score(dict.fromkeys(pilots, test))
         own = result.shares[pilot.name]

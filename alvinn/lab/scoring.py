@@ -29,6 +29,7 @@ class Score:
     time: Array
     recorded: Array
     predicted: Array
+    confidence: Array
     constant: float  # the mean steering that the most used network was taught
     shares: dict[str, float]
     handback_share: float
@@ -83,6 +84,7 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None)) ->
         time=rows / rate_hz,
         recorded=kept.steering,
         predicted=played.steering,
+        confidence=played.confidence[np.arange(len(kept)), played.network],
         constant=most_used.history.notes.mean_steering or 0.0,
         shares=dict(zip(played.arbiter.names, shares.tolist(), strict=True)),
         handback_share=float(played.hand_back.mean()),
