@@ -87,7 +87,10 @@ def main() -> None:
         peer = f", PilotNet {rmse(np.concatenate(theirs)):.3f}" if theirs else ""
         errors = np.abs(np.concatenate(ours))[np.argsort(np.concatenate(sure))]
         doubted = errors[: len(errors) // 10].mean() / errors[len(errors) // 10 :].mean()
-        print(f"{path.name}: RMSE {rmse(errors):.3f}{peer}; {doubted:.2f}× the error in its least confident tenth", flush=True)
+        print(
+            f"{path.name}: RMSE {rmse(errors):.3f}{peer}; {doubted:.2f}× the error in its least confident tenth",
+            flush=True,
+        )
     for pilot, test in () if options.folds else pilots.items():
         result = score(dict.fromkeys(pilots, test))
         own = result.shares[pilot.name]

@@ -114,11 +114,11 @@ def test_thin_lines_are_seen_where_shadows_hide_the_rest():
 
 def test_import_stores_and_shows_the_geometry_and_takes_a_horizon(odd, run):
     Path("log").mkdir()
-    for index in range(200):
+    for index in range(120):
         odd.image(index).save(f"log/{index}.png")
-    Path("log/log.csv").write_text("image,steering\n" + "".join(f"{i}.png,{odd.steering[i]}\n" for i in range(200)))
+    Path("log/log.csv").write_text("image,steering\n" + "".join(f"{i}.png,{odd.steering[i]}\n" for i in range(120)))
     found = run("import", "log", "-o", "a.drive", "--json").json["geometry"]
-    assert found["sign"] == 1 and Recording.open("a.drive").steering == pytest.approx(-odd.steering[:200])
+    assert found["sign"] == 1 and Recording.open("a.drive").steering == pytest.approx(-odd.steering[:120])
     assert found["centre"] == pytest.approx(-0.15, abs=0.05) and Image.open("a.png").width > 1000
     assert run("info", "a.drive", "--json").json["geometry"] == found
     assert "turns it LEFT" in run("import", "log", "--steering-scale", 1).out

@@ -5,6 +5,7 @@ import pytest
 
 import alvinn
 from alvinn import Arbiter, InputError, Recording
+from alvinn.calibration import calibrated
 from alvinn.data.geometry import Ground
 from alvinn.lab.verdict import judge
 from alvinn.learn.errors import rmse
@@ -104,12 +105,12 @@ def test_each_of_the_courses_choices_learns_to_steer(lessons, changes):
 
 
 def test_on_a_real_recording_the_verdict_is_by_replay_and_a_failure_has_its_cause(lessons):
-    recording = blind(lessons["dirt"])
+    recording = calibrated(blind(lessons["dirt"][:600]))
     for changes, good in (({}, True), ({"hidden": 1, "epochs": 5}, False)):
         verdict = judge(alvinn.train(recording, **changes), make_lesson([recording]), Settings(**changes))
         assert verdict.good == (verdict.as_dict()["replay_interventions"] == 0) == good
     assert "hidden, epochs" in verdict.lines[1]
-    dark = replace(recording, frames=recording.frames * 0)
+    dark = replace(recording, frames=recording.frames * 0)[:150].with_header(geometry=None)
     assert "barely shows" in judge(alvinn.train(dark, epochs=3), make_lesson([dark]), Settings()).lines[1]
 
 

@@ -88,7 +88,7 @@ def test_review_erases_by_a_rule(lessons, run, refused, rule, frames):
 def test_going_on_with_a_new_road_keeps_the_old_one(saved, lessons, run, refused, version):
     old = "dirt.npz" if version == 2 else FIXTURES / "v1.npz"
     lessons["two-lane"][:450].save("new.drive")
-    run("train", "new.drive", "--start-from", old, "-o", "both.npz")
+    run("train", "new.drive", "--start-from", old, "-o", "both.npz", "--epochs", 120)
     for road in (load_pilot(old).road, "two-lane"):
         report = alvinn.evaluate(load_pilot("both.npz"), road, 2, seed=3, jobs=1)
         assert (

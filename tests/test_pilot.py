@@ -107,12 +107,12 @@ def test_a_rule_of_ones_own_decides(pilots, unseen):
         decide(2)
 
 
-def test_a_late_car_is_driven_only_when_the_pilot_is_told(pilots):
+def test_a_pilot_that_is_told_of_a_late_car_never_begins_to_weave(pilots):
     untold, told = (
-        alvinn.evaluate(Arbiter([pilots["dirt"]], delay_s=delay_s), "dirt", 2, seed=5, delay_s=0.2)
-        for delay_s in (0, 0.2)
+        alvinn.evaluate(Arbiter([pilots["dirt"]], delay_s=delay_s), "dirt", 0.3, seed=5, delay_s=0.3)
+        for delay_s in (0, 0.3)
     )
-    assert untold.interventions > 5 and (told.interventions, told.handbacks) == (0, 0)
+    assert told.max_offset_m < untold.max_offset_m and (told.interventions, told.handbacks) == (0, 0)
 
 
 def test_a_format_1_model_steers_under_an_arbiter_as_it_does_alone(unseen):

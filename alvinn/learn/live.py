@@ -84,8 +84,9 @@ class LiveLearner(Recorder):
         self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
         if start:
             self._begin(trainer := going_on(start, self.place, self.settings, self._rng))
-            # There is no time to train a witness live. One that knows this road already stays as it is.
-            trainer.witness = start.checks.witness if start.road == self.road else None
+            # Live, there is no time to train a witness, and too few views for shifted ones to help the steering.
+            if start.road == self.road:
+                trainer.checks = start.checks
 
     def _begin(self, trainer: Trainer) -> None:
         self.trainer, self.network = trainer, replace(trainer.network, vector=trainer.network.vector.copy())

@@ -16,7 +16,7 @@ from alvinn.learn.rehearsal import Rehearsal, going_on
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import BATCH, Batch, Trainer
 from alvinn.net import lbfgs
-from alvinn.pilot.checks import Witness
+from alvinn.pilot.checks import Checks, Witness
 from alvinn.pilot.history import KEPT_FRAMES, History
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.playing import play
@@ -80,13 +80,15 @@ class _Run:
         else:
             retina = choose_retina(sample[0], sample[1], place.geometry.sight, place.gaze, rng)
             self.trainer = Trainer(place, retina, settings, rng)
+        witness = None
         self.second: Trainer | None = None  # of the witness, which learns from the same examples
         if settings.witness and self.trainer.has_head and settings.optimiser != "lbfgs":
             old, alike = start and start.checks.witness, replace(self.trainer.settings, reconstruction=False)
             retina = old.retina if old else choose_witness(self.trainer.retina, *sample)
             network = replace(old.network, vector=old.network.vector.astype(np.float32)) if old else None
             self.second = Trainer(place, retina, alike, rng, network)
-            self.trainer.witness = Witness(retina, self.second.network)
+            witness = Witness(retina, self.second.network)
+        self.trainer.checks = Checks(witness, self.trainer.swing() if settings.views and self.trainer.has_head else 0.0)
         self.rehearsal = Rehearsal(start, self.trainer) if start else None
         sharpness = place.labeller.sharpness(lesson.labels[self.training])
         self._odds = np.cumsum(balanced_odds(steering_bins(sharpness), BALANCE))

@@ -34,7 +34,7 @@ class Rehearsal:
         self.trainer = Trainer(
             replace(like.place, labeller=labeller), like.retina, like.settings, like.rng, like.network
         )
-        self.trainer.code, self.trainer.witness = like.code, like.witness
+        self.trainer.code, self.trainer.checks = like.code, like.checks
         self._frames, self._aims = start.history.frames, labeller.aims(start.history.labels)
 
     def draw(self, count: int) -> tuple[Array, Array]:

@@ -73,7 +73,7 @@ class Trainer:
         self.has_head = _has_head(settings)
         self.importance = importance(self.code, self.network)
         self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
-        self.witness: Witness | None = None  # it goes into the pilot, but another trainer trains it
+        self.checks = Checks()  # for its pilot, yet to be fitted; another trainer trains any witness
         self.restart_optimiser()
         self._l2 = 0.0
         self._first_cost: float | None = None
@@ -142,7 +142,7 @@ class Trainer:
         planes = self.views(frames, labels)[0]
         uncluttered = look_of(shrink(light(planes)))
         # Right is what it answers without the clutter: a label has the teacher's wobble in it, which nothing foretells.
-        look = SecondLook(self._checks(), Witness(self.retina, network), self.code, self.place.geometry)
+        look = SecondLook(self.checks, Witness(self.retina, network), self.code, self.place.geometry)
         planes[len(planes) // 4 :] = as_planes(frames[len(planes) // 4 :])  # a car is mostly where its teacher was
         wanted = look(planes)[0]
         add_clutter(planes, self._ground, self.rng)
@@ -151,11 +151,13 @@ class Trainer:
         found = clues(light(batch.planes), batch.x, hills, rebuilt)
         return Evidence(found, np.isfinite(batch.steering), uncluttered, signs, right)
 
-    def _checks(self) -> Checks:
-        labeller, aim = self.place.labeller, np.array(complex(self.place.geometry.aim_m(self.place.geometry.speed)))
-        from_left = aims_from(self._ground, aim, *np.array([-SHIFT_M, 0, 0]))
-        swing = float(softened(labeller.sharpness(from_left))) * (self.settings.views and self.code.units > 1)
-        return Checks(self.witness, swing * self.has_head)
+    def swing(self) -> float:
+        """How much the steering that it teaches differs in a view from beside the car."""
+        geometry = self.place.geometry
+        from_left = aims_from(
+            self._ground, np.array(complex(geometry.aim_m(geometry.speed))), *np.array([-SHIFT_M, 0, 0])
+        )
+        return float(softened(self.place.labeller.sharpness(from_left)))
 
     def pilot(self, network: Network, evidence: Sequence[Evidence], history: History) -> Pilot:
         """A pilot with its own copy of the weights."""
@@ -168,7 +170,7 @@ class Trainer:
         history = replace(history, notes=notes)
         place, header = self.place, self.place.header
         taught = (place.name, place.road, header.source, header.camera, history, place.imports, place.gaze)
-        checks = self._checks()
+        checks = self.checks
         if evidence:
             signs, right = (np.concatenate(each) for each in zip(*((e.signs, e.right) for e in evidence), strict=True))
             checks = checks.fitted(signs, right)

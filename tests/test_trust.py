@@ -1,0 +1,86 @@
+"""It drives, or says why it will not."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+import alvinn
+from alvinn import Arbiter, load_pilot
+from alvinn.pilot.checks import SIGNS, Checks
+from alvinn.pilot.retina import ridges
+from sim.camera import Camera
+from sim.render import Renderer
+from sim.scene import Pose, Scene
+from sim.track import straight_track
+
+sys.path.append(str(ROOT / "benchmarks"))
+from cameras import MILD, filmed
+from trust import mirrored_two_lane
+
+
+@pytest.mark.parametrize("conditions", ["night", "hard"])
+def test_the_worst_weather_is_driven(pilots, conditions):
+    report = alvinn.evaluate(Arbiter(list(pilots.values())), list(pilots), 8, seed=6, conditions=conditions, jobs=1)
+    assert report.interventions <= 1 and report.handback_share < 0.02 and report.mean_offset_m < 0.2
+
+
+@pytest.mark.parametrize("untold", [{"delay_s": 0.25}, {"speed": 40}])
+def test_a_late_or_fast_car_is_found_out(pilots, untold):
+    def interventions(pilot):
+        return alvinn.evaluate(pilot, "two-lane", 3, seed=5, jobs=1, **untold).interventions
+
+    assert interventions(pilots["two-lane"]) == 0 < interventions(replace(pilots["two-lane"], geometry=None))
+
+
+def test_on_its_roads_mirror_image_the_checks_hand_back_whatever_the_rule_says(pilots):
+    arbiter = Arbiter([pilots["two-lane"]], rule=lambda votes: np.zeros(1, int))
+    decisions = [arbiter.steer(frame) for frame in alvinn.record([mirrored_two_lane()], seconds=4).frames]
+    assert all(each.hand_back and each.confidence < 0.5 for each in decisions[20:]) and arbiter.why() in SIGNS
+
+
+def test_it_says_why_it_hands_back(pilots, lessons):
+    def why(frames):
+        arbiter = Arbiter([pilots["dirt"]])
+        return [(arbiter.steer(frame), arbiter.why())[1] for frame in frames][-1]
+
+    own = lessons["dirt"].frames[:10]
+    said = [why(frames) for frames in (own, own * 0, own[[0] * 10], lessons["two-lane"].frames[:10])]
+    assert said == ["", "the camera shows nothing", "the camera is frozen", "no network knows this road"]
+
+
+def test_a_mildly_different_camera_changes_little(pilots, lessons):
+    frames = lessons["dirt"].frames[::30]
+    usual = pilots["dirt"].read(frames)
+    for change in MILD.values():
+        readings = pilots["dirt"].read(filmed(change, frames))
+        assert np.median(readings.confidence) > 0.85 and np.abs(readings.steering - usual.steering).mean() < 0.05
+
+
+def test_the_witness_and_the_views_steady_the_steering_and_are_saved(pilots):
+    pilots["dirt"].save("m.npz")
+    drive, pilot = alvinn.record("dirt", "expert", 60, seed=8, conditions="shadows,rain,worn"), load_pilot("m.npz")
+    checked, alone = (each.read(drive.frames).steering for each in (pilot, replace(pilot, checks=Checks())))
+    assert np.array_equal(checked, pilots["dirt"].read(drive.frames).steering)
+    assert np.abs(np.diff(checked)).mean() < 0.8 * np.abs(np.diff(alone)).mean()
+
+
+def test_a_ridge_is_seen_and_a_shadows_edge_is_not():
+    ridge, edge = np.tile([np.arange(32) == 9, np.arange(32) > 15], 30).astype(np.float32)
+    assert np.array_equal(ridges(np.array([ridge, edge]))[:, 32:288], [ridge[32:288], edge[32:288] * 0])
+
+
+def test_a_road_looks_different_a_strip_further_on_and_in_another_episode():
+    scene = Scene("dirt", 1, episodes=(0, 1), conditions="shadows,worn", track=straight_track())
+    renderer, terrain = Renderer(scene, Camera()), scene.terrain
+
+    def ground(along):
+        places = np.full(2, float(along))
+        pose = Pose(terrain.to_world(places + 0j), terrain.heading[terrain.sample(places)], places, 0.0)
+        return renderer.draw(pose)[:, 8:].astype(int)
+
+    for along in (50, 130):
+        here, further = ground(along), ground(along + 200)
+        assert min(np.abs(here[0] - further[0]).mean(), np.abs(here[0] - here[1]).mean()) > 5
