@@ -27,6 +27,7 @@ RECONSTRUCTION_IMPORTANCE = 0.3  # of each of its 240 outputs, beside 1 for each
 LEARNING_RATES = {"adam": 0.002, "momentum": 0.05}
 LATER_LAYERS = 6.0  # times Adam's rate: with few inputs each, their weights have much further to grow
 DIVERGED = 20.0  # times the first cost
+MIRRORED = 0.15  # of the examples that the checks are fitted to
 WRONG = 0.3  # of full steering
 _HILL_BIAS = -2.0  # most steering units are off most of the time, so they start that way
 
@@ -145,7 +146,10 @@ class Trainer:
         look = SecondLook(self.checks, Witness(self.retina, network), self.code, self.place.geometry)
         planes[len(planes) // 4 :] = as_planes(frames[len(planes) // 4 :])  # a car is mostly where its teacher was
         wanted = look(planes)[0]
-        add_clutter(planes, self._ground, self.rng)
+        # In a mirror the right answer is known too. Most roads are then strange, but deceptively alike.
+        mirrored = slice(len(planes) - round(len(planes) * MIRRORED), None)
+        add_clutter(planes[: mirrored.start], self._ground, self.rng)
+        planes[mirrored], wanted[mirrored] = as_planes(frames[mirrored, :, ::-1]), 2 * look.centre - wanted[mirrored]
         answers, signs = look(planes)
         right = np.abs(answers - wanted) < WRONG * self.place.labeller.reach
         found = clues(light(batch.planes), batch.x, hills, rebuilt)

@@ -27,6 +27,7 @@ SIGNS = (
     "its steering does not follow a shifted view",
     "it steers far harder than it was taught to",
 )
+_GOOD = np.array([1, -1, -1, -1])  # the way in which each sign is better
 AGREED = 0.03  # a smaller difference in steering counts for nothing
 NEAR_LOCK, FADING = 0.85, 10.0  # a view that needs this much steering cannot show how much more, and fades out
 
@@ -52,9 +53,14 @@ class Checks:
             check_range("a weight of the checks", number, -1e6, 1e6)
 
     def fitted(self, signs: Array, right: Array) -> "Checks":
-        """To examples of which some were steered wrongly."""
-        terms = np.column_stack([signs - signs.mean(axis=0), np.ones(len(signs))])
-        *weights, constant = logistic_regression(terms, right, np.full(len(signs), 1 / len(signs))).tolist()
+        """To examples of which some were steered wrongly. A bad sign may count for nothing, but never for good."""
+        terms, share = (
+            np.column_stack([signs - signs.mean(axis=0), np.ones(len(signs))]),
+            np.full(len(signs), 1 / len(signs)),
+        )
+        while ((fit := logistic_regression(terms, right, share))[:-1] * _GOOD < 0).any():
+            terms[:, (fit[:-1] * _GOOD).argmin()] = 0
+        *weights, constant = fit.tolist()
         return replace(self, usual=tuple(signs.mean(axis=0).tolist()), weights=tuple(weights), constant=constant)
 
     def log_odds(self, signs: Array) -> Array:
