@@ -13,6 +13,8 @@ from hypothesis import HealthCheck, settings
 
 import alvinn
 from alvinn import cli
+from alvinn.lab.evaluate import Course
+from sim.road import load_roads
 
 settings.register_profile(
     "seeded",
@@ -82,6 +84,12 @@ def refused(run):
         return lines[0]
 
     return command
+
+
+def drives(policy, roads, km, seed=0, **options):
+    """`alvinn.evaluate`, in short episodes side by side, which is several times quicker."""
+    roads = load_roads(roads)
+    return Course(roads, km, seed, episode_km=0.5 * len(roads), **options).run(policy, jobs=1)
 
 
 def damaged(path, at, bit):

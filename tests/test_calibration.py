@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, drives
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -61,9 +61,7 @@ def test_that_camera_and_car_are_driven_from_images_and_steering_alone(odd):
 
 def test_our_own_frames_alone_teach_recovery_from_kicks(lessons):
     lesson = lessons["two-lane"]
-    report = alvinn.evaluate(
-        alvinn.train(Recording.from_arrays(lesson.frames, lesson.steering)), "two-lane", 4, kicks=True
-    )
+    report = drives(alvinn.train(Recording.from_arrays(lesson.frames, lesson.steering)), "two-lane", 4, kicks=True)
     assert (report.interventions, report.handbacks) == (0, 0)
 
 
@@ -114,11 +112,11 @@ def test_thin_lines_are_seen_where_shadows_hide_the_rest():
 
 def test_import_stores_and_shows_the_geometry_and_takes_a_horizon(odd, run):
     Path("log").mkdir()
-    for index in range(120):
+    for index in range(200):
         odd.image(index).save(f"log/{index}.png")
-    Path("log/log.csv").write_text("image,steering\n" + "".join(f"{i}.png,{odd.steering[i]}\n" for i in range(120)))
+    Path("log/log.csv").write_text("image,steering\n" + "".join(f"{i}.png,{odd.steering[i]}\n" for i in range(200)))
     found = run("import", "log", "-o", "a.drive", "--json").json["geometry"]
-    assert found["sign"] == 1 and Recording.open("a.drive").steering == pytest.approx(-odd.steering[:120])
+    assert found["sign"] == 1 and Recording.open("a.drive").steering == pytest.approx(-odd.steering[:200])
     assert found["centre"] == pytest.approx(-0.15, abs=0.05) and Image.open("a.png").width > 1000
     assert run("info", "a.drive", "--json").json["geometry"] == found
     assert "turns it LEFT" in run("import", "log", "--steering-scale", 1).out

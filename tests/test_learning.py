@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import drives
 
 import alvinn
 from alvinn import Arbiter, InputError, Recording
@@ -56,7 +57,7 @@ def test_labels_never_cross_a_segment(lessons):
 
 @pytest.mark.parametrize("road", ["dirt", "two-lane"])
 def test_the_pupil_of_a_novice_drives_better_than_its_teacher(pilots, road):
-    pupil, teacher = (alvinn.evaluate(policy, road, 4, seed=5) for policy in (pilots[road], "novice"))
+    pupil, teacher = (drives(policy, road, 4, seed=5) for policy in (pilots[road], "novice"))
     assert (pupil.interventions, pupil.handbacks) == (0, 0)
     assert pupil.mean_offset_m < 0.7 * teacher.mean_offset_m
 
@@ -65,18 +66,18 @@ def test_the_arbiter_drives_a_route_that_one_network_cannot(pilots):
     both = alvinn.evaluate(Arbiter(list(pilots.values())), list(pilots), 4, seed=5)
     assert both.interventions == 0 and both.switches <= 12  # the type changes ten times
     assert both.right_network_share > 0.98 and both.handback_share < 0.005
-    assert alvinn.evaluate(Arbiter([pilots["dirt"]], hand_backs=False), list(pilots), 2, seed=5).interventions > 5
+    assert drives(Arbiter([pilots["dirt"]], hand_backs=False), list(pilots), 2, seed=5).interventions > 5
 
 
 @pytest.mark.parametrize("conditions", ["shadows", "dusk", "worn", "bumps"])
 def test_a_lesson_in_clear_weather_holds_in_other_conditions(pilots, conditions):
-    assert alvinn.evaluate(pilots["two-lane"], "two-lane", 2, seed=5, conditions=conditions).autonomy >= 0.95
+    assert drives(pilots["two-lane"], "two-lane", 2, seed=5, conditions=conditions).autonomy >= 0.95
 
 
 def test_shifted_views_are_what_teaches_recovery():
     lesson = alvinn.record("dirt", "expert", 40, seed=2)
     pilots = [alvinn.train(lesson, 2, PRESETS["1991"], views=views) for views in (True, False)]
-    with_views, without = (alvinn.evaluate(pilot, "dirt", 2, kicks=True).interventions for pilot in pilots)
+    with_views, without = (drives(pilot, "dirt", 2, kicks=True).interventions for pilot in pilots)
     assert with_views == 0 < without
     assert pilots[0].network.sizes == (960, 5, 30)
     assert pilots[0].steer(lesson.frames[0]).confidence is None

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import drives
 
-import alvinn
 from alvinn import Arbiter
 from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.session import Session
@@ -35,7 +35,7 @@ def test_the_buffer_is_bounded_and_keeps_its_bends_through_a_long_straight():
 def test_a_lesson_that_ends_with_a_minute_of_straight_road_still_drives(lessons):
     world = World(Scene("dirt", track=straight_track()))
     record_scripted(world, "novice", 900, tape := Tape(header_of(world)))
-    report = alvinn.evaluate(train_live([lessons["dirt"][:450], tape.recording()]), "dirt", 4, seed=5)
+    report = drives(train_live([lessons["dirt"][:450], tape.recording()]), "dirt", 4, seed=5)
     assert report.interventions == 0 and report.handback_share < 0.005
 
 
@@ -75,7 +75,7 @@ def test_erasing_takes_back_what_was_learned(lessons):
 
 def test_a_few_takeovers_teach_a_road_that_it_failed_on(pilots, tmp_path):
     pilot, weights = pilots["dirt"], pilots["dirt"].network.vector.copy()
-    assert alvinn.evaluate(Arbiter([pilot], hand_backs=False), "snow", 1).interventions > 5
+    assert drives(Arbiter([pilot], hand_backs=False), "snow", 1).interventions > 5
     garage = Garage(Preferences(), [Saved("dirt", pilot)])
     session = Session(teaching_world("snow", 3), tmp_path / "a.drive", garage, teacher="novice")
     session.hand_over()
@@ -88,7 +88,7 @@ def test_a_few_takeovers_teach_a_road_that_it_failed_on(pilots, tmp_path):
         for _ in range(WORK_PER_FRAME):
             session.work()
     session.close()
-    report = alvinn.evaluate(Arbiter(garage.pilots()), "snow", 4, seed=5)
+    report = drives(Arbiter(garage.pilots()), "snow", 4, seed=5)
     assert takeovers <= 5
     assert report.interventions == 0 and report.handback_share < 0.005
     assert np.array_equal(pilot.network.vector, weights)

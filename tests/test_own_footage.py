@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pygame
 import pytest
-from conftest import FIXTURES
+from conftest import FIXTURES, drives
 from PIL import Image
 
 import alvinn
@@ -90,7 +90,7 @@ def test_going_on_with_a_new_road_keeps_the_old_one(saved, lessons, run, refused
     lessons["two-lane"][:450].save("new.drive")
     run("train", "new.drive", "--start-from", old, "-o", "both.npz", "--epochs", 120)
     for road in (load_pilot(old).road, "two-lane"):
-        report = alvinn.evaluate(load_pilot("both.npz"), road, 2, seed=3, jobs=1)
+        report = drives(load_pilot("both.npz"), road, 2, seed=3)
         assert (
             report.interventions == 0 and report.handback_share < {1: 0.02, 2: 0.005}[version]
         )  # 1 has 6 hidden units

@@ -20,6 +20,7 @@ except ImportError as error:
 
 # A playlist that poses as a video could name other files, or addresses.
 _OPTIONS = {"format_whitelist": "avi,mov,matroska,h264,mjpeg,jpeg_pipe,mpeg,mpegts,asf", "protocol_whitelist": "none"}
+_COUNTED_IN_AVI = 1000  # frames; its stamps may be a frame or two out, so seeking is for when counting is too slow
 
 
 def _upright(frame: Any) -> Image.Image:
@@ -53,10 +54,8 @@ class Video:
 
     def _decode(self, start: int) -> Iterator[Any]:
         with suppress(av.FFmpegError), self._opened() as (container, stream):
-            if start and self._stamps is not None:
-                # In an AVI, the pictures' stamps run a frame or two behind the packets'.
-                first = int(self._stamps[start] - self._stamps[0]) + (next(container.decode(stream)).pts or 0)
-                container.seek(int(self._stamps[max(start - 4, 0)]), stream=stream)
+            if self._stamps is not None and start > _COUNTED_IN_AVI * (container.format.name == "avi"):
+                container.seek(first := int(self._stamps[start]), stream=stream)
                 yield from (frame for frame in container.decode(stream) if (frame.pts or 0) >= first)
             else:
                 yield from (frame for count, frame in enumerate(container.decode(stream)) if count >= start)
