@@ -16,3 +16,9 @@ def dot(a: Array, b: Array) -> Array:
 def spread(rows: Array, most: int) -> Array:
     """At most so many of them, evenly spaced."""
     return np.asarray(rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)])
+
+
+def in_time_for(squares: Array, lost: Array) -> Array:
+    """Squared speeds along a path, lowered to brake in time for those to come. Each step can shed its `lost`."""
+    shed = np.cumsum(lost) - lost
+    return np.asarray(np.minimum.accumulate((squares + shed)[::-1])[::-1] - shed)

@@ -1,24 +1,90 @@
-"""The car: constant speed, and a path whose curvature lags behind the wheel."""
+"""Cars: what kind each is, which is data, and how it moves. A path's curvature lags behind the wheel."""
 
 import math
-from dataclasses import dataclass
+import os
+import tomllib
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sim.arrays import Array
-from sim.camera import RATE_HZ
+from sim.camera import RATE_HZ, Camera
+from sim.defaults import CARS, SPEED_RANGE
+from sim.errors import InputError
+from sim.toml_file import Table, read_toml
 
 STEP_S = 1 / RATE_HZ
-FULL_LOCK = 1 / 20  # curvature at steering 1, in 1/m
-STEERING_LAG_S = 0.15
+COASTING = 0.8  # m/s² lost with the throttle shut
+SLIDING = 0.4  # of the grip is left for the pedals, however hard the car corners
+CRUISE_S = 0.25  # a wanted speed is made for as if to be reached in this time
 
 
-def follow_wheel(curvature: Array, steering: Array, seconds: float) -> tuple[Array, Array]:
-    """The first-order lag, solved exactly: the mean curvature over `seconds`, and its value after them."""
-    wanted = steering * FULL_LOCK
-    left = math.exp(-seconds / STEERING_LAG_S)
-    behind = curvature - wanted
-    return wanted + behind * ((1 - left) * STEERING_LAG_S / seconds), wanted + behind * left
+@dataclass(frozen=True)
+class Pedals:
+    """One number works both: 1 is full throttle, and −1 full brake."""
+
+    top_speed: float  # m/s
+    acceleration: float  # m/s², from rest; it falls to nothing at the top speed
+    braking: float  # m/s²
+    grip: float  # m/s² that the tyres give on dry tarmac, for cornering and the pedals together
+
+    def _thrust(self, speed: Array) -> Array:
+        return np.asarray(self.acceleration * (1 - (speed / self.top_speed) ** 4).clip(0) + COASTING)
+
+    def push(self, pedal: Array, speed: Array) -> Array:
+        """In m/s², if the tyres hold."""
+        return np.asarray(pedal * np.where(pedal > 0, self._thrust(speed), self.braking) - COASTING)
+
+    def pedal_for(self, wanted: Array, speed: Array) -> Array:
+        """Cruise control. To stop, it brakes fully."""
+        needed = (wanted - speed) / CRUISE_S + COASTING
+        pedal = needed / np.where(needed > 0, self._thrust(speed), self.braking)
+        return np.where(wanted > 0, pedal.clip(-1, 1), -1.0)
+
+
+@dataclass(frozen=True)
+class Car:
+    """docs/racing.md explains each field."""
+
+    name: str
+    toml: str = field(compare=False)
+    turning_radius_m: float
+    steering_lag_s: float
+    camera: Camera
+    pedals: Pedals | None  # without them it holds one speed, and never slides
+
+    @property
+    def lock(self) -> float:
+        """The curvature at steering 1, in 1/m."""
+        return 1 / self.turning_radius_m
+
+
+def parse_car(name: str, toml: str, origin: object = None) -> Car:
+    try:
+        table, pedals = Table(tomllib.loads(toml), "", Car), None
+        lens = Table(table.get("camera"), "camera.", Camera, without=("rows", "columns"))
+        camera = Camera(
+            height_m=lens.number("height_m", 0.5, 10),
+            pitch=lens.number("pitch", 0.05, 1),
+            horizontal_fov=lens.number("horizontal_fov", 0.5, 2.4),
+            vertical_fov=lens.number("vertical_fov", 0.3, 1.5),
+        )
+        if "pedals" in table.values:
+            given = Table(table.get("pedals"), "pedals.", Pedals)
+            forces = (given.number(key, 1, 40) for key in ("acceleration", "braking", "grip"))
+            pedals = Pedals(given.number("top_speed", 3, SPEED_RANGE[1]), *forces)
+        radius_m, lag_s = table.number("turning_radius_m", 2, 24), table.number("steering_lag_s", 0.01, 0.5)
+        return Car(name, toml, radius_m, lag_s, camera, pedals)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin or name}: {error}") from error
+
+
+def load_car(car: str | os.PathLike[str] | Car) -> Car:
+    """A built-in car by name, or a TOML file."""
+    return car if isinstance(car, Car) else parse_car(*read_toml("car", car, CARS), car)
+
+
+VAN = load_car(CARS[0])
 
 
 @dataclass
@@ -29,10 +95,23 @@ class Cars:
     heading: Array
     curvature: Array
     speed: Array
+    sliding: Array | bool = False  # the wheel asked for more than the tyres could give
 
-    def step(self, steering: Array) -> None:
-        mean, self.curvature = follow_wheel(self.curvature, steering, STEP_S)
+    def step(self, car: Car, steering: Array, pedal: Array | None, surface: Array | float) -> None:
+        """`surface` is the share of the tyres' grip that the ground allows. With no `pedal` the speed is held."""
+        # The first-order lag, solved exactly: the mean curvature over the step, and its value after it.
+        wanted, left = steering * car.lock, math.exp(-STEP_S / car.steering_lag_s)
+        behind = self.curvature - wanted
+        mean = wanted + behind * ((1 - left) * car.steering_lag_s / STEP_S)
+        self.curvature = wanted + behind * left
         distance = self.speed * STEP_S
+        if car.pedals:
+            grip = car.pedals.grip * surface
+            tightest = grip / np.maximum(self.speed, 0.1) ** 2  # any tighter, and it runs wide
+            self.sliding, mean = np.abs(mean) > tightest, mean.clip(-tightest, tightest)
+            if pedal is not None:
+                spare = grip * np.sqrt(np.maximum(1 - (mean / tightest) ** 2, SLIDING**2))  # the friction circle
+                self.speed = (self.speed + car.pedals.push(pedal, self.speed).clip(-spare, spare) * STEP_S).clip(0)
         turn = mean * distance
         self.position = self.position + distance * np.exp(1j * (self.heading + turn / 2))
         self.heading = self.heading + turn

@@ -14,6 +14,7 @@ SHADOWS, DUSK, NIGHT, FOG, RAIN, WORN, SCENERY, BUMPS = range(len(CONDITIONS))
 ROUND_M = 680.0  # `hard` deals out every condition once in about this distance
 FADE_M = 20.0
 TILT = np.radians(1.0)  # root mean square of the camera's pitch and of its roll
+WET_GRIP = 0.75  # of the grip when dry
 GUST_M_S = 0.2  # root mean square of the sideways drift
 # Wavelengths along the road, in metres, of pitch, roll and gusts.
 _WAVES = 2 * np.pi / np.array([[6.1, 9.7, 17.3], [7.3, 12.7, 23.0], [31.0, 53.0, 97.0]])
@@ -40,7 +41,7 @@ def strengths(conditions: frozenset[str], samples: int, rng: np.random.Generator
     """How fully each condition holds, 0..1, at each sample of a track: (samples, conditions)."""
     table = np.zeros((samples, len(CONDITIONS)), np.float32)
     if HARD in conditions:
-        pairs = np.concatenate([_deal(rng) for _ in range(round(samples * SAMPLE_M / ROUND_M))])
+        pairs = np.concatenate([_deal(rng) for _ in range(max(round(samples * SAMPLE_M / ROUND_M), 1))])
         np.put_along_axis(table, pairs[np.arange(samples) * len(pairs) // samples], 1, axis=1)
         table = uniform_filter1d(table, round(FADE_M / SAMPLE_M), axis=0, mode="wrap").round(4)
     table[:, [name in conditions for name in CONDITIONS]] = 1

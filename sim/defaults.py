@@ -1,6 +1,9 @@
 """Names and defaults that the command line shows. Importing them loads nothing heavy."""
 
 ROADS = ("dirt", "path", "two-lane", "highway", "snow")
+CIRCUIT = "circuit"  # one more road type, and the look of a track file unless another is chosen
+CARS = ("van", "racer")
+TRACKS = ("meadow", "paperclip", "knot", "hill-climb")
 CONDITIONS = ("shadows", "dusk", "night", "fog", "rain", "worn", "scenery", "bumps")
 CLEAR = "clear"
 HARD = "hard"

@@ -6,12 +6,12 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.camera import RATE_HZ
+from sim.defaults import SPEED
 from sim.drivers import Command, Driver, Expert
 from sim.errors import InputError
 from sim.scene import Use
-from sim.world import World
+from sim.world import INTERVENTION_M, World
 
-INTERVENTION_M = 1.0
 LOST_M = 3.5  # a teacher has more room than a policy under test
 HAND_BACK_TICKS = 2 * RATE_HZ
 KICK_TICKS = 10 * RATE_HZ
@@ -27,9 +27,13 @@ class Tick(NamedTuple):
     speed: Array
     sample: Array
     offset: Array
+    strayed: Array
+    pedal: Array  # NaN while the speed is held
     handed_back: Array  # the expert steered in the driver's place
     put_back: Array  # the step ended beyond the leash
     kicked: bool
+    gained: Array  # metres along the road
+    restarted: Array  # it reached the end of an open road, and is at the start again
 
 
 class Drive:
@@ -38,6 +42,7 @@ class Drive:
         self._kicks = world.scene.generators(Use.KICKS) if kicks else []
         self._expert_until = np.zeros(len(world.scene), int)
         self._handed_back = np.zeros(len(world.scene), bool)
+        self._no_pedal = np.full(len(world.scene), np.nan)
 
     def tick(self) -> Tick:
         world = self.world
@@ -48,16 +53,29 @@ class Drive:
 
         self._expert_until[command.hand_back & ~self._handed_back] = world.ticks + HAND_BACK_TICKS
         self._handed_back = handed_back = command.hand_back | (world.ticks < self._expert_until)
+        pedal = self._pedal(command)
         if handed_back.any():
-            steering = np.where(handed_back, Expert().command(world).steering, steering)
+            expert = Expert().command(world)
+            steering = np.where(handed_back, expert.steering, steering)
+            pedal = np.where(handed_back, self._pedal(expert), pedal)
 
-        before = world.cars.speed, world.sample, world.offset
-        world.step(steering)
+        along, before = world.along, (world.cars.speed, world.sample, world.offset, world.strayed)
+        world.step(steering, pedal if world.pedals else None)
         kicked = bool(self._kicks) and world.ticks % KICK_TICKS == 0
         if kicked:
             side = np.array([rng.choice([-1, 1]) for rng in self._kicks])
             world.throw(side * KICK_M, side * KICK_TURN)
-        lost = np.abs(world.offset) > self.leash_m
+        lost, lap_m = world.strayed > self.leash_m, world.terrain.length
         if lost.any():
             world.put_back(lost)
-        return Tick(command, steering, *before, handed_back, lost, kicked)
+        gained, restarted = (world.along - along + lap_m / 2) % lap_m - lap_m / 2, np.zeros(len(lost), bool)
+        if not world.terrain.closed and (restarted := world.along >= (finish := world.terrain.tracks[0].length)).any():
+            gained = np.minimum(gained, finish - along)
+            world.put_back(restarted, along * 0)
+        return Tick(command, steering, *before, pedal, handed_back, lost, kicked, gained, restarted)
+
+    def _pedal(self, command: Command) -> Array:
+        if not (pedals := self.world.pedals):
+            return self._no_pedal
+        cruising = pedals.pedal_for(np.nan_to_num(np.asarray(command.speed), nan=SPEED), self.world.cars.speed)
+        return np.where(np.isnan(command.pedal), cruising, np.clip(command.pedal, -1, 1))

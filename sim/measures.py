@@ -8,6 +8,7 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.car import STEP_S
+from sim.laps import Lap, Stopwatch
 from sim.loop import Drive
 from sim.scene import Scene
 from sim.track import SAMPLE_M
@@ -21,20 +22,34 @@ LOG_COLUMNS = np.dtype(
         ("network", np.int16),
         ("handed_back", bool),
         ("intervention", bool),
+        ("gained", float),  # metres along the road
+        ("finished", bool),  # it has done its distance, so the row does not count
     ]
 )
 
 
-def log_drive(drive: Drive, ticks: int) -> Array:
-    """Drive on, and return one record of LOG_COLUMNS for each tick and car."""
+def log_drive(drive: Drive, ticks: int, metres: float = np.inf) -> Array:
+    """Drive on for `ticks`, or until every car has gained `metres`. Returns LOG_COLUMNS for each tick and car."""
     log = np.empty((ticks, len(drive.world.scene)), LOG_COLUMNS)
     columns = [log[name] for name in LOG_COLUMNS.names or ()]
+    done = np.zeros(len(drive.world.scene))
     for index in range(ticks):
+        if (finished := done >= metres - 1e-6).all():
+            return log[:index]
         t = drive.tick()
+        done += t.gained
         values = (t.steering, t.speed, t.offset, t.command.confidence, t.sample, t.command.network)
-        for column, value in zip(columns, (*values, t.handed_back, t.put_back), strict=True):
+        for column, value in zip(columns, (*values, t.handed_back, t.put_back, t.gained, finished), strict=True):
             column[index] = value
     return log
+
+
+def laps_in(log: Array, lap_m: float) -> list[Lap]:
+    """Of one car that started on the line."""
+    watch = Stopwatch(lap_m)
+    for row in log[["gained", "offset", "intervention"]].tolist():
+        watch.add(*row)
+    return watch.laps
 
 
 @dataclass(frozen=True)
@@ -52,12 +67,15 @@ class Report:
     max_offset_m: float = 0.0
     judged_frames: int = 0  # steered by a network, away from any change of type
     right_frames: int = 0
+    laps: int = 0  # counted only when laps are asked for
+    lap_seconds_sum: float = 0.0
 
     @classmethod
     def of(cls, log: Array, scene: Scene, network_roads: Sequence[str] = ()) -> Self:
         """`network_roads` names the road type that each network was taught on."""
-        steered = ~log["handed_back"]
-        km = log["speed"].astype(float) * (STEP_S / 1000)
+        driven = ~log["finished"]
+        steered, handed_back = driven & ~log["handed_back"], driven & log["handed_back"]
+        km = log["speed"].astype(float) * driven * (STEP_S / 1000)
         offset = np.abs(log["offset"][steered].astype(float))
         in_control = [network[ok & (network >= 0)] for network, ok in zip(log["network"].T, steered.T, strict=True)]
 
@@ -71,10 +89,10 @@ class Report:
         return cls(
             km=float(km.sum()),
             policy_km=float(km[steered].sum()),
-            frames=log.size,
+            frames=int(driven.sum()),
             policy_frames=int(steered.sum()),
-            interventions=int(log["intervention"].sum()),
-            handbacks=int((np.diff(log["handed_back"].astype(int), axis=0, prepend=0) > 0).sum()),
+            interventions=int(log["intervention"][driven].sum()),
+            handbacks=int((np.diff(handed_back.astype(int), axis=0, prepend=0) > 0).sum()),
             switches=sum(int(np.count_nonzero(np.diff(networks))) for networks in in_control),
             offset_sum_m=float(offset.sum()),
             max_offset_m=float(offset.max(initial=0)),
@@ -91,6 +109,11 @@ class Report:
     @property
     def seconds(self) -> float:
         return self.frames * STEP_S
+
+    @property
+    def lap_seconds(self) -> float | None:
+        """The mean."""
+        return self.lap_seconds_sum / self.laps if self.laps else None
 
     @property
     def handback_share(self) -> float:
@@ -129,6 +152,6 @@ class Report:
         names = (
             *("km", "policy_km", "seconds", "interventions", "autonomy", "mean_offset_m", "max_offset_m"),
             *("handbacks", "handback_share", "right_network_share", "switches"),
-            *("interventions_per_100km", "interventions_per_100km_ci"),
+            *("interventions_per_100km", "interventions_per_100km_ci", "laps", "lap_seconds"),
         )
         return {name: getattr(self, name) for name in names}

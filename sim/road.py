@@ -4,19 +4,15 @@ import os
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from importlib.resources import files
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from sim.defaults import ROADS
+from sim.defaults import CIRCUIT, ROADS
 from sim.errors import InputError, check_range
+from sim.toml_file import Colour, Table, read_toml
 
-MAX_FILE_BYTES = 100_000
-MAX_ITEMS = 40  # stripes, or lanes of traffic
 MAX_ROUTE_TYPES = 12
 MAX_ACROSS_M = 12.0
-Colour = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -50,6 +46,7 @@ class Road:
 
     name: str
     toml: str = field(compare=False)  # its comments and layout do not make it another road
+    grip: float = field(compare=False)  # nor does this, which no camera can see
     min_radius_m: float
     left_m: float
     right_m: float
@@ -64,53 +61,13 @@ class Road:
 Roads = str | os.PathLike[str] | Sequence[str | os.PathLike[str] | Road]
 
 
-class _Table:
-    """A TOML table whose values are checked as they are taken."""
-
-    def __init__(self, values: object, label: str, model: type) -> None:
-        if not isinstance(values, dict):
-            raise InputError(f"{label.strip(' .')} must be a table of keys and values")
-        known = [key for key in model.__annotations__ if key not in ("name", "toml")]
-        if unknown := [key for key in values if key not in known]:
-            raise InputError(f"unknown key {label}{unknown[0]}; the keys here are {', '.join(known)}")
-        self.values, self.label = values, label
-
-    def get(self, key: str, default: object = None) -> Any:
-        if key not in self.values and default is None:
-            raise InputError(f"{self.label}{key} is missing")
-        return self.values.get(key, default)
-
-    def number(self, key: str, low: float, high: float, default: float | None = None) -> float:
-        check_range(self.label + key, value := self.get(key, default), low, high)
-        return float(value)
-
-    def flag(self, key: str) -> bool:
-        if not isinstance(value := self.get(key, False), bool):
-            raise InputError(f"{self.label}{key} must be true or false")
-        return value
-
-    def colour(self, key: str, default: Colour | None = None) -> Colour:
-        value = self.get(key, default)
-        if not isinstance(value, list | tuple) or len(value) != 3:
-            raise InputError(f"{self.label}{key} must be [red, green, blue]")
-        for part in value:
-            check_range(f"each part of {self.label}{key}", part, 0, 255, whole=True)
-        return value[0], value[1], value[2]
-
-    def tables(self, key: str, model: type) -> list["_Table"]:
-        items = self.get(key, [])
-        if not isinstance(items, list) or len(items) > MAX_ITEMS:
-            raise InputError(f"{key} must be at most {MAX_ITEMS} tables, each headed [[{key}]]")
-        return [_Table(item, f"{key}[{number}].", model) for number, item in enumerate(items, 1)]
-
-
-def _material(road: _Table, key: str) -> Material:
-    table = _Table(road.get(key), f"{key}.", Material)
+def _material(road: Table, key: str) -> Material:
+    table = Table(road.get(key), f"{key}.", Material)
     colour = table.colour("colour")
     return Material(colour, table.colour("patches", colour), table.number("roughness", 0, 1, 0.05))
 
 
-def _stripe(table: _Table) -> Stripe:
+def _stripe(table: Table) -> Stripe:
     stripe = Stripe(
         at_m=table.number("at_m", -MAX_ACROSS_M, MAX_ACROSS_M),
         width_m=table.number("width_m", 0.02, MAX_ACROSS_M),
@@ -128,10 +85,11 @@ def _stripe(table: _Table) -> Stripe:
 
 def parse_road(name: str, toml: str, origin: object = None) -> Road:
     try:
-        table = _Table(tomllib.loads(toml), "", Road)
+        table = Table(tomllib.loads(toml), "", Road)
         return Road(
             name=name,
             toml=toml,
+            grip=table.number("grip", 0.1, 2, 1),
             min_radius_m=table.number("min_radius_m", 25, 500),
             left_m=table.number("left_m", -MAX_ACROSS_M, -0.5),
             right_m=table.number("right_m", 0.5, MAX_ACROSS_M),
@@ -153,17 +111,7 @@ def load_road(road: str | os.PathLike[str] | Road) -> Road:
     """A built-in road type by name, or a TOML file, which takes its name from the file's."""
     if isinstance(road, Road):
         return road
-    if road in ROADS:
-        return parse_road(str(road), (files("sim") / "roads" / f"{road}.toml").read_text("utf-8"))
-    path = Path(road)
-    if not path.is_file():
-        raise InputError(f"unknown road '{road}': choose from {', '.join(ROADS)}, or name a TOML file that exists")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is too large for a road file: the limit is {MAX_FILE_BYTES:,} bytes")
-    try:
-        return parse_road(path.stem, path.read_text("utf-8-sig"), path)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text, as TOML must be; save it as UTF-8") from error
+    return parse_road(*read_toml("road", road, (*ROADS, CIRCUIT)), road)
 
 
 def load_roads(roads: Roads) -> tuple[Road, ...]:

@@ -1,18 +1,20 @@
 """Everything about a world that does not move, made from a seed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sim.arrays import Array
-from sim.conditions import parse_conditions, strengths
+from sim.conditions import RAIN, WET_GRIP, parse_conditions, strengths
 from sim.defaults import CLEAR, MAX_SEED
 from sim.errors import check_range
 from sim.road import Roads, load_roads
 from sim.terrain import Terrain
-from sim.track import Track, random_track
+from sim.track import SAMPLE_M, SECTION_M, Track, random_track
 
 
 class Stream(IntEnum):
@@ -46,7 +48,7 @@ class Pose(NamedTuple):
 
 
 class Scene:
-    """One track for each episode number, from one seed or one each. They share the first one's textures."""
+    """One track for each episode number, given or from one seed or one each. They share the first one's textures."""
 
     def __init__(
         self,
@@ -66,11 +68,14 @@ class Scene:
         self.texture_seed = (self.seed, int(stream), int(episodes[0]))
         radii = [road.min_radius_m for road in self.roads]
         tracks = []
+        if track and len(radii) > 1:
+            sections = np.arange(len(track.kind)) * SAMPLE_M // SECTION_M
+            track = replace(track, kind=sections.astype(int) % len(radii))
         for episode, rng in zip(episodes, self.generators(Use.TRACK), strict=True):
             # The first episode keeps the order asked for. Later ones shuffle it, to meet every change.
             order = rng.permutation(len(radii)) if episode else np.arange(len(radii))
             tracks.append(track or random_track(radii, order.tolist(), rng))
-        self.terrain = Terrain(tracks)
+        self.track, self.terrain = track, Terrain(tracks)
         counts = zip(self.terrain.count, self.generators(Use.CONDITIONS), strict=True)
         self.strengths = np.concatenate([strengths(self.conditions, n, rng) for n, rng in counts])
         self.present = np.asarray(self.strengths.any(axis=0))
@@ -78,6 +83,23 @@ class Scene:
 
     def __len__(self) -> int:
         return len(self.episodes)
+
+    @cached_property
+    def road_edges(self) -> Array:
+        """(2, samples): the left and the right edge, as the road type has them."""
+        return np.asarray(np.array([(road.left_m, road.right_m) for road in self.roads]).T[:, self.terrain.kind])
+
+    @cached_property
+    def edges(self) -> Array:
+        """The same as they lie: a track with widths stretches its road type to fit."""
+        half_width = self.terrain.half_width
+        return self.road_edges if half_width is None else np.array([-half_width, half_width])
+
+    @cached_property
+    def grip(self) -> Array:
+        """At each sample, beside dry tarmac's."""
+        dry = np.array([road.grip for road in self.roads])[self.terrain.kind]
+        return np.asarray(dry * (1 + (WET_GRIP - 1) * self.strengths[:, RAIN]))
 
     def generators(self, use: Use) -> list[np.random.Generator]:
         """A fresh generator for each car."""

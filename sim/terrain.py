@@ -1,4 +1,4 @@
-"""Look-up tables between world and road positions, for many cars at once, each on a track of its own."""
+"""Look-up tables between world and road positions, for many cars at once, each on its own track or all on one."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,6 +11,9 @@ from sim.track import MARGIN_M, SAMPLE_M, Track
 
 CELL_M = 2.0
 VERGE_M = 16.0  # road positions are exact this far from the lane centre, and rough beyond
+_ABOUT_M = np.arange(-12, 12.1, SAMPLE_M)
+_BEHIND = 60  # samples; the road this far behind a car is still the part that it is on
+_PARAPET_M = 1.5  # of verge go with the upper road
 
 
 class Terrain:
@@ -25,6 +28,8 @@ class Terrain:
         self.heading = np.concatenate([track.heading for track in tracks])
         self.curvature = np.concatenate([track.curvature for track in tracks])
         self.kind = np.concatenate([track.kind for track in tracks])
+        self.closed = tracks[0].closed
+        self.half_width = None if tracks[0].half_width is None else np.tile(tracks[0].half_width, len(tracks))
         self.along = np.concatenate([np.arange(count) * SAMPLE_M for count in self.count])
         # Near a sample the road is nearly straight: road position = world position × turn + shift.
         self.turn = np.exp(-1j * self.heading)
@@ -32,31 +37,38 @@ class Terrain:
 
     def sample(self, along: Array, car: Array | slice = slice(None)) -> Array:
         """The sample nearest to each distance along a car's track."""
-        return np.asarray(self.first[car] + np.rint(along / SAMPLE_M).astype(np.intp) % self.count[car])
+        steps, count = np.rint(along / SAMPLE_M).astype(np.intp), self.count[car]
+        return np.asarray(self.first[car] + (steps % count if self.closed else steps.clip(0, count - 1)))
 
     def to_world(self, road: Array, car: Array | slice = slice(None)) -> Array:
         sample = self.sample(road.real, car)
-        beyond = road - np.rint(road.real / SAMPLE_M) * SAMPLE_M
+        beyond = road - (np.rint(road.real / SAMPLE_M) * SAMPLE_M if self.closed else self.along[sample])
         return np.asarray(self.position[sample] + beyond / self.turn[sample])
 
     def to_road(self, world: Array, sample: Array) -> Array:
         """Road positions, given a sample near each."""
         return np.asarray(world * self.turn[sample] + self.shift[sample])
 
+    def follow(self, world: Array, along: Array) -> Array:
+        """The sample nearest to each car, among those about `along`. In a hairpin a car gains and loses ground fast."""
+        near = self.sample(along[:, None] + _ABOUT_M, np.arange(len(along))[:, None])
+        return np.asarray(near[np.arange(len(near)), np.abs(self.position[near] - world[:, None]).argmin(axis=1)])
+
     @cached_property
     def _grid(self) -> tuple[Array, int]:
-        """Each car's square of cells, holding the nearest sample, and the cells to a side."""
-        side = int((self.position.view(float).max() + MARGIN_M) / CELL_M)
-        grid = np.empty((len(self.tracks), side, side), np.int32)
-        for car, track in enumerate(self.tracks):
+        """Each track's square of cells, holding the nearest sample, and the cells to a side."""
+        side, tracks = int((self.position.view(float).max() + MARGIN_M) / CELL_M), dict.fromkeys(self.tracks)
+        grid, steps = np.empty((len(tracks), side, side), np.int32), np.arange(side, dtype=np.int32)
+        for car, track in enumerate(tracks):
             x, y = (track.position.view(float).reshape(-1, 2) / CELL_M).astype(int).T
             grid[car] = -1
             grid[car, x, y] = self.first[car] + np.arange(len(x))
             nearest = distance_transform_edt(grid[car] < 0, return_distances=False, return_indices=True)
             # That is right only to a cell or so. Near the road, step to the foot of the perpendicular.
             grid[car] = grid[car].take(nearest[0] * side + nearest[1])
-            gap = nearest - np.indices((side, side), np.int32)
-            x, y = np.nonzero(gap[0] ** 2 + gap[1] ** 2 < (VERGE_M / CELL_M) ** 2)
+            nearest[0] -= steps[:, None]
+            nearest[1] -= steps
+            x, y = np.nonzero(np.einsum("ijk,ijk->jk", nearest, nearest) < (VERGE_M / CELL_M) ** 2)
             centres = (x + 0.5 + 1j * (y + 0.5)) * CELL_M
             grid[car, x, y] = self.sample(self.to_road(centres, grid[car, x, y]).real, np.array(car))
         return grid.ravel(), side
@@ -68,6 +80,22 @@ class Terrain:
         cell = cell.clip(np.float32(0), np.float32(side - 1), out=cell).astype(np.int32)
         index = cell[:, 0::2] * side
         index += cell[:, 1::2]
-        if len(world) > 1:
+        if len(grid) > side * side:
             index += np.arange(0, len(grid), side * side, dtype=np.int32)[:, None]
+        elif len(world) > 1:
+            return np.asarray(grid.take(index) + self.first[:, None])
         return grid.take(index).astype(np.intp)
+
+    def bridge(self, world: Array, sample: Array, along: Array, edges: Array) -> None:
+        """Where two parts of a track overlap, change `sample` so that the part that each car is on lies on top."""
+        if (overlaps := self.tracks[0].overlaps) is None:
+            return
+        count = len(overlaps)
+        for car, (first, behind) in enumerate(zip(self.first, np.rint(along / SAMPLE_M) - _BEHIND, strict=True)):
+            own = sample[car] - first if first else sample[car]
+            sooner = (overlaps >= 0) & ((overlaps - behind) % count < (np.arange(count) - behind) % count)
+            points = np.flatnonzero(sooner.take(own))
+            other = self.sample(self.to_road(world[car, points], overlaps[own[points]]).real, np.array(car))
+            across = self.to_road(world[car, points], other).imag
+            covered = (edges[0, other] - _PARAPET_M < across) & (across < edges[1, other] + _PARAPET_M)
+            sample[car, points[covered]] = other[covered]

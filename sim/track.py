@@ -1,4 +1,4 @@
-"""Seeded closed tracks. The centreline is the centre of the car's lane, whatever the road type.
+"""Tracks, and seeded ones. The centreline is the centre of the car's lane, whatever the road type.
 
 A world position is a complex number, x + 1j × y, with y to the right of x, so a heading grows in a right
 turn. A road position is one too: metres along + 1j × metres to the right of the lane centre.
@@ -7,6 +7,7 @@ turn. A road position is one too: metres along + 1j × metres to the right of th
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -20,6 +21,7 @@ MIN_SECTIONS = 5
 EASING_M = 18.0  # a bend tightens over this distance, as a real road's does
 CLEARANCE_M = 45.0  # between two parts of a track, so that their verges never meet
 MARGIN_M = 40.0  # of open ground around it
+RUN_OUT_M = 150.0
 SPARE_TURNS = 3.3  # the turning a track could do, in laps: well over 1, so that it can bend both ways
 _COARSE = 4  # samples in one step of the search for a closed shape
 
@@ -32,17 +34,41 @@ class Track:
     heading: Array
     curvature: Array  # 1/m, positive right
     kind: Array  # which of the route's road types is here
+    half_width: Array | None = None  # if it has edges of its own; the centreline is then midway between them
+    closed: bool = True  # an open road has RUN_OUT_M more beyond its finish
+    name: str = ""  # of one that was not generated
 
     @property
     def length(self) -> float:
-        return len(self.position) * SAMPLE_M
+        """From the start to the finish."""
+        return len(self.position) * SAMPLE_M - RUN_OUT_M * (not self.closed)
+
+    @cached_property
+    def overlaps(self) -> Array | None:
+        """For each sample, one of another part of the track that lies across or against it, or else −1."""
+        if not self.name:
+            return None
+        every = round(2 / SAMPLE_M)
+        points, reach = self.position[::every], 2 * (6 if self.half_width is None else self.half_width.max()) + 4
+        tree, apart = KDTree(np.column_stack([points.real, points.imag])), round(2 * reach / (every * SAMPLE_M))
+        distances, others = map(np.asarray, tree.query(tree.data, 4 * apart, distance_upper_bound=reach))
+        along = np.abs(others - np.arange(len(points))[:, None])
+        elsewhere = np.isfinite(distances) & (
+            (np.minimum(along, len(points) - along) if self.closed else along) > apart
+        )
+        found = np.where(elsewhere.any(axis=1), others[np.arange(len(points)), elsewhere.argmax(axis=1)] * every, -1)
+        return np.repeat(found, every)[: len(self.position)] if elsewhere.any() else None
 
     @classmethod
     def from_curvature(cls, curvature: Array, kind: Array) -> "Track":
         heading, position = _integrate(curvature, SAMPLE_M)
         position = position[:-1] - position[-1] * np.arange(len(kind)) / len(kind)  # close the last millimetres
-        corner = position.real.min() - MARGIN_M + 1j * (position.imag.min() - MARGIN_M)
-        return cls(position - corner, heading[:-1], curvature, kind)
+        return cls(in_the_open(position), heading[:-1], curvature, kind)
+
+
+def in_the_open(position: Array) -> Array:
+    """Moved so that all of it is at least MARGIN_M from both axes."""
+    return np.asarray(position - (position.real.min() - MARGIN_M + 1j * (position.imag.min() - MARGIN_M)))
 
 
 def _integrate(curvature: Array, step_m: float) -> tuple[Array, Array]:

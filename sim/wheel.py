@@ -3,18 +3,29 @@
 import numpy as np
 
 from sim.arrays import Array
+from sim.car import VAN, Car
 from sim.defaults import SPEED
 
 # Full locks a second, at the default speed.
 RAMP = 1.1
 RETURN = 1.5
 REVERSE = 3.0
+OVERSTEP = 1.2  # a person can ask for this much more than the tyres have
+SPORTY = 1.6  # how much quicker the wheel of a car with pedals is
 
 
-def turn_wheel(wheel: Array, key: Array, speed: Array, seconds: float) -> Array:
+def useful_lock(car: Car, speed: Array) -> Array:
+    """The steering that a key or a stick reaches. At speed, a fraction of the lock is all that the tyres can follow."""
+    if not car.pedals:
+        return np.ones_like(speed)
+    return np.asarray(np.minimum(OVERSTEP * car.pedals.grip / (car.lock * np.maximum(speed, 0.1) ** 2), 1))
+
+
+def turn_wheel(wheel: Array, key: Array, speed: Array, seconds: float, car: Car = VAN) -> Array:
     """The wheel after `key` (−1, 0 or 1) was held for `seconds`. A faster car gets a slower wheel."""
-    step = seconds * (SPEED / np.maximum(speed, SPEED)) ** 1.5
+    most = useful_lock(car, speed)
+    step = seconds * (SPORTY * most if car.pedals else (SPEED / np.maximum(speed, SPEED)) ** 1.5)
     centring = np.where(key == 0, RETURN, REVERSE) * step
     toward_centre = wheel - wheel.clip(-centring, centring)
     turning = (key != 0) & (key * wheel >= 0)
-    return np.where(turning, (wheel + key * RAMP * step).clip(-1, 1), toward_centre)
+    return np.where(turning, (wheel + key * RAMP * step).clip(-most, most), toward_centre)

@@ -4,30 +4,44 @@ from functools import cached_property
 
 import numpy as np
 
-from sim.arrays import Array
-from sim.camera import Camera
-from sim.car import FULL_LOCK, STEP_S, Cars
+from sim.arrays import Array, in_time_for
+from sim.car import STEP_S, VAN, Car, Cars
+from sim.circuit import check_fit
 from sim.conditions import BUMPS, jolts
 from sim.defaults import MAX_DELAY_S, SPEED, SPEED_RANGE
 from sim.errors import check_range
 from sim.render import Renderer
 from sim.scene import Pose, Scene
+from sim.track import SAMPLE_M, Track
+
+INTERVENTION_M = 1.0
+VERGE_GRIP = 0.6  # of the road's, beyond its edges
+VERGE_S = 1.2  # in which the verge takes all but 1/e of a car's speed
+CORNERING, BRAKING = 0.75, 0.55  # of what the car could do: the margins that a sensible speed leaves
+
+
+def check_setup(car: Car, speed: float | None, track: Track | None) -> None:
+    if speed is not None:
+        check_range("speed", speed, SPEED_RANGE[0], car.pedals.top_speed if car.pedals else SPEED_RANGE[1])
+    if track:
+        check_fit(track, car)
 
 
 class World:
     """`along`, `offset` and `sample` are the true road position. Only scripted drivers and measures read it."""
 
-    def __init__(self, scene: Scene, speed: float = SPEED, delay_s: float = 0.0) -> None:
-        """The cars act on their steering `delay_s` late."""
-        check_range("speed", speed, *SPEED_RANGE)
+    def __init__(self, scene: Scene, speed: float | None = None, delay_s: float = 0.0, car: Car = VAN) -> None:
+        """The cars act on their steering `delay_s` late. One with pedals starts from rest, or holds any `speed`."""
+        self.car, self.pedals = car, car.pedals if speed is None else None
+        check_setup(car, speed, scene.track)
         check_range("delay", delay_s, 0, MAX_DELAY_S)
         self.delay_s = float(delay_s)
         self._sent = np.zeros((int(delay_s / STEP_S) + 2, len(scene)))  # steering on its way, newest first
-        self.scene, self.terrain, self.camera = scene, scene.terrain, Camera()
+        self.scene, self.terrain, self.camera = scene, scene.terrain, car.camera
         self.ticks = 0
         self._frames: Array | None = None
         self.along: Array = np.zeros(len(scene))
-        self.cars = Cars(self.along + 0j, self.along, self.along, np.full(len(scene), float(speed)))
+        self.cars = Cars(self.along + 0j, self.along, self.along, np.full(len(scene), float(speed or SPEED)))
         self.put_back(np.ones(len(scene), bool))
 
     @cached_property
@@ -55,13 +69,36 @@ class World:
         """Which of the scene's roads is under each car."""
         return np.asarray(self.terrain.kind[self.sample])
 
-    def step(self, steering: Array) -> None:
-        cars = self.cars
+    @property
+    def strayed(self) -> Array:
+        """Metres from the lane centre. A track's own edges count as INTERVENTION_M from it, however wide it is."""
+        away, half_width = np.abs(self.offset), self.terrain.half_width
+        return np.asarray(away if half_width is None else (away - half_width[self.sample] + INTERVENTION_M).clip(0))
+
+    @cached_property
+    def sensible_speeds(self) -> Array:
+        """At each sample: slow enough for the bend there, and to brake for those to come."""
+        pedals, plans = self.car.pedals, []
+        assert pedals
+        for track, surface in zip(self.terrain.tracks, np.split(self.scene.grip, self.terrain.first[1:]), strict=True):
+            grip, laps = pedals.grip * surface, 1 + track.closed
+            squares = np.minimum(CORNERING * grip / (np.abs(track.curvature) + 1e-9), pedals.top_speed**2)
+            lost = np.tile(2 * BRAKING * np.minimum(pedals.braking, grip) * SAMPLE_M, laps)
+            plans.append(in_time_for(np.tile(squares, laps), lost)[: len(grip)])
+        return np.asarray(np.sqrt(np.concatenate(plans)))
+
+    def step(self, steering: Array, pedal: Array | None = None) -> None:
+        cars, surface = self.cars, np.ones(1)
         if self.delay_s:
             self._sent = np.vstack([steering, self._sent[:-1]])
             older = self.delay_s / STEP_S - (len(self._sent) - 2)
             steering = (1 - older) * self._sent[-2] + older * self._sent[-1]
-        cars.step(steering)
+        if self.car.pedals:
+            left, right = self.scene.edges[:, self.sample]
+            off = (self.offset < left) | (self.offset > right)
+            surface = self.scene.grip[self.sample] * np.where(off, VERGE_GRIP, 1)
+            cars.speed = cars.speed * (1 - STEP_S / VERGE_S * (off & bool(self.pedals)))
+        cars.step(self.car, steering, pedal, surface)
         if self.scene.present[BUMPS]:
             drift = jolts(self.along, self.scene.bump_phases)[1] * self.scene.strengths[self.sample, BUMPS]
             cars.position += 1j * np.exp(1j * cars.heading) * (drift * STEP_S * (cars.speed > 0))
@@ -69,14 +106,19 @@ class World:
         self._locate(self.along + cars.speed * STEP_S)
 
     def put_back(self, which: Array, along: Array | None = None) -> None:
-        """Set these cars on the lane centre, following the road: where they are, or at `along`."""
+        """Set these cars on the lane centre, following the road: where they are, or at `along`.
+
+        A car with pedals is set down at rest.
+        """
         if along is not None:
             self.along = np.where(which, along, self.along)
         cars, sample = self.cars, self.terrain.sample(self.along)
         cars.position = np.where(which, self.terrain.to_world(self.along + 0j), cars.position)
         cars.heading = np.where(which, self.terrain.heading[sample], cars.heading)
         cars.curvature = np.where(which, self.terrain.curvature[sample], cars.curvature)
-        self._sent[:, which] = cars.curvature[which] / FULL_LOCK
+        self._sent[:, which] = cars.curvature[which] / self.car.lock
+        if self.pedals:
+            cars.speed = np.where(which, 0.0, cars.speed)
         self._locate(self.along)
 
     def throw(self, right_m: Array, turn: Array) -> None:
@@ -86,7 +128,10 @@ class World:
         self._locate(self.along)
 
     def _locate(self, guess: Array) -> None:
-        self.sample = self.terrain.sample(guess)
+        terrain = self.terrain
+        self.sample = (
+            terrain.follow(self.cars.position, guess) if self.car.pedals or self.scene.track else terrain.sample(guess)
+        )
         road = self.terrain.to_road(self.cars.position, self.sample)
         self.along, self.offset = road.real, road.imag
         self._frames = None

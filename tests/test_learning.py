@@ -13,7 +13,7 @@ from alvinn.learn.errors import rmse
 from alvinn.learn.labels import aim_points, curvature_toward
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.settings import PRESETS, Settings
-from alvinn.learn.views import Views, warp
+from alvinn.learn.views import aims_from, warp
 from alvinn.pilot.retina import as_planes
 from sim.camera import Camera
 from sim.scene import Scene
@@ -36,9 +36,7 @@ def test_a_warped_view_is_what_the_moved_camera_sees(shift, turn):
 
 
 def test_a_view_from_the_right_is_labelled_left():
-    views = Views(Ground.seen_by(Camera()), 0)
-    views.moves[:] = (1, 0, 0)
-    aims = views(np.zeros((1, 30, 32, 3), np.uint8), np.array([9 + 0j]), np.random.default_rng(0))[1]
+    aims = aims_from(Ground.seen_by(Camera()), np.array([9 + 0j]), shift_m=1, turn=0, bend=0)
     assert -0.8 < 20 * curvature_toward(aims)[0] < -0.4
 
 
@@ -51,7 +49,7 @@ def test_a_sawing_wheel_is_labelled_with_the_bend_it_drove(lessons):
 def test_labels_never_cross_a_segment(lessons):
     right = np.arange(200) >= 100
     recording = replace(lessons["dirt"][:200], steering=right * 0.8, segment=right.astype(int))
-    steering = 20 * curvature_toward(make_lesson([recording]).labels)
+    steering = 20 * curvature_toward(make_lesson([recording]).labels["aim"])
     assert np.minimum(np.abs(steering), np.abs(steering - 0.8)).max() < 0.01
 
 

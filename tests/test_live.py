@@ -10,6 +10,7 @@ from alvinn.cockpit.session import Session
 from alvinn.data.recorder import Tape
 from alvinn.lab.teach import header_of, record_scripted, teaching_world
 from alvinn.learn.buffer import CAPACITY, Buffer
+from alvinn.learn.labels import as_labels
 from alvinn.learn.lesson import Place
 from alvinn.learn.live import WORK_PER_FRAME, LiveLearner, train_live
 from sim.scene import Scene
@@ -27,9 +28,9 @@ def replay(learner, recording, driver="human", offset_m=0.0, work=0):
 def test_the_buffer_is_bounded_and_keeps_its_bends_through_a_long_straight():
     buffer, frame = Buffer(np.random.default_rng(0)), np.zeros((30, 32, 3), np.uint8)
     for time, steering in enumerate([*np.linspace(-0.8, 0.8, 600), *np.zeros(3 * CAPACITY)]):
-        buffer.add(frame, steering, np.array(steering), time)
+        buffer.add(frame, as_labels(steering), np.array(steering), time)
     assert len(buffer) == CAPACITY
-    assert (np.abs(buffer.labels) > 0.1).sum() == (np.abs(np.linspace(-0.8, 0.8, 600)) > 0.1).sum()
+    assert (np.abs(buffer.labels["aim"]) > 0.1).sum() == (np.abs(np.linspace(-0.8, 0.8, 600)) > 0.1).sum()
 
 
 def test_a_lesson_that_ends_with_a_minute_of_straight_road_still_drives(lessons):

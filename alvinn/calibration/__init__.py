@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from alvinn.calibration.fit import fit_geometry
+from alvinn.calibration.fit import USUAL, fit_geometry
 from alvinn.calibration.pairs import APART_S, sample_pairs
 from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.recording import Recording
@@ -22,7 +22,9 @@ MAX_COMPARED = 8
 def given_geometry(header: Header, speed: float = SPEED) -> Geometry:
     if not (header.camera and header.vehicle):
         raise InputError("this drive does not come with its geometry")
-    return Geometry(Ground.seen_by(header.camera), header.vehicle, speed, speed)
+    ground, vehicle = Ground.seen_by(header.camera), header.vehicle
+    scale = USUAL.width_m / ground.width_m
+    return Geometry(ground.scaled(scale), replace(vehicle, lock=vehicle.lock / scale), speed * scale, speed)
 
 
 def _told_horizon(header: Header) -> float | None:

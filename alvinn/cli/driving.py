@@ -9,6 +9,7 @@ from typer import Context, Exit, Option
 
 from alvinn.cli.options import (
     ROAD_HELP,
+    Car,
     Conditions,
     Delay,
     Force,
@@ -17,14 +18,14 @@ from alvinn.cli.options import (
     Models,
     OutputPath,
     PilotDelay,
-    Road,
     Seed,
     Speed,
+    Track,
 )
 from alvinn.cli.terminal import Terminal, output_for, progress_bar, shown
 from alvinn.cli.viewing import VIDEO_S, watch_recording
 from alvinn.data.files import Output
-from sim.defaults import CLEAR, LESSON_S, ROADS, SPEED
+from sim.defaults import CARS, CIRCUIT, CLEAR, LESSON_S, ROADS
 from sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,13 +75,15 @@ def cockpit(context: Context, version: Annotated[bool, Option("--version", help=
 
 
 def drive(
-    road: Road = ROADS[0],
+    road: Annotated[str | None, Option(help=f"{ROAD_HELP} [{ROADS[0]}; {CIRCUIT} with --track]")] = None,
+    car: Car = None,
+    track: Track = None,
     output: OutputPath = None,
     driver: Annotated[str, Option(help="human, or the scripted expert or novice.")] = "human",
     seconds: Annotated[float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")] = None,
     headless: Headless = False,
     seed: Annotated[int | None, Option(help="Chooses the track; a new one by default.")] = None,
-    speed: Speed = SPEED,
+    speed: Speed = None,
     conditions: Conditions = CLEAR,
     delay: Delay = 0.0,
     force: Force = False,
@@ -99,8 +102,9 @@ def drive(
     if headless and driver == "human":
         raise InputError(f"a human needs a display to drive; {otherwise}")
     ticks = None if seconds is None else ticks_in(seconds)
-    world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions, delay)
-    name = world.scene.roads[0].name if len(world.scene.roads) == 1 else "route"
+    road = (ROADS[0] if track is None else CIRCUIT) if road is None else road
+    world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions, delay, car or CARS[0], track)
+    name = world.terrain.tracks[0].name or (world.scene.roads[0].name if len(world.scene.roads) == 1 else "route")
     target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)
 
     if headless:
@@ -145,6 +149,8 @@ def watch(
     on: Annotated[Path | None, Option(metavar="RECORDING", help="Play this recording or log, not a track.")] = None,
     at: Annotated[str | None, Option(metavar="START:END", help="With --on: these seconds of it.")] = None,
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
+    car: Car = None,
+    track: Track = None,
     video: Annotated[Path | None, Option(help="Write the screen to an .mp4, .gif or .webp; opens no window.")] = None,
     width: Annotated[int | None, Option(help=f"Of the video, in pixels [{VIDEO_WIDTH}].")] = None,
     seconds: Annotated[
@@ -152,7 +158,7 @@ def watch(
     ] = None,
     headless: Headless = False,
     seed: Seed = 0,
-    speed: Speed = SPEED,
+    speed: Speed = None,
     conditions: Conditions = CLEAR,
     delay: Delay = 0.0,
     pilot_delay: PilotDelay = 0.0,
@@ -162,7 +168,7 @@ def watch(
     """Watch networks drive an unseen track, and steer to correct them. Or watch them on a recording of your own."""
     from alvinn.cli.testing import show_reports
     from alvinn.cockpit.video import Film
-    from alvinn.lab.roads import own_roads, taught_on
+    from alvinn.lab.roads import taught_on, venue_for
     from alvinn.lab.teach import ticks_in
     from alvinn.pilot.arbiter import Arbiter
     from alvinn.pilot.model_file import load_pilot
@@ -178,18 +184,20 @@ def watch(
     if film := Film(Output(video, force), VIDEO_WIDTH if width is None else width) if video else None:
         film.output.check([*models, *filter(None, [on])])
     if on:
-        if (road, seed, speed, conditions, delay) != (None, 0, SPEED, CLEAR, 0):
+        if (road, car, track, seed, speed, conditions, delay) != (None, None, None, 0, None, CLEAR, 0):
             raise InputError(
-                "--road, --seed, --speed, --conditions and --delay are the simulator's; --on has no use for them"
+                "--road, --car, --track, --seed, --speed, --conditions and --delay are the simulator's; "
+                "--on has no use for them"
             )
         watch_recording(terminal, on, pilots, film, at, seconds, pilot_delay, headless)
         return
     if at:
         raise InputError("--at is a part of a recording, so it needs --on")
-    if road is None and not any(pilot.history.notes.road_toml for pilot in pilots):
+    if road is None and track is None and not any(pilot.history.notes.road_toml for pilot in pilots):
         raise InputError("say what to watch it on: a recording with --on, or a simulated --road")
     arbiter, ticks = Arbiter(pilots, delay_s=pilot_delay), None if seconds is None else ticks_in(seconds)
-    world = World(Scene(own_roads(pilots) if road is None else road, seed, conditions=conditions), speed, delay)
+    venue = venue_for(pilots, road, car, track)
+    world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), speed, delay, venue.car)
     names = [model.name for model in models]
     if film:
         from alvinn.cockpit.dashboard import Dashboard

@@ -47,6 +47,7 @@ def info(
     from alvinn.calibration import calibrated
     from alvinn.cli.reading import open_recording
     from alvinn.data.summary import describe_geometry, geometry_facts
+    from alvinn.lab.verdict import describe_pace
     from alvinn.pilot.model_file import load_pilot
 
     terminal = Terminal(as_json)
@@ -64,17 +65,19 @@ def info(
         *(describe_geometry(pilot.geometry, pilot.source) if pilot.geometry else ()),
         *["It sees only thin bright lines, such as paint."] * pilot.gaze.lines,
         *["A second network, with an unlike retina, steers with it and checks it."] * bool(pilot.checks.witness),
-        f"Taught on {figure(notes.seconds, 0)} s of driving.",
+        *describe_pace(pilot),
+        f"Taught on {figure(notes.seconds, 0)} s of driving{f' in the {notes.car}' if notes.car else ''}.",
         "Test it with `evaluate`." if notes.road_toml else errors,
     )
     values: dict[str, Any] = {
         "name": pilot.name,
         "road": pilot.road,
         "sizes": sizes,
+        "pace": pilot.pace.kind if pilot.pace else None,
         "reconstruction": bool(pilot.calibration),
     }
     values["geometry"] = pilot.geometry and geometry_facts(pilot.geometry, pilot.source)
-    terminal.result(values | {name: value for name, value in vars(notes).items() if name != "road_toml"})
+    terminal.result(values | {name: value for name, value in vars(notes).items() if not name.endswith("_toml")})
 
 
 def import_(

@@ -8,18 +8,23 @@ import typer
 from typer import Option
 from typer.core import TyperCommand
 
-from sim.defaults import CLEAR, CONDITIONS, HARD, ROADS
+from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, SPEED, TRACKS
 from sim.errors import InputError
 
 T = TypeVar("T")
-ROAD_HELP = f"{', '.join(ROADS)} or a TOML file. A comma list makes a route that changes type."
+ROAD_HELP = f"{', '.join(ROADS)}, {CIRCUIT} or a TOML file. A comma list makes a route that changes type."
 CONDITIONS_HELP = f"{CLEAR}, {HARD}, or a comma list of {', '.join(CONDITIONS)}."
 NO_CONFIDENCE = "This model has no confidence, so it hands back only a blank or frozen camera, however lost it is."
 
-Road = Annotated[str, Option(help=ROAD_HELP)]
 Conditions = Annotated[str, Option(help=CONDITIONS_HELP)]
 Seed = Annotated[int, Option(help="Chooses all that is random.")]
-Speed = Annotated[float, Option(help="In m/s.")]
+Speed = Annotated[
+    float | None, Option(help=f"Hold this speed, in m/s [{SPEED:g}; a car with pedals is driven by them].")
+]
+Car = Annotated[str | None, Option(help=f"{', '.join(CARS)} or a TOML file [{CARS[0]}, or the models' own].")]
+Track = Annotated[
+    str | None, Option(help=f"{', '.join(TRACKS)}, or a centre line as CSV, GPX or GeoJSON. It looks like --road.")
+]
 Delay = Annotated[float, Option(help="The car acts on its steering this many seconds late. No pilot is told.")]
 PilotDelay = Annotated[
     float, Option(help="Tell the networks that the car is this many seconds later than it was taught.")
@@ -38,7 +43,7 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = self.make_parser(ctx).parse_args(list(args))[2]
         for option in given:
-            if option.name in ("road", "on", "model", "policy", "gradient") and given.count(option) > 1:
+            if option.name in ("road", "car", "track", "on", "model", "policy", "gradient") and given.count(option) > 1:
                 listed = "; a comma list makes a route" * (option.name == "road")
                 raise InputError(f"--{option.name} can be given only once{listed}")
         return super().parse_args(ctx, args)

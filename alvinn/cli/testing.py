@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,7 @@ from alvinn.cli.options import (
     CONDITIONS_HELP,
     NO_CONFIDENCE,
     ROAD_HELP,
+    Car,
     Delay,
     Force,
     Jobs,
@@ -18,11 +20,12 @@ from alvinn.cli.options import (
     Models,
     PilotDelay,
     Speed,
+    Track,
     comma_list,
 )
 from alvinn.cli.terminal import Terminal, checked, figure, load_function, output_for, progress_bar
 from alvinn.data.files import Output
-from sim.defaults import CLEAR, SPEED, TEST_KM
+from sim.defaults import CLEAR, TEST_KM
 from sim.errors import InputError, check_range
 
 if TYPE_CHECKING:
@@ -62,12 +65,12 @@ def show_reports(terminal: Terminal, reports: dict[str, "Report"]) -> None:
 def run_courses(
     policy: "Policy", courses: Sequence["Course"], jobs: int | None, trace: Callable[["Episode"], None] | None = None
 ) -> list["Report"]:
-    total, done = sum(course.km for course in courses), 0.0
-    with progress_bar(f"Driving {total:g} km") as progress:
+    total, done, laps = sum(course.km for course in courses), 0.0, courses[0].laps
+    with progress_bar(f"Driving {laps * len(courses)} lap(s)" if laps else f"Driving {total:g} km") as progress:
 
         def advance(km: float) -> None:
             nonlocal done
-            done += km
+            done += courses[0].km if laps else km
             progress(done / total)
 
         return [course.run(policy, jobs, trace, advance) for course in courses]
@@ -76,13 +79,16 @@ def run_courses(
 def evaluate(
     models: Annotated[list[Path] | None, Argument(metavar="[MODEL...]")] = None,
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
-    km: Annotated[float, Option(help="For each seed and each set of conditions.")] = TEST_KM,
+    car: Car = None,
+    track: Track = None,
+    km: Annotated[float | None, Option(help=f"For each seed and each set of conditions [{TEST_KM:g}].")] = None,
+    laps: Annotated[int | None, Option(help="Time this many laps, from a standing start, in place of --km.")] = None,
     driver: Annotated[str | None, Option(help="Test a scripted driver: expert, novice or straight.")] = None,
     policy: Annotated[str | None, Option(metavar="MODULE:FACTORY", help="Test what this function returns.")] = None,
     kicks: Annotated[bool, Option("--kicks", help="Throw the car 0.6 m and 4° aside every 10 s.")] = False,
     seed: Annotated[list[str] | None, Option(help="One seed [0], a comma list, or repeated.")] = None,
     conditions: Annotated[list[str] | None, Option(help=f"{CONDITIONS_HELP} Repeat it for more rows.")] = None,
-    speed: Speed = SPEED,
+    speed: Speed = None,
     delay: Delay = 0.0,
     pilot_delay: PilotDelay = 0.0,
     trace: Annotated[Path | None, Option(help="Write every frame to this .csv.")] = None,
@@ -95,21 +101,23 @@ def evaluate(
     """Drive unseen tracks without a window, and count the interventions."""
     from alvinn.lab.evaluate import Course
     from alvinn.lab.policies import Factory
-    from alvinn.lab.roads import own_roads
+    from alvinn.lab.racing import race_report
+    from alvinn.lab.roads import venue_for
     from alvinn.lab.trace import RoutePlot, trace_file
     from alvinn.pilot.arbiter import Arbiter
     from alvinn.pilot.model_file import load_pilot
     from sim.drivers import check_driver
     from sim.measures import Report
-    from sim.road import load_roads
 
     if sum(map(bool, (models, driver, policy))) != 1:
         raise InputError("say what should drive: model files, --driver or --policy, and only one of them")
     if pilot_delay and not models:
         raise InputError("--pilot-delay is for model files; a scripted driver or a policy cannot be told")
+    if km is not None and laps is not None:
+        raise InputError("say how far with --km or with --laps, not both")
     check_range("--min-autonomy", min_autonomy, 0, 1)
     pilots = [load_pilot(model) for model in models or ()]
-    roads = own_roads(pilots) if road is None else load_roads(road)
+    roads, vehicle, circuit = venue_for(pilots, road, car, track)
     tested: Policy = (
         Arbiter(pilots, delay_s=pilot_delay)
         if pilots
@@ -119,15 +127,27 @@ def evaluate(
     )
     seeds = list(dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5")))
     rows = list(dict.fromkeys(conditions or [CLEAR]))
-    courses = [Course(roads, km, each, speed, row, kicks, delay_s=delay) for row in rows for each in seeds]
+    course = Course(
+        roads,
+        TEST_KM if km is None else km,
+        0,
+        speed,
+        kicks=kicks,
+        delay_s=delay,
+        car=vehicle,
+        track=circuit,
+        laps=laps,
+    )
+    courses = [replace(course, seed=each, conditions=row) for row in rows for each in seeds]
     table, picture = (
         path and checked(Output(path, force), suffix, models or ())
         for path, suffix in ((trace, ".csv"), (plot, ".png"))
     )
 
     with ExitStack() as stack:
-        route = RoutePlot()
+        route, raced = RoutePlot(), list["Episode"]()
         sinks = [*([stack.enter_context(trace_file(table))] if table else ()), *([route.add] if plot else ())]
+        sinks += [raced.append] * bool(laps)
 
         def to_sinks(episode: "Episode") -> None:
             for sink in sinks:
@@ -139,6 +159,9 @@ def evaluate(
     by_row = {row: Report.total(r for course, r in reports.items() if course.conditions == row) for row in rows}
     total, terminal = Report.total(by_row.values()), Terminal(as_json)
     show_reports(terminal, by_row | ({"all": total} if len(rows) > 1 else {}))
+    for episode in raced:
+        terminal.say("", *[f"{episode.course.conditions}, seed {episode.course.seed}:"] * (len(raced) > 1))
+        terminal.say(*race_report(episode, against_expert=driver != "expert"))
     runs = [{"seed": course.seed, "conditions": course.conditions, **r.as_dict()} for course, r in reports.items()]
     terminal.result(total.as_dict() | {"by_conditions": {row: r.as_dict() for row, r in by_row.items()}, "runs": runs})
     if (worst := min(report.autonomy for report in by_row.values())) < min_autonomy:
@@ -166,6 +189,10 @@ def _show_score(terminal: Terminal, result: "Score") -> None:
             (f"constant {result.constant:+.3f}", figure(values["baseline_rmse"]), figure(values["baseline_mae"]), "-"),
         ],
     )
+    if pace := result.pace:
+        terminal.say(
+            f"{pace.kind.capitalize()}: RMSE {pace.rmse:.3f}, and the best constant's {pace.constant_rmse:.3f}."
+        )
     shares = ", ".join(f"{name} {share:.0%}" for name, share in result.shares.items())
     terminal.say(
         f"Over {values['frames']} frames the arbiter chose: {shares}; it would hand back {result.handback_share:.0%}."

@@ -10,7 +10,7 @@ from alvinn.cli.options import Conditions, Force, Headless, Jobs, Json, OutputPa
 from alvinn.cli.terminal import Terminal, output_for, progress_bar, shown
 from alvinn.data.files import home, safe_name
 from alvinn.learn.settings import LOSSES, OPTIMISERS, PRESETS, Settings
-from sim.defaults import CLEAR, ROADS, SPEED
+from sim.defaults import CLEAR, ROADS
 from sim.errors import InputError, check_range
 
 _DEFAULT = Settings()
@@ -41,6 +41,7 @@ def train(
     no_views: Annotated[bool, Option("--no-views", help="Learn without shifted views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Learn without clutter and decoys.")] = False,
     no_witness: Annotated[bool, Option("--no-witness", help="Train no second network to check the first.")] = False,
+    no_pace: Annotated[bool, Option("--no-pace", help="Learn only to steer, and no speed or throttle.")] = False,
     live: Annotated[bool, Option("--live", help="In order, as the cockpit learns.")] = False,
     first: Annotated[float, Option(help="Learn from only this first share of each recording.")] = 1.0,
     start_from: Annotated[
@@ -66,6 +67,7 @@ def train(
         views=False if no_views else None,
         clutter=False if no_clutter else None,
         witness=False if no_witness else None,
+        pace=False if no_pace else None,
         outputs=outputs,
         loss=loss,
         l2=l2,
@@ -83,7 +85,7 @@ def train(
     lessons, refusals = [], []
     for road in [None] if start else roads_in(recordings) or [""]:
         try:
-            lessons.append(make_lesson(recordings, road, first=first, start=start))
+            lessons.append(make_lesson(recordings, road, first=first, start=start, paced=settings.paced))
         except InputError as error:
             refusals.append(error)
     if not lessons:
@@ -106,7 +108,9 @@ def train(
         pilot.save(target)
         verdict = judge(pilot, lesson, settings, seed)
         terminal.say(f"Saved {target} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
-        results.append({"file": str(target), "name": pilot.name, **verdict.as_dict()})
+        results.append(
+            {"file": str(target), "name": pilot.name, "pace": pilot.pace and pilot.pace.kind, **verdict.as_dict()}
+        )
     simulated = all(pilot.history.notes.road_toml for pilot in pilots)
     terminal.suggest(*(("watch", *targets) if simulated else ("score", targets[0], "--on", paths[0], "--held-out")))
     # Only simulated roads have types, so a real recording gives one model.
@@ -120,7 +124,7 @@ def demo(
     headless: Headless = False,
     output: Annotated[Path | None, Option("--output", "-o", help="The folder for ROAD.drive and ROAD.npz.")] = None,
     seed: Seed = 0,
-    speed: Speed = SPEED,
+    speed: Speed = None,
     conditions: Conditions = CLEAR,
     jobs: Jobs = None,
     force: Force = False,

@@ -62,7 +62,7 @@ def draw_insides(canvas: Canvas, pilot: Pilot | None, sight: Array, wheel: float
     retina = (pilot.retina if pilot else Retina())(sight[None])
     hill, rebuilt = SteeringCode().encode(np.array(wheel or 0)), None
     if pilot:
-        hill, rest = np.split(pilot.network.predict(retina)[0], [pilot.code.units])
+        hill, _, rest = (pilot.network.predict(retina)[0][head] for head in pilot.heads)
         rebuilt = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
     _pictures(canvas, sight, retina, rebuilt)
     _outputs(canvas, pilot, hill, wheel)

@@ -1,7 +1,7 @@
 """All that learning needs to know of a camera and a car. The simulator gives it; for others it is found in the video.
 
 A point on the ground is a complex number: metres ahead of the car's pivot + 1j × metres to its right. Video alone has
-no scale, so a found geometry's metres are chosen to make its view as wide as the simulator's.
+no scale, so every geometry's metres are chosen to make its view as wide as the van's in the simulator.
 """
 
 from dataclasses import dataclass, replace
@@ -65,6 +65,9 @@ class Ground:
         size = 1 / np.maximum(1 + self.perspective * ahead, 0.02)
         return (1 - ahead * size) * ROWS - 0.5, (point.imag / self.width_m * size + 0.5) * COLUMNS - 0.5
 
+    def scaled(self, factor: float) -> Self:
+        return replace(self, near_m=self.near_m * factor, width_m=self.width_m * factor, depth_m=self.depth_m * factor)
+
     def between(self, top: float, bottom: float) -> Self:
         """As a frame made of just these rows shows it. They are shares of this frame's height."""
         edge, height = bottom * ROWS - 0.5, bottom - top
@@ -86,12 +89,14 @@ class Vehicle:
     centre: float = 0.0  # the steering that goes straight
     lag_s: float = 0.0
     delay_s: float = 0.0  # negative if the log's steering was written down late
+    top_speed: float | None = None  # in the recording's m/s, if its driver chose the speed with pedals
 
     def __post_init__(self) -> None:
         check_range("the size of the vehicle's lock", abs(self.lock), 1e-6, 1e4)
         check_range("the vehicle's centre", self.centre, -1, 1)
         check_range("the vehicle's lag_s", self.lag_s, 0, 10)
         check_range("the vehicle's delay_s", self.delay_s, -10, 10)
+        check_range("the vehicle's top_speed", 1 if self.top_speed is None else self.top_speed, 1, 1e3)
 
     def follow(self, curvature: Array, steering: Array, seconds: float) -> tuple[Array, Array]:
         """The mean curvature while `steering` is held for `seconds`, and its value after them."""

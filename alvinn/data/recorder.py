@@ -40,7 +40,16 @@ class Recorder(ABC):
     @abstractmethod
     def _erase(self, start: int, cause: str) -> None: ...
 
-    def add(self, frame: Array, steering: float, speed: float, driver: str, road: str, offset_m: float) -> None:
+    def add(
+        self,
+        frame: Array,
+        steering: float,
+        speed: float,
+        driver: str,
+        road: str,
+        offset_m: float,
+        pedal: float = np.nan,
+    ) -> None:
         """Record a frame. Its offset from the lane centre decides whether it is erased, and is not kept."""
         off_road = bool(abs(offset_m) > OFF_ROAD_M)
         if self.frames and (driver, off_road) != self._last:
@@ -49,7 +58,9 @@ class Recorder(ABC):
             self._segment += 1
         self._last = (driver, off_road)
         time, erased = self.frames / self.header.rate_hz, OFF_ROAD if off_road else ""
-        self._append((frame.copy(), float(steering), float(speed), None, time, driver, road, self._segment, erased))
+        self._append(
+            (frame.copy(), float(steering), float(speed), float(pedal), time, driver, road, self._segment, erased)
+        )
         self.frames += 1
 
     def cut(self) -> None:

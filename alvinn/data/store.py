@@ -56,11 +56,18 @@ class Header:
     imported: ImportOptions | None = None
     vehicle: Vehicle | None = None  # if it is known
     geometry: Geometry | None = None  # as calibration found it
+    car: str = ""  # of a simulated drive, like all below
+    car_toml: str = ""
+    track: str = ""  # if it was not a generated one
+    edged: bool = False  # the track had widths of its own
 
     def __post_init__(self) -> None:
         check_range("the frame rate", self.rate_hz, MIN_RATE_HZ, 1000)
-        if not all(isinstance(t, str) for t in (self.name, self.conditions, *self.roads.values())):
-            raise InputError("a recording's name, conditions and roads must be text")
+        if not all(
+            isinstance(t, str)
+            for t in (self.name, self.conditions, self.car, self.car_toml, self.track, *self.roads.values())
+        ):
+            raise InputError("a recording's name, conditions, car, track and roads must be text")
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=lambda number: number.item())

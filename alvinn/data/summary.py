@@ -13,6 +13,7 @@ from sim.arrays import Array
 HISTOGRAM_BINS = 21
 ENOUGH_S = 60.0
 BEND = 0.05  # steering beyond this counts as a bend
+CORNERING = 2.0  # and so does this, in m/s², for a car with pedals
 
 
 def histogram(steering: Array) -> Array:
@@ -34,6 +35,14 @@ def shortcomings(recording: Recording) -> list[str]:
         lacks.append(f"Only {seconds:.0f} s can be learned from: a minute or two teaches better.")
     if not len(steering):
         return lacks
+    if (
+        vehicle := recording.header.vehicle
+    ) and vehicle.top_speed:  # a circuit is mostly straight, and goes one way round
+        corners = np.abs(steering * vehicle.lock) * recording.speed[recording.learnable] ** 2 > CORNERING
+        missing = [
+            side for side, sign in (("left", -1), ("right", 1)) if np.mean(corners & (steering * sign > 0)) < 0.03
+        ]
+        return lacks + [f"Too few {side} bends at speed. Drive further, or on another track too." for side in missing]
     if (zeros := np.mean(np.abs(steering) < 0.005)) > 0.5:
         lacks.append(f"Mostly zeros: the wheel is straight in {zeros:.0%} of frames. Steer gently, through more bends.")
     left, right = np.mean(steering < -BEND), np.mean(steering > BEND)

@@ -25,7 +25,7 @@ def common_header(recordings: Sequence[Recording]) -> Header:
         if other.source != first.source:
             reason = f"one has {first.source} and another {other.source}"
         elif (other.camera, other.vehicle) != (first.camera, first.vehicle):
-            reason = "their geometry or delay differs, or is known for only some"
+            reason = "their car, geometry or delay differs, or is known for only some"
         else:
             continue
         raise InputError(f"the recordings' cameras do not match: {reason}; train a network on each")

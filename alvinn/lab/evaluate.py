@@ -2,29 +2,36 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from alvinn.data.files import PathLike
 from alvinn.lab.jobs import spread
 from alvinn.lab.policies import ArbiterSeat, Factory, Policy, drives_many, seat
-from alvinn.lab.roads import taught_on
+from alvinn.lab.roads import taught_on, venue_for
 from alvinn.pilot.arbiter import Arbiter, most_confident
+from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
 from sim.camera import RATE_HZ
+from sim.car import VAN, Car
 from sim.conditions import parse_conditions
-from sim.defaults import CLEAR, MAX_DELAY_S, MAX_SEED, SPEED, SPEED_RANGE, TEST_KM
+from sim.defaults import CLEAR, MAX_DELAY_S, MAX_SEED, TEST_KM
 from sim.errors import check_range
+from sim.laps import Lap
 from sim.loop import Drive
-from sim.measures import Report, log_drive
-from sim.road import Road, Roads, load_roads
+from sim.measures import Report, laps_in, log_drive
+from sim.road import Road, Roads
 from sim.scene import Scene, Stream
-from sim.world import World
+from sim.track import Track
+from sim.world import World, check_setup
 
 EPISODE_KM = 2.0
 MAX_KM = 100_000
+MAX_LAPS = 100
+CRAWL = 0.5  # m/s; an episode ends when a car this slow would have finished it
 MAX_CARS = 64  # stepped together: more are no faster
 _FEW = 8  # episodes that take less time than starting a second process
 
@@ -37,6 +44,8 @@ class Episode(NamedTuple):
     log: Array  # see sim.measures.LOG_COLUMNS
     road: Array  # the name of the road type under the car
     network: Array  # the name of the network that steers, or ""
+    track: Track
+    laps: list[Lap]
 
 
 @dataclass(frozen=True)
@@ -46,49 +55,61 @@ class Course:
     roads: tuple[Road, ...]
     km: float = TEST_KM
     seed: int = 0
-    speed: float = SPEED
+    speed: float | None = None  # to hold, whatever the policy asks for
     conditions: str | Sequence[str] = CLEAR
     kicks: bool = False
     stream: Stream = Stream.TESTING
     episode_km: float = EPISODE_KM
     delay_s: float = 0.0  # of the car; the policy is not told
+    car: Car = VAN
+    track: Track | None = None  # episodes start one after another along it
+    laps: int | None = None  # in place of `km`: one episode, from the line
 
     def __post_init__(self) -> None:
         check_range("km", self.km, 0.01, MAX_KM)
         check_range("seed", self.seed, 0, MAX_SEED, whole=True)
-        check_range("speed", self.speed, *SPEED_RANGE)
+        check_range("laps", 1 if self.laps is None else self.laps, 1, MAX_LAPS, whole=True)
+        check_setup(self.car, self.speed, self.track)
         check_range("delay", self.delay_s, 0, MAX_DELAY_S)
         parse_conditions(self.conditions)
 
     @property
     def episodes(self) -> int:
-        return math.ceil(self.km / self.episode_km)
+        return 1 if self.laps else math.ceil(self.km / self.episode_km)
 
     def groups(self, together: bool) -> list[Array]:
         count = 1 if self.episodes <= _FEW else 2 * math.ceil(self.episodes / (2 * MAX_CARS))
         return np.array_split(np.arange(self.episodes), count if together else self.episodes)
 
     def drive(self, policy: Policy, episodes: Array, traced: bool) -> tuple[Report, list[Episode]]:
-        world = World(
-            Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions), self.speed, self.delay_s
-        )
+        scene = Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions, self.track)
+        world, tracks = World(scene, self.speed, self.delay_s, self.car), scene.terrain.tracks
+        metres = self.laps * tracks[0].length if self.laps else self.km / self.episodes * 1000
+        if self.track:
+            world.put_back(np.ones(len(scene), bool), episodes * metres % self.track.length)
         driver = seat(policy, world)
         arbiter = driver.arbiter if isinstance(driver, ArbiterSeat) else None
-        ticks = math.ceil(round(self.km / self.episodes * 1000 / self.speed * RATE_HZ, 6))
+        by_road = self.laps or world.pedals  # otherwise the time is known beforehand
+        ticks = math.ceil(round(metres / (CRAWL if by_road else world.cars.speed[0]) * RATE_HZ, 6))
         with threadpool_limits(1):
-            log = log_drive(Drive(world, driver, kicks=self.kicks), ticks)
-        report = Report.of(log, world.scene, taught_on(arbiter.pilots, self.roads) if arbiter else ())
+            log = log_drive(Drive(world, driver, kicks=self.kicks), ticks, metres if by_road else np.inf)
+        report = Report.of(log, scene, taught_on(arbiter.pilots, self.roads) if arbiter else ())
+        laps = laps_in(log[:, 0], tracks[0].length) if self.laps else []
         roads = np.array([road.name for road in self.roads], object)
         networks = np.array([*(arbiter.names if arbiter else ()), ""], object)
-        return report, [
+        return replace(report, laps=len(laps), lap_seconds_sum=sum(lap.seconds for lap in laps)), [
             Episode(
                 self,
                 number,
                 car,
                 roads[world.terrain.kind[car["sample"]]],
                 networks[np.where(car["handed_back"], -1, car["network"])],
+                track,
+                laps,
             )
-            for number, car in zip(episodes.tolist(), log.T, strict=True)
+            for number, car, track in zip(
+                episodes.tolist(), (each[~each["finished"]] for each in log.T), tracks, strict=True
+            )
             if traced
         ]
 
@@ -115,16 +136,24 @@ class Course:
 
 def evaluate(
     policy: Policy,
-    roads: Roads,
+    roads: Roads | None = None,
     km: float = TEST_KM,
     *,
     seed: int = 0,
-    speed: float = SPEED,
+    speed: float | None = None,
     conditions: str | Sequence[str] = CLEAR,
     kicks: bool = False,
     delay_s: float = 0.0,
+    car: PathLike | Car | None = None,
+    track: PathLike | Track | None = None,
+    laps: int | None = None,
     jobs: int | None = None,
     trace: Callable[[Episode], None] | None = None,
 ) -> Report:
-    """Drive `km` of distinct road with a pilot, an arbiter, a scripted driver's name, or anything with `.steer`."""
-    return Course(load_roads(roads), km, seed, speed, conditions, kicks, delay_s=delay_s).run(policy, jobs, trace)
+    """Drive `km`, or `laps`, with a pilot, an arbiter, a scripted driver's name, or anything with `.steer`."""
+    pilots = policy.pilots if isinstance(policy, Arbiter) else [policy] if isinstance(policy, Pilot) else []
+    at = venue_for(pilots, roads, car, track)
+    course = Course(
+        at.roads, km, seed, speed, conditions, kicks, delay_s=delay_s, car=at.car, track=at.track, laps=laps
+    )
+    return course.run(policy, jobs, trace)

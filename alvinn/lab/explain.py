@@ -10,9 +10,9 @@ from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, captioned, page, pixels, png, row, tag
 from alvinn.lab.walkthrough import Walkthrough
 from alvinn.learn.errors import worst_apart
-from alvinn.learn.labels import Labeller
-from alvinn.learn.lesson import aims_in, reach_of
+from alvinn.learn.lesson import labels_for
 from alvinn.net.costs import ACTIVATIONS
+from alvinn.pilot.code import PACE_UNITS
 from alvinn.pilot.confidence import FIT
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot
@@ -75,6 +75,27 @@ def _curves(pilot: Pilot) -> list[Html]:
     return [heading, tag("p", said), png(as_png(figure), "cost and steering error during training")]
 
 
+def _pace(pilot: Pilot, frames: Array, answers: Array, labels: Array | None) -> list[Html]:
+    if not (code := pilot.pace):
+        return []
+    rows = np.argsort(answers)[np.linspace(0, len(answers) - 1, SHOWN).astype(int)]
+    hills = pilot.network.predict(pilot.retina(frames[rows]))[:, pilot.heads.pace]
+    figures = [
+        captioned(
+            code.describe(answers[index]) + ("" if labels is None else f" for {code.describe(labels[index])}"),
+            pixels(frames[index], "frame"),
+            pixels(np.where(np.linspace(1, 0, 10)[:, None] <= hill, -0.6, 0.9), f"the {code.kind} units"),
+        )
+        for index, hill in zip(rows, hills, strict=True)
+    ]
+    said = (
+        f"The same hidden units feed a second hill, from {code.describe(code.slowest)} on the left to "
+        f"{code.describe(code.fastest)}. It is read on its slow side, so a broad hill is slower than a sharp one. "
+        "These frames run from its slowest answer to its fastest."
+    )
+    return [tag("h2", f"How it chooses its {code.kind}"), tag("p", said), row(figures)]
+
+
 def saliency(pilot: Pilot, retinas: Array) -> Array:
     """∂steering/∂pixel, by backpropagating all the way to the input. Steering here is the outputs' centre of mass."""
     network, units = pilot.network, pilot.code.units
@@ -108,7 +129,7 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
         return [heading, tag("p", "This network has no reconstruction head, so it has no confidence.")]
     frames = np.concatenate([frames[: SHOWN - 1], frames[:1, ::-1]])
     retinas, resemblance = pilot.retina(frames), pilot.read(frames).resemblance
-    rebuilt = pilot.network.predict(retinas)[:, pilot.code.units :] * 2 - 1
+    rebuilt = pilot.network.predict(retinas)[:, pilot.heads.picture] * 2 - 1
     figures = [
         captioned(
             f"r {r:.2f}, conf. {pilot.steer(frame).confidence:.2f}",
@@ -145,28 +166,32 @@ def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
 
 def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
     frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
+    paces = pilot.history.paces
     if recording is not None:
-        geometry = calibrate(recording)
-        aims = aims_in(recording, geometry, pilot.road if pilot.road in recording.roads else None)
-        if not (rows := np.isfinite(aims)).any():
+        taught, labeller = labels_for(pilot, recording, calibrate(recording))
+        if not (rows := np.isfinite(taught["aim"])).any():
             raise InputError("the recording has no frame with a label: it takes a second or two of unbroken driving")
         frames, origin = pilot.gaze.of_recording(recording[rows]), "Of the recording's frames"
-        labels = Labeller(geometry, reach_of(pilot)).steering(aims[rows])
+        labels, paces = labeller.steering(taught["aim"][rows]), taught["pace"][rows]
     pilot = replace(pilot, gaze=Gaze())  # these frames are its sights already
     if not len(frames):
         raise InputError("this model keeps no frames; give a recording with --on")
-    answers = pilot.read(frames).steering
+    readings = pilot.read(frames)
+    answers, labelled = readings.steering, bool(len(paces) and np.isfinite(paces).all())
     order = np.argsort(-np.abs(answers - labels))
     better = order[len(order) // 2 :]
     better = better[np.argsort(labels[better])]
     typical = better[np.linspace(0, len(better) - 1, min(SHOWN, len(better))).astype(int)]
     followed = typical[np.abs(labels[typical]).argmax()]
-    walk = Walkthrough(pilot, frames[followed], float(labels[followed]))
+    walk = Walkthrough(
+        pilot, frames[followed], float(labels[followed]), float((paces if labelled else readings.pace)[followed])
+    )
     worst = (
         captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame"))
         for i in worst_apart(answers - labels, SHOWN)
     )
-    head = " and a 15×16 reconstruction of the retina" if pilot.calibration else ""
+    head = f", {PACE_UNITS} for the {pilot.pace.kind}" if pilot.pace else ""
+    head += " and a 15×16 reconstruction of the retina" if pilot.calibration else ""
     return page(
         f"Inside the network “{pilot.name}”",
         tag(
@@ -179,6 +204,7 @@ def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
         *_curves(pilot),
         *walk.forward(),
         *walk.backward(),
+        *_pace(pilot, frames, readings.pace, paces if labelled else None),
         *_saliency(pilot, frames[typical]),
         *_reconstructions(pilot, frames[typical]),
         *_hand_backs(pilot, frames),

@@ -17,7 +17,7 @@ from sim.world import World
 
 class Steers(Protocol):
     def steer(self, frame: Array, /) -> Any:
-        """A number, or something with `.steering` and perhaps `.hand_back`."""
+        """A number, or something with `.steering` and perhaps `.hand_back` and `.speed`."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class ArbiterSeat:
 
     def command(self, world: World) -> Command:
         decisions = self.arbiter.steer_batch(world.frames)
-        return Command(decisions.steering, decisions.hand_back, decisions.network, decisions.confidence)
+        return Command(
+            decisions.steering, decisions.hand_back, decisions.network, decisions.confidence, decisions.speed
+        )
 
 
 class _OneCarSeat:
@@ -47,9 +49,10 @@ class _OneCarSeat:
         answer = self.policy.steer(world.frames[0].copy())
         try:
             steering = np.asarray(getattr(answer, "steering", answer), float).reshape(1)
+            speed = np.asarray(getattr(answer, "speed", None), float).reshape(1)  # None becomes NaN
         except (TypeError, ValueError) as error:
             raise InputError(f"a policy's steer() must return a number or a decision, not {answer!r:.60}") from error
-        return Command(steering, bool(getattr(answer, "hand_back", False)))
+        return Command(steering, bool(getattr(answer, "hand_back", False)), speed=speed)
 
 
 def drives_many(policy: Policy) -> bool:

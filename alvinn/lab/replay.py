@@ -18,8 +18,9 @@ from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import PIXELS
 from sim.arrays import Array
-from sim.loop import INTERVENTION_M, KICK_M, KICK_TURN
+from sim.loop import KICK_M, KICK_TURN
 from sim.measures import INTERVENTION_S
+from sim.world import INTERVENTION_M
 
 PIECE_AIMS = (1.5, 9.0)  # the shortest and longest piece, in distances to the aim: 1 s and 6 s for most cars
 MAX_PIECES = 60  # spread over a long recording

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alvinn.calibration import calibrate
 from alvinn.data.files import Output
+from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.lab.diagnosis import Diagnosis, diagnose
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.replay import Replay, replay, replay_keys
 from alvinn.learn.errors import rmse
+from alvinn.learn.lesson import labels_for
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.playing import play
 from sim.arrays import Array
@@ -22,6 +24,29 @@ from sim.errors import InputError
 def beats_constant(error: float, constant_error: float) -> bool:
     """By a margin, since a few per cent either way is chance on a short recording."""
     return bool(error < 0.95 * constant_error)
+
+
+class PaceScore(NamedTuple):
+    """Of what a network makes of each picture, before any doubt slows it."""
+
+    kind: str
+    recorded: Array  # as it would be taught
+    predicted: Array
+
+    @property
+    def rmse(self) -> float:
+        return rmse(self.predicted - self.recorded)
+
+    @property
+    def constant_rmse(self) -> float:
+        return float(self.recorded.std())
+
+
+def _score_pace(pilot: Pilot, recording: Recording, sights: Array, geometry: Geometry) -> PaceScore | None:
+    if not pilot.pace:
+        return None
+    wanted = labels_for(pilot, recording, geometry)[0]["pace"]
+    return PaceScore(pilot.pace.kind, wanted, pilot.read_sights(sights).pace) if np.isfinite(wanted).all() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +61,7 @@ class Score:
     replay: Replay | None
     diagnosis: Diagnosis
     mirrored: bool  # positive steering turns one way in the recording, and the other way in the lesson
+    pace: PaceScore | None
 
     def as_dict(self) -> dict[str, Any]:
         errors, baseline = self.predicted - self.recorded, self.constant - self.recorded
@@ -48,6 +74,8 @@ class Score:
             "correlation": float(np.corrcoef(self.predicted, self.recorded)[0, 1]) if varies else None,
             "baseline_rmse": rmse(baseline),
             "baseline_mae": float(np.abs(baseline).mean()),
+            "pace_rmse": self.pace.rmse if self.pace else None,
+            "baseline_pace_rmse": self.pace.constant_rmse if self.pace else None,
             "shares": self.shares,
             "handback_share": self.handback_share,
             **self.diagnosis.as_dict(),
@@ -91,11 +119,13 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None)) ->
         replay=driven,
         diagnosis=diagnosis,
         mirrored=mirrored,
+        pace=_score_pace(most_used, kept, played.sights[most_used], geometry),
     )
 
 
 def plot_score(result: Score, output: Output) -> None:
-    figure, (along, against) = new_figure(1, 2, (13, 4.2), width_ratios=(2.6, 1))
+    rows = 1 + bool(result.pace)
+    figure, (along, against, *below) = new_figure(rows, 2, (13, 4.2 * rows), width_ratios=(2.6, 1))
     steps = np.diff(result.time, prepend=np.nan)
     time = np.where(steps > 1.5 * np.nanmin(steps, initial=np.inf), np.nan, result.time)  # no line across a gap
     along.plot(time, result.recorded, color=ORANGE, linewidth=1, label="recorded")
@@ -108,4 +138,12 @@ def plot_score(result: Score, output: Output) -> None:
     against.plot([-1, 1], [-1, 1], color="grey", linewidth=1)
     against.plot(result.recorded, result.predicted, ".", markersize=3, alpha=0.4)
     against.set(xlabel="recorded", ylabel="predicted", aspect="equal")
+    if pace := result.pace:
+        below[0].plot(time, pace.recorded, color=ORANGE, linewidth=1)
+        below[0].plot(time, pace.predicted, color=BLUE, linewidth=1.2)
+        below[0].axhline(pace.recorded.mean(), color="grey", linestyle="--", linewidth=1)
+        below[0].set(xlabel="time (s)", ylabel=pace.kind)
+        below[1].axline((pace.recorded.mean(),) * 2, slope=1, color="grey", linewidth=1)
+        below[1].plot(pace.recorded, pace.predicted, ".", markersize=3, alpha=0.4)
+        below[1].set(xlabel="recorded", ylabel="predicted", aspect="equal")
     output.write(as_png(figure))

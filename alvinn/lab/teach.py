@@ -3,26 +3,35 @@
 import secrets
 from collections.abc import Sequence
 
+from alvinn.data.files import PathLike
 from alvinn.data.geometry import Vehicle
 from alvinn.data.recorder import Recorder, Tape
 from alvinn.data.recording import Recording
 from alvinn.data.store import MAX_FRAMES, Header
 from sim.camera import RATE_HZ
-from sim.car import FULL_LOCK, STEERING_LAG_S
-from sim.defaults import CLEAR, LESSON_S, SPEED
+from sim.car import VAN, Car, load_car
+from sim.circuit import load_track
+from sim.defaults import CLEAR, LESSON_S
 from sim.drivers import scripted
 from sim.errors import check_range
 from sim.loop import LOST_M, Drive, Tick
 from sim.road import Roads
 from sim.scene import Scene, Stream
+from sim.track import Track
 from sim.world import World
 
 
 def header_of(world: World) -> Header:
-    scene = world.scene
+    scene, car = world.scene, world.car
     return Header(
         camera=world.camera,
-        vehicle=Vehicle(FULL_LOCK, lag_s=STEERING_LAG_S, delay_s=world.delay_s),
+        vehicle=Vehicle(
+            car.lock, 0.0, car.steering_lag_s, world.delay_s, world.pedals.top_speed if world.pedals else None
+        ),
+        car=car.name,
+        car_toml=car.toml,
+        track=scene.track.name if scene.track else "",
+        edged=scene.terrain.half_width is not None,
         seed=scene.seed,
         conditions=",".join(sorted(scene.conditions)) or CLEAR,
         roads={road.name: road.toml for road in scene.roads},
@@ -44,16 +53,25 @@ def record_tick(drive: Drive, recorders: Sequence[Recorder], driver: str) -> Tic
     frame, road = world.frames[0], world.scene.roads[world.kind[0]].name
     tick = drive.tick()
     for recorder in recorders:
-        recorder.add(frame, tick.steering[0], tick.speed[0], driver, road, tick.offset[0])
-        if tick.put_back[0] or tick.kicked:
+        recorder.add(frame, tick.steering[0], tick.speed[0], driver, road, tick.strayed[0], tick.pedal[0])
+        if tick.put_back[0] or tick.kicked or tick.restarted[0]:
             recorder.cut()
     return tick
 
 
 def teaching_world(
-    roads: Roads, seed: int = 0, speed: float = SPEED, conditions: str | Sequence[str] = CLEAR, delay_s: float = 0.0
+    roads: Roads,
+    seed: int = 0,
+    speed: float | None = None,
+    conditions: str | Sequence[str] = CLEAR,
+    delay_s: float = 0.0,
+    car: PathLike | Car = VAN,
+    track: PathLike | Track | None = None,
 ) -> World:
-    return World(Scene(roads, seed, Stream.TEACHING, conditions=conditions), speed, delay_s)
+    scene = Scene(
+        roads, seed, Stream.TEACHING, conditions=conditions, track=None if track is None else load_track(track)
+    )
+    return World(scene, speed, delay_s, load_car(car))
 
 
 def record_scripted(world: World, driver: str, ticks: int, recorder: Recorder) -> None:
@@ -67,11 +85,13 @@ def record(
     driver: str = "expert",
     seconds: float = LESSON_S,
     seed: int = 0,
-    speed: float = SPEED,
+    speed: float | None = None,
     conditions: str | Sequence[str] = CLEAR,
     delay_s: float = 0.0,
+    car: PathLike | Car = VAN,
+    track: PathLike | Track | None = None,
 ) -> Recording:
     """A scripted drive on a teaching track, in memory."""
-    world = teaching_world(roads, seed, speed, conditions, delay_s)
+    world = teaching_world(roads, seed, speed, conditions, delay_s, car, track)
     record_scripted(world, driver, ticks_in(seconds), tape := Tape(header_of(world)))
     return tape.recording()

@@ -12,11 +12,14 @@ from alvinn.lab.evaluate import Episode
 from alvinn.lab.figures import BLUE, COLOURS, ORANGE, as_png, label, new_figure
 from alvinn.pilot.confidence import FIT
 from sim.car import STEP_S
-from sim.loop import INTERVENTION_M
 from sim.text import spreadsheet_safe
+from sim.world import INTERVENTION_M
 
 PLOTTED_EPISODES = 5
-_HEADER = "seed conditions episode time_s distance_m road offset_m steering confidence network handed_back intervention"
+_HEADER = (
+    "seed conditions episode time_s distance_m road offset_m steering confidence network handed_back intervention "
+    "speed_m_s"
+)
 
 
 @contextmanager
@@ -30,26 +33,21 @@ def trace_file(output: Output) -> Iterator[Callable[[Episode], None]]:
             safe = {name: spreadsheet_safe(name) for name in {*episode.road, *episode.network}}
             course = episode.course
             conditions = course.conditions if isinstance(course.conditions, str) else ",".join(course.conditions)
+            metres = (np.cumsum(speeds := episode.log["speed"].astype(float)) - speeds) * STEP_S
             for tick, (row, road, network) in enumerate(
                 zip(episode.log.tolist(), episode.road, episode.network, strict=True)
             ):
-                steering, speed, offset, confidence, _, _, handed_back, intervention = row
+                steering, speed, offset, confidence, _, _, handed_back, intervention, *_ = row
                 writer.writerow(
                     (
-                        *(
-                            course.seed,
-                            conditions,
-                            episode.number,
-                            f"{tick * STEP_S:.3f}",
-                            f"{tick * STEP_S * speed:.1f}",
-                        ),
+                        *(course.seed, conditions, episode.number, f"{tick * STEP_S:.3f}", f"{metres[tick]:.1f}"),
                         *(
                             safe[road],
                             f"{offset:.4f}",
                             f"{steering:.4f}",
                             "" if math.isnan(confidence) else f"{confidence:.4f}",
                         ),
-                        *(safe[network], int(handed_back), int(intervention)),
+                        *(safe[network], int(handed_back), int(intervention), f"{speed:.2f}"),
                     )
                 )
 
@@ -71,17 +69,19 @@ class RoutePlot:
             np.concatenate([getattr(e, part) for e in self._episodes]) for part in ("log", "road", "network")
         )
         km = np.cumsum(log["speed"].astype(float)) * STEP_S / 1000
-        figure, (offset, confidence, control) = new_figure(3, 1, (13, 7), sharex=True)
+        paced = bool(np.ptp(log["speed"]))
+        figure, (offset, confidence, *speeds, control) = new_figure(3 + paced, 1, (13, 7 + 2 * paced), sharex=True)
+        for speed in speeds:
+            speed.plot(km, log["speed"], linewidth=0.9)
+            speed.set(ylabel="speed (m/s)", ylim=(0, None))
         offset.plot(km, log["offset"], linewidth=0.7)
         lost = log["intervention"]
+        widths = [each.track.half_width.max() for each in self._episodes if each.track.half_width is not None]
+        edge = max(widths, default=INTERVENTION_M)
         offset.plot(
-            km[lost],
-            np.sign(log["offset"][lost]) * INTERVENTION_M,
-            "X",
-            color=COLOURS[5],
-            label=f"interventions: {lost.sum()}",
+            km[lost], np.sign(log["offset"][lost]) * edge, "X", color=COLOURS[5], label=f"interventions: {lost.sum()}"
         )
-        offset.set(ylabel="offset (m, right is up)", ylim=(-1.1, 1.1), xlim=(0, km[-1]))
+        offset.set(ylabel="offset (m, right is up)", ylim=(-1.1 * edge, 1.1 * edge), xlim=(0, km[-1]))
         confidence.plot(km, log["confidence"], linewidth=0.7)
         confidence.axhline(FIT, color="grey", linestyle="--", linewidth=1, label="handed back if it stays below this")
         confidence.set(ylabel="confidence", ylim=(0, 1.03))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from alvinn.lab.causes import why_it_fails
 from alvinn.lab.evaluate import Course
 from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
-from alvinn.lab.roads import own_roads
+from alvinn.lab.roads import venue_for
 from alvinn.lab.scoring import Score, beats_constant, score
 from alvinn.learn.errors import rmse
 from alvinn.learn.lesson import Lesson
@@ -18,6 +18,7 @@ from sim.scene import Stream
 
 KM = 2.0
 EPISODE_KM = 0.25  # eight cars at once, so that it takes a fraction of a second
+PACED_EPISODE_KM = 1.0  # long enough to get up to speed
 OFF_CENTRE_M = 0.35
 
 
@@ -30,6 +31,23 @@ class Verdict(NamedTuple):
     def as_dict(self) -> dict[str, Any]:
         tested = {"drive": self.drive and self.drive.as_dict(), **(self.score.as_dict() if self.score else {})}
         return {"good": self.good, "verdict": " ".join(self.lines), **tested}
+
+
+def describe_pace(pilot: Pilot) -> list[str]:
+    """What it has learned of how fast to go, if it was taught in a car that has a throttle."""
+    notes = pilot.history.notes
+    if pilot.pace and pilot.pace.kind == "speed":
+        return ["It chooses its own speed."]
+    if notes.pace_rmse is None:
+        return (
+            []
+            if notes.throttle is None
+            else [f"It has learned no throttle, so it keeps to a constant, {notes.throttle:.2f}."]
+        )
+    errors = f"on held-out frames its RMSE is {notes.pace_rmse:.3f}, and a constant's {notes.constant_pace_rmse:.3f}"
+    if pilot.pace:
+        return [f"It has learned the throttle, from {pilot.pace.slowest:.2f} to {pilot.pace.fastest:.2f}: {errors}."]
+    return [f"The throttle does not follow the road ({errors}), so it keeps to a constant, {notes.throttle:.2f}."]
 
 
 def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Verdict:
@@ -56,22 +74,28 @@ def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Ve
             said = f"It is not clearly better than the best constant. {why_it_fails(lesson, settings)}"
         else:
             said = "not tested. Use `score` on a recording that it has not seen."
-    return Verdict(good, [replayed, f"Verdict: {said}", errors], score=result)
+    return Verdict(good, [replayed, f"Verdict: {said}", errors, *describe_pace(pilot)], score=result)
 
 
 def _judge_by_driving(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int) -> Verdict:
-    speed = min(max(pilot.history.notes.speed or SPEED, SPEED_RANGE[0]), SPEED_RANGE[1])
+    roads, car, track = venue_for([pilot])
+    fastest = car.pedals.top_speed if car.pedals else SPEED_RANGE[1]
+    speed = None if pilot.pace else min(max(pilot.history.notes.speed or SPEED, SPEED_RANGE[0]), fastest)
     delay_s = min(max(lesson.place.geometry.vehicle.delay_s, 0), MAX_DELAY_S)
-    course = Course(own_roads([pilot]), KM, seed, speed, stream=Stream.VERDICT, episode_km=EPISODE_KM, delay_s=delay_s)
+    episode_km = PACED_EPISODE_KM if pilot.pace else EPISODE_KM
+    course = Course(
+        roads, KM, seed, speed, stream=Stream.VERDICT, episode_km=episode_km, delay_s=delay_s, car=car, track=track
+    )
     report = course.run(Arbiter([pilot], hand_backs=False))
     offset = report.mean_offset_m or 0
+    where = f"{pilot.road} on {track.name}" if track else f"unseen {pilot.road}"
     drove = (
-        f"Test drive, {KM:g} km of unseen {pilot.road}: {report.interventions} intervention(s), "
-        f"{offset:.2f} m from the lane centre on average."
+        f"Test drive, {KM:g} km of {where}: {report.interventions} intervention(s), {offset:.2f} m from the lane centre "
+        f"{f'and {report.km / report.seconds * 3600:.0f} km/h ' if pilot.pace else ''}on average."
     )
     if report.interventions:
         said = f"It cannot drive yet. {why_it_fails(lesson, settings)}"
-    elif offset > OFF_CENTRE_M:
+    elif offset > OFF_CENTRE_M and not track:
         said = "It drives, but off centre. It copies its teacher's line faithfully, cut corners and all."
     else:
         said = "It drives well."

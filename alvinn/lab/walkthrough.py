@@ -26,13 +26,15 @@ def _largest(values: Array) -> list[int]:
 
 
 class Walkthrough:
-    def __init__(self, pilot: Pilot, frame: Array, label: float) -> None:
+    def __init__(self, pilot: Pilot, frame: Array, label: float, pace: float) -> None:
         self.pilot, self.frame, self.label = pilot, frame, label
         self.network = network = replace(pilot.network, vector=pilot.network.vector.astype(float))
         self.loss = "mse" if network.output == "linear" or pilot.history.notes.loss == "mse" else "cross-entropy"
         self.x = pilot.retina(frame[None])
-        self.y = targets(pilot.code, np.array([label]), self.x if pilot.calibration else None)
-        self.importance = importance(pilot.code, network)
+        self.y = targets(
+            pilot.code, pilot.pace, np.array([label]), np.array([pace]), self.x if pilot.calibration else None
+        )
+        self.importance = importance(pilot.heads)
         layers, _ = network.forward(self.x)
         output_error = COSTS[self.loss].error(layers[-1], self.y, ACTIVATIONS[network.output]) * self.importance
         # One example, so the first axis is dropped. z[l] and errors[l] belong to a[l + 1].

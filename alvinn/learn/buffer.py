@@ -3,6 +3,7 @@
 import numpy as np
 
 from alvinn.learn.balance import BINS, balanced_odds, steering_bins
+from alvinn.learn.labels import LABEL
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE
 
@@ -21,7 +22,7 @@ class Buffer:
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng, self._size = rng, 0
         self._frames = np.zeros((CAPACITY, *FRAME_SHAPE), np.uint8)
-        self._labels = np.zeros(CAPACITY, complex)
+        self._labels = np.zeros(CAPACITY, LABEL)
         self._bins, self._times = np.zeros((2, CAPACITY), int)
 
     def __len__(self) -> int:
@@ -35,7 +36,7 @@ class Buffer:
     def labels(self) -> Array:
         return self._labels[: self._size]
 
-    def add(self, frame: Array, label: complex, sharpness: Array, time: int) -> None:
+    def add(self, frame: Array, label: Array, sharpness: Array, time: int) -> None:
         if self._size < CAPACITY:
             slot, self._size = self._size, self._size + 1
         else:

@@ -83,7 +83,7 @@ def _rows_above(edge: Array) -> Array:
 
 
 @lru_cache(maxsize=2)
-def _bank(ground: Ground) -> tuple[Array, Array]:
+def _bank(ground: Ground, other_roads: bool) -> tuple[Array, Array]:
     """Whatever is painted over a picture comes to picture × gain + glow. Each is (_BANK, 3, 960).
 
     Painting every view afresh would take longer than learning from it.
@@ -97,8 +97,8 @@ def _bank(ground: Ground) -> tuple[Array, Array]:
     def uniform(low: float, high: float, *shape: int) -> Array:
         return rng.uniform(low, high, shape).astype(np.float32)
 
-    def some(kind: str) -> tuple[Array, int]:
-        odds = SHARES[kind] * np.where(np.arange(_BANK) < _MILD, MILD_SHARE, 1)
+    def some(kind: str, wanted: bool = True) -> tuple[Array, int]:
+        odds = wanted * SHARES[kind] * np.where(np.arange(_BANK) < _MILD, MILD_SHARE, 1)
         chosen = np.flatnonzero(rng.random(_BANK) < odds)
         return chosen, len(chosen)
 
@@ -114,9 +114,9 @@ def _bank(ground: Ground) -> tuple[Array, Array]:
         glow[chosen] += colour * cover[:, None]
 
     # Another road ahead or behind, as at a change of type.
-    chosen, n = some("far")
+    chosen, n = some("far", other_roads)
     paint(chosen, pick(strangers, n), _rows_above(uniform(0.1, 0.6, n, 1)))
-    chosen, n = some("near")
+    chosen, n = some("near", other_roads)
     paint(chosen, pick(strangers, n), 1 - _rows_above(uniform(0.35, 1, n, 1)))
 
     for kind, masks, darker in (("slabs", slabs, 0.55), ("patches", patches, 0.8)):
@@ -141,15 +141,17 @@ def _bank(ground: Ground) -> tuple[Array, Array]:
     return gain, glow
 
 
-def add_clutter(planes: Array, ground: Ground, rng: np.random.Generator, mild: bool = False) -> None:
+def add_clutter(
+    planes: Array, ground: Ground, rng: np.random.Generator, mild: bool = False, other_roads: bool = True
+) -> None:
     """Change (n, 3, 960) planes in place."""
     # The same road from another place in the far rows teaches it to trust the near ones.
-    chosen = np.flatnonzero(rng.random(len(planes)) < OWN_ROAD_AHEAD * (MILD_SHARE if mild else 1))
+    chosen = np.flatnonzero(rng.random(len(planes)) < other_roads * OWN_ROAD_AHEAD * (MILD_SHARE if mild else 1))
     edge, brightness = rng.uniform([0.1, 0.5], [0.6, 1.5], (len(chosen), 1, 1, 2)).astype(np.float32).T.swapaxes(1, 3)
     ahead = planes[rng.integers(len(planes), size=len(chosen))] * brightness
     planes[chosen] += (ahead - planes[chosen]) * _rows_above(edge)
 
-    gain, glow = _bank(ground)
+    gain, glow = _bank(ground, other_roads)
     picks = rng.integers(*((0, _MILD) if mild else (_MILD, _BANK)), len(planes))
     for picture, index in zip(planes, picks.tolist(), strict=True):  # one by one, so that nothing is copied
         picture *= gain[index]

@@ -8,6 +8,7 @@ from scipy.linalg import eigh
 from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.recording import Recording
 from alvinn.learn.clutter import add_clutter
+from alvinn.learn.labels import Labeller
 from alvinn.learn.views import headlit
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import COLUMNS, GREY, ROWS, Retina, as_planes, centring, ridges
@@ -68,10 +69,14 @@ def _steadiness(retina: Retina, frames: Array, aims: Array) -> float:
 
 
 def choose_retina(
-    frames: Array, aims: Array, ground: Ground, gaze: Gaze, rng: np.random.Generator, count: int = 384
+    frames: Array, aims: Array, labeller: Labeller, gaze: Gaze, rng: np.random.Generator, count: int = 384
 ) -> Retina:
     """A narrow surround is rid of shadows. Thin lines have none; and if no fine feature stays put, it shows noise."""
-    retina = _fisher(frames, ground, rng, count)
+    retina = _fisher(frames, labeller.geometry.sight, rng, count)
+    if (
+        labeller.chooses_speed
+    ):  # a corner far ahead is a road that ends, or lies across a row: only whole rows show that
+        return replace(retina, surround=1000, row_share=0.5)
     return _broad(retina) if gaze.lines or _steadiness(retina, frames, aims) < _UNSTEADY else retina
 
 

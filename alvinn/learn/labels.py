@@ -10,9 +10,15 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from alvinn.data.geometry import Geometry
+from alvinn.learn.corners import Corners, corners_for
+from alvinn.learn.pacing import Pacing, Run
+from alvinn.learn.views import aims_from
 from alvinn.pilot.code import firmed, softened
 from sim.arrays import Array
 
+LABEL = np.dtype([("aim", complex), ("pace", float)])  # the pace is NaN where none is taught
+OFF_LINE = 1.5  # getting back to the line may take this much more speed than a bend as sharp would
+STRAIGHT, FLAT_OUT = 0.07, 0.85  # radians to the aim, and share of the top speed
 SMOOTHING_S = 0.25
 # Views bend the road by this share of full steering. At least the first, so that a gentle lesson teaches sharp bends.
 # A winding lesson gets bends like its own, so that the teacher's chance line through a few of them counts for less.
@@ -39,9 +45,18 @@ def dead_reckoning(geometry: Geometry, steering: Array, speed: Array, rate_hz: f
     return np.concatenate([[0], np.cumsum(step * np.exp(1j * (heading[:-1] + turn / 2)))]), heading, distance
 
 
-def aim_points(geometry: Geometry, steering: Array, speed: Array, rate_hz: float) -> Array:
-    """Where the car was a little later, seen from each frame of one stretch. NaN where the stretch ends first."""
-    vehicle, aim_m = geometry.vehicle, geometry.aim_m(geometry.speeds(speed))
+def as_labels(aims: Array, paces: Array | float = np.nan) -> Array:
+    labels = np.empty(np.shape(aims), LABEL)
+    labels["aim"], labels["pace"] = aims, paces
+    return labels
+
+
+def aim_points(geometry: Geometry, steering: Array, speed: Array, rate_hz: float, wanted: Array | None = None) -> Array:
+    """Where the car was a little later, seen from each frame of one stretch. NaN where the stretch ends first.
+
+    A pilot that chooses its speed aims as far as the `wanted` speed needs, for that is all that it knows.
+    """
+    vehicle, aim_m = geometry.vehicle, geometry.aim_m(geometry.speeds(speed if wanted is None else wanted))
     if not geometry.ordered:  # a still has no later: the car would have kept to its arc
         return arc((steering - vehicle.centre) * vehicle.lock, aim_m)
     path, heading, distance = dead_reckoning(geometry, steering, speed, rate_hz)
@@ -57,6 +72,60 @@ class Labeller:
     reach: float = 1.0  # the most steering that is taught, to either side: a car with a tight lock never needs it all
     bend_share: float = BENDS[0]
     near_share: float = 0.0  # of the views, which are shifted and turned less
+    pacing: Pacing | None = None
+
+    @property
+    def chooses_speed(self) -> bool:
+        return bool(self.pacing and self.pacing.code.kind == "speed")
+
+    def labels(self, steering: Array, speed: Array, pace: Array, rate_hz: float) -> Array:
+        """For one stretch, from the pace as it was recorded."""
+        paces = (
+            self.pacing.labels(Run.of(self.geometry, steering, pace, rate_hz), rate_hz)
+            if self.pacing
+            else pace * np.nan
+        )
+        return as_labels(
+            aim_points(self.geometry, steering, speed, rate_hz, paces if self.chooses_speed else None), paces
+        )
+
+    def in_view(self, labels: Array, shift_m: Array, turn: Array, bend: Array) -> Array:
+        """The labels of a `warp`'s view. One that needs sharper steering than the frame did is taken slower."""
+        if self.pacing:
+            aims = aims_from(self.geometry.sight, labels["aim"], shift_m * 0, turn * 0, bend)
+            paces = self.pacing.slowed(labels["pace"], curvature_toward(labels["aim"]), curvature_toward(aims))
+            if self.chooses_speed:
+                aims = arc(curvature_toward(aims), np.minimum(np.abs(aims), self._aim_m(paces)))
+            return self._off_line(aims, paces, shift_m, turn)
+        return as_labels(aims_from(self.geometry.sight, labels["aim"], shift_m, turn, bend))
+
+    def _off_line(self, aims: Array, paces: Array, shift_m: Array, turn: Array) -> Array:
+        assert self.pacing
+        moved = aims_from(self.geometry.sight, aims, shift_m, turn, turn * 0)
+        return as_labels(moved, self.pacing.slowed(paces, curvature_toward(aims), curvature_toward(moved), OFF_LINE))
+
+    @property
+    def corners(self) -> Corners:
+        geometry = self.geometry
+        aim_m = float(self._aim_m(np.array(geometry.vehicle.top_speed)))
+        return corners_for(geometry.sight, aim_m, abs(geometry.vehicle.lock), self.near_share)
+
+    def flat_out(self, labels: Array) -> Array:
+        """A mask of the frames that `corners` can take: straight road, with nothing to slow for."""
+        if not (self.pacing and self.chooses_speed):
+            return np.zeros(len(labels), bool)
+        return np.asarray((np.abs(np.angle(labels["aim"])) < STRAIGHT) & (labels["pace"] > FLAT_OUT * self.pacing.top))
+
+    def in_corner(self, labels: Array, chosen: Array) -> Array:
+        """The labels of those frames, under these warps of `corners`."""
+        assert self.pacing
+        corners, metres = self.corners, (self.geometry.logged_speed or 1) / self.geometry.speed
+        paces = np.minimum(labels["pace"], self.pacing.ahead_of(corners.curvature[chosen], corners.along * metres))
+        aims = corners.aims(chosen, labels["aim"], self._aim_m(paces))
+        return self._off_line(aims, paces, corners.moves[chosen, 0], corners.moves[chosen, 1])
+
+    def _aim_m(self, paces: Array) -> Array:
+        return self.geometry.aim_m(self.geometry.speeds(paces if self.chooses_speed else paces * np.nan))
 
     @property
     def span(self) -> tuple[float, float]:
@@ -75,10 +144,10 @@ class Labeller:
     def steering(self, aims: Array) -> Array:
         return np.asarray((self.geometry.vehicle.centre + self.reach * self.sharpness(aims)).clip(-1, 1))
 
-    def aims(self, steering: Array) -> Array:
-        """The inverse of `steering`, at the usual speed."""
+    def recalled(self, steering: Array, paces: Array) -> Array:
+        """Labels from what they taught: the inverse of `steering`."""
         geometry, share = self.geometry, softened((steering - self.geometry.vehicle.centre) / self.reach)
-        return arc(share * self.reach * geometry.vehicle.lock, geometry.aim_m(geometry.speed))
+        return as_labels(arc(share * self.reach * geometry.vehicle.lock, self._aim_m(paces)), paces)
 
     def steadied(self, aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:
         """Aims moved toward what a half-trained network `answers` on the same frames.

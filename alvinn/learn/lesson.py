@@ -12,8 +12,10 @@ from alvinn.data.source import ImportOptions
 from alvinn.data.store import Header
 from alvinn.data.together import common_header, in_common_units, roads_in, told_apart
 from alvinn.learn.eyesight import SAMPLE, choose_gaze
-from alvinn.learn.labels import BENDS, Labeller, aim_points, curvature_toward
+from alvinn.learn.labels import BENDS, Labeller, as_labels, curvature_toward
+from alvinn.learn.pacing import Pacing, Run, choose_code, pace_in, speed_code
 from alvinn.learn.views import aims_from, largest_move
+from alvinn.pilot.code import PaceCode
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import Notes
 from alvinn.pilot.pilot import Pilot
@@ -40,7 +42,9 @@ class Place:
     @classmethod
     def simulated(cls, header: Header, road: str) -> "Place":
         """Before there is a lesson, which only the simulator's own geometry allows."""
-        return cls(header, road, Labeller(given_geometry(header)))
+        geometry = given_geometry(header)
+        pacing = Pacing(code, code.fastest, 1.0, 0.5) if (code := speed_code(geometry)) else None  # no habits yet
+        return cls(header, road, Labeller(geometry, pacing=pacing))
 
     @property
     def geometry(self) -> Geometry:
@@ -50,12 +54,19 @@ class Place:
     def name(self) -> str:
         return self.road or self.header.name or "network"
 
+    @property
+    def notes(self) -> Notes:
+        """What it takes to drive there again."""
+        header = self.header
+        car, car_toml = header.car or None, header.car_toml or None
+        return Notes(road_toml=header.roads.get(self.road), car=car, car_toml=car_toml, edged=header.edged)
+
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
     place: Place
     frames: Array  # as the gaze sees them
-    labels: Array  # aims
+    labels: Array  # see LABEL
     wheel: Array  # the steering as recorded
     stretch: Array  # changes wherever the driving is not continuous
     held_out: Array  # a mask of the frames that are not trained on
@@ -73,15 +84,43 @@ class Lesson:
 
     @property
     def steering(self) -> Array:
-        return self.place.labeller.steering(self.labels)
+        return self.place.labeller.steering(self.labels["aim"])
 
 
-def aims_in(recording: Recording, geometry: Geometry, road: str | None = None) -> Array:
-    """NaN for a frame that has none, or is not on `road`."""
-    aims = np.full(len(recording), np.nan, complex)
+def labels_in(recording: Recording, labeller: Labeller, road: str | None = None) -> Array:
+    """The aim is NaN for a frame that has no label, or is not on `road`."""
+    labels = as_labels(np.full(len(recording), np.nan))
+    pace = pace_in(recording, labeller.pacing.code) if labeller.pacing else recording.speed
     for run in recording.stretches():
-        aims[run] = aim_points(geometry, recording.steering[run], recording.speed[run], recording.header.rate_hz)
-    return aims if road is None else np.where(recording.road == road, aims, np.nan)
+        labels[run] = labeller.labels(
+            recording.steering[run], recording.speed[run], pace[run], recording.header.rate_hz
+        )
+    labels["aim"][(recording.road != road) & (road is not None)] = np.nan
+    return labels
+
+
+def pacing_of(
+    recordings: Sequence[Recording], geometry: Geometry, code: PaceCode | None, road: str | None, start: Pilot | None
+) -> Pacing | None:
+    """None unless all of them hold the pace that `code` is for."""
+    if not code or (code.kind == "speed") != bool(geometry.vehicle.top_speed):
+        return None
+    parts = [each if road is None else each[each.road == road] for each in recordings]
+    runs = [
+        Run.of(geometry, part.steering[run], pace[run], part.header.rate_hz)
+        for part, pace in ((part, pace_in(part, code)) for part in parts if len(part))
+        for run in part.stretches()
+    ]
+    if not (runs and all(np.isfinite(run.pace).all() for run in runs)):
+        return None
+    return Pacing.of(code, Run(*np.hstack(runs)), recordings[0].header.rate_hz, start)
+
+
+def labels_for(pilot: Pilot, recording: Recording, geometry: Geometry) -> tuple[Array, Labeller]:
+    """What a recording would teach a pilot."""
+    road = pilot.road if pilot.road in recording.roads else None
+    labeller = Labeller(geometry, reach_of(pilot), pacing=pacing_of([recording], geometry, pilot.pace, road, pilot))
+    return labels_in(recording, labeller, road), labeller
 
 
 def _tenth(labelled: Array, aim_frames: float) -> Array:
@@ -104,17 +143,21 @@ def unseen_by(pilot: Pilot, recording: Recording) -> Array:
     road, geometry = pilot.road if pilot.road in recording.roads else None, pilot.geometry or calibrate(recording)
     if (first := pilot.history.notes.first or 1) < 1:
         return _later(recording, road, first)
-    return _tenth(np.isfinite(aims_in(recording, geometry, road)), geometry.aim_s * recording.header.rate_hz)
+    return _tenth(
+        np.isfinite(labels_for(pilot, recording, geometry)[0]["aim"]), geometry.aim_s * recording.header.rate_hz
+    )
 
 
-def _labeller(geometry: Geometry, labels: Array, least_reach: float) -> Labeller:
+def _labeller(geometry: Geometry, labels: Array, least_reach: float, pacing: Pacing | None) -> Labeller:
     """Enough steering for the lesson's sharpest bend and for the views, and no more than full lock."""
+    if pacing and pacing.code.kind == "speed":  # it is shown corners of every sharpness
+        least_reach = 1
     vehicle, ahead = geometry.vehicle, np.array(complex(geometry.aim_m(geometry.speed)))
     view = abs(curvature_toward(aims_from(geometry.sight, ahead, *largest_move(geometry.sight, 0))))
     sharpest = max(np.abs(curvature_toward(labels)).max() + view / 2, 1.8 * view)
     reach = float(min(max(sharpest / abs(vehicle.lock), least_reach), 1 + abs(vehicle.centre)))
     usual = np.quantile(np.abs(curvature_toward(labels)), 0.95) / abs(vehicle.lock * reach)
-    return Labeller(geometry, reach, float(np.clip(1.2 * usual, *BENDS)), NEAR_SHARE)
+    return Labeller(geometry, reach, float(np.clip(1.2 * usual, *BENDS)), NEAR_SHARE, pacing)
 
 
 def reach_of(pilot: Pilot) -> float:
@@ -139,7 +182,12 @@ def _geometry_after(start: Pilot, header: Header, found: Geometry, seconds: floa
 
 
 def make_lesson(
-    wholes: Sequence[Recording], road: str | None = None, *, first: float = 1.0, start: Pilot | None = None
+    wholes: Sequence[Recording],
+    road: str | None = None,
+    *,
+    first: float = 1.0,
+    start: Pilot | None = None,
+    paced: bool = True,
 ) -> Lesson:
     """The learnable frames on `road`, or on every road, in the `first` share of each recording."""
     common_header(wholes)
@@ -147,7 +195,10 @@ def make_lesson(
     recordings = [whole if first == 1 else whole[: int(first * len(whole))] for whole in wholes]
     header, geometry = common_header(recordings), calibrate(recordings)
     geometry = _geometry_after(start, header, geometry, sum(each.seconds for each in recordings)) if start else geometry
-    aims = [aims_in(recording, geometry, road) for recording in recordings]
+    code = (start.pace if start else choose_code(recordings, geometry)) if paced else None
+    pacing = pacing_of(recordings, geometry, code, road, start)
+    labelled = [labels_in(recording, Labeller(geometry, pacing=pacing), road) for recording in recordings]
+    aims = [each["aim"] for each in labelled]
     driven = [each.learnable & (road is None or each.road == road) for each in recordings]
     kept = list(map(np.isfinite, aims))
 
@@ -158,7 +209,7 @@ def make_lesson(
         return float(sum(rows.sum() / each.header.rate_hz for rows, each in zip(masks, recordings, strict=True)))
 
     stills = all(np.diff(recording.segment).all() for recording in recordings)
-    if len(labels := gather(aims)) < MIN_FRAMES or (seconds(driven) < MIN_SECONDS and not stills):
+    if len(labels := gather(labelled)) < MIN_FRAMES or (seconds(driven) < MIN_SECONDS and not stills):
         raise InputError(
             f"too short to learn from: {seconds(kept):.1f} s ({len(labels)} frames) of usable driving"
             f"{f' on {road}' if road else ''}, and it takes {MIN_SECONDS:g} s and {MIN_FRAMES} frames; "
@@ -170,7 +221,7 @@ def make_lesson(
     roads = roads_in(recordings) if road is None else [road]
     only = roads[0] if len(roads) == 1 else ""
     imports = [*(start.imports if start else ()), *(recording.header.imported for recording in recordings)]
-    labeller = _labeller(geometry, labels, reach_of(start) if start else 0)
+    labeller = _labeller(geometry, labels["aim"], reach_of(start) if start else 0, pacing)
     place = Place(header, only, labeller, gaze, tuple(dict.fromkeys(filter(None, imports))))
 
     wheel, speed, throttle = (
@@ -183,7 +234,7 @@ def make_lesson(
     unseen = list(filter(len, later)) or [each[rows] for each, rows in zip(recordings, tenths, strict=True)]
     # It is replayed as `score` would, in the geometry of the whole recording.
     tested = Recording.joined(unseen).with_header(geometry=calibrate(wholes) if first < 1 or start else geometry)
-    notes = Notes(seconds(kept), _typical(speed), _typical(throttle), first=first, road_toml=header.roads.get(only))
+    notes = replace(place.notes, seconds=seconds(kept), speed=_typical(speed), throttle=_typical(throttle), first=first)
     sights = gather(map(gaze.of_recording, recordings))
     return Lesson(place, sights, labels, wheel, stretch, gather(tenths), notes, recordings, tested, start)
 

@@ -12,14 +12,15 @@ from alvinn.data.recording import NETWORK, STANDING_M_S, Recording
 from alvinn.data.store import Row
 from alvinn.learn.buffer import Buffer
 from alvinn.learn.eyesight import choose_retina
-from alvinn.learn.labels import Labeller, aim_points
+from alvinn.learn.labels import Labeller, as_labels
 from alvinn.learn.lesson import Lesson, Place, make_lesson, reach_of
 from alvinn.learn.offline import Progress
+from alvinn.learn.pacing import Pacing, Run
 from alvinn.learn.rehearsal import going_on
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.pilot.confidence import Evidence
-from alvinn.pilot.history import KEPT_FRAMES, History, Notes
+from alvinn.pilot.history import KEPT_FRAMES, History
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import Retina
 from sim.arrays import Array, spread
@@ -38,6 +39,8 @@ _EVIDENCE_EVERY = 6
 _KEEP_WORKING_S = 8.0  # after the last new label
 _UNDO_S = 8  # how far back an erasure also takes the weights
 _CHECK_FRAMES = 150
+_BRAKING_S = 3.0  # a speed is not labelled until it is known whether the teacher had to brake so soon after
+_HABITS_S = 300.0
 _CONTEXT_S = 0.5  # kept before the first unlabelled frame, for the car's lag; its dead time comes on top
 
 
@@ -68,7 +71,12 @@ class LiveLearner(Recorder):
         self.buffer = Buffer(self._rng)
         # It cannot know the bends to come, so its views bend little; and it has time for few, so none is near.
         reach = reach_of(start) if start else place.labeller.reach
-        self.place = replace(place, labeller=Labeller(place.geometry, reach))
+        # Nothing is held out to test a throttle on, so the only pace that it learns is a simulated car's speed.
+        paced = place.labeller.chooses_speed and self.settings.paced and (not start or start.pace)
+        self.place = replace(
+            place, labeller=Labeller(place.geometry, reach, pacing=place.labeller.pacing if paced else None)
+        )
+        self._driven = np.zeros((len(Run._fields), 0))
         self._context = round((_CONTEXT_S + place.geometry.late_s) * place.header.rate_hz)
         self.trainer: Trainer | None = None
         self.labelled = self.steps = 0
@@ -102,21 +110,36 @@ class LiveLearner(Recorder):
             self._settle(self._waiting.popleft(), self.frames - len(self._waiting))
 
     def _settle(self, seen: _Seen, time: int) -> None:
-        if not seen.usable or (self._stretch and self._stretch[-1].segment != seen.segment):
+        waits = round(_BRAKING_S * self.header.rate_hz) * self.place.labeller.chooses_speed
+        if self._stretch and not (seen.usable and self._stretch[-1].segment == seen.segment):
+            if waits:
+                self._label(time, 0)
             self._stretch, self._labelled_in_stretch = [], 0
-        if not seen.usable:
-            return
-        self._stretch.append(seen)
+        if seen.usable:
+            self._stretch.append(seen)
+            self._label(time, waits)
+
+    def _watch_habits(self, steering: Array, speed: Array) -> None:
+        labeller, rate_hz = self.place.labeller, self.header.rate_hz
+        if labeller.pacing and len(speed) > self._context:
+            latest = np.array(Run.of(labeller.geometry, steering, speed, rate_hz))[:, -self._context, None]
+            self._driven = np.hstack([self._driven[:, -round(_HABITS_S * rate_hz) :], latest])
+            pacing = Pacing.of(labeller.pacing.code, Run(*self._driven), rate_hz, self.start)
+            self.place = replace(self.place, labeller=replace(labeller, pacing=pacing))
+            if self.trainer:
+                self.trainer.place = self.place
+
+    def _label(self, time: int, waits: int) -> None:
+        """All that can be, but for the last `waits` frames."""
         steering, speed = np.array([(each.steering, each.speed) for each in self._stretch]).T
-        labels = aim_points(self.place.geometry, steering, speed, self.header.rate_hz)
-        known = int(np.isfinite(labels).sum())
+        self._watch_habits(steering, speed)
+        labeller, labels = self.place.labeller, self.place.labeller.labels(steering, speed, speed, self.header.rate_hz)
+        known = min(int(np.isfinite(labels["aim"]).cumprod().sum()), len(labels) - waits)
         for index in range(self._labelled_in_stretch, known):
             self._check(self._stretch[index].frame, labels[index])
-            self.buffer.add(
-                self._stretch[index].frame, labels[index], self.place.labeller.sharpness(labels[index]), time
-            )
+            self.buffer.add(self._stretch[index].frame, labels[index], labeller.sharpness(labels["aim"][index]), time)
             self.labelled, self._last_label = self.labelled + 1, self.frames
-            self._speed = seen.speed if np.isfinite(seen.speed) else None
+            self._speed = float(speed[-1]) if np.isfinite(speed[-1]) else None
         known = max(known, self._labelled_in_stretch)
         del self._stretch[: max(known - self._context, 0)]
         self._labelled_in_stretch = min(known, self._context)
@@ -124,7 +147,8 @@ class LiveLearner(Recorder):
     def _check(self, frame: Array, label: Array) -> None:
         """Try a view of a new frame on the weights of two seconds ago, which have seen none of its neighbours."""
         if self.trainer and len(self._earlier) >= 3:
-            planes, wanted = self.trainer.views(frame[None], np.array([label]))
+            planes, viewed = self.trainer.views(frame[None], np.array([label]))
+            wanted = self.place.labeller.steering(viewed["aim"])
             network = replace(self.network, vector=self._earlier[-3][2])
             self._checks.append((wanted[0], self.trainer.steer(network, self.trainer.retina.see(planes))[0]))
             self._was_ready = self.readiness >= 1
@@ -133,6 +157,8 @@ class LiveLearner(Recorder):
         first_waiting = self.frames - len(self._waiting)
         for seen in list(self._waiting)[max(start - first_waiting, 0) :]:
             seen.usable = False
+        first_unlabelled = first_waiting - len(self._stretch) + self._labelled_in_stretch
+        del self._stretch[self._labelled_in_stretch + max(start - first_unlabelled, 0) :]
         if dropped := self.buffer.forget_since(start):
             self.labelled -= dropped
             self._checks = deque(list(self._checks)[:-dropped], maxlen=_CHECK_FRAMES)
@@ -157,7 +183,7 @@ class LiveLearner(Recorder):
             return
         if not self.trainer:
             place, buffer = self.place, self.buffer
-            retina = choose_retina(buffer.frames, buffer.labels, place.geometry.sight, place.gaze, self._rng, 96)
+            retina = choose_retina(buffer.frames, buffer.labels["aim"], place.labeller, place.gaze, self._rng, 96)
             self._begin(Trainer(place, retina, self.settings, self._rng))
             return
         self.steps += 1
@@ -193,15 +219,16 @@ class LiveLearner(Recorder):
             return None
         if self.trainer.has_head and not self._evidence:
             return None
-        steering = self.place.labeller.steering(self.buffer.labels)
-        notes = Notes(
+        steering = self.place.labeller.steering(self.buffer.labels["aim"])
+        notes = replace(
+            self.place.notes,
             seconds=self.labelled / self.header.rate_hz,
             speed=self._speed,
             mean_steering=float(steering.mean()),
-            road_toml=self.header.roads.get(self.road),
         )
         kept = spread(np.arange(len(self.buffer)), KEPT_FRAMES)
-        history = History(notes, np.zeros((0, 4)), self.buffer.frames[kept], steering[kept])
+        paces = self.buffer.labels["pace"][kept] if self.trainer.pace else np.zeros(0)
+        history = History(notes, np.zeros((0, 4)), self.buffer.frames[kept], steering[kept], paces)
         history = history.after(self.start.history) if self.start and self.start.road == self.road else history
         return self.trainer.pilot(self.network, self._evidence, history)
 
@@ -209,7 +236,9 @@ class LiveLearner(Recorder):
 def warm_up(place: Place) -> None:
     """Build the banks of warps, decoys and clutter now, and not in the middle of a drive."""
     trainer = Trainer(place, Retina(), Settings(), np.random.default_rng(0))
-    trainer.examples(np.zeros((1, *FRAME_SHAPE), np.uint8), np.ones(1, complex))
+    trainer.examples(np.zeros((1, *FRAME_SHAPE), np.uint8), as_labels(np.ones(1), 1.0))
+    if place.labeller.chooses_speed:
+        _ = place.labeller.corners
 
 
 def learn_live(lesson: Lesson, seed: int, settings: Settings, progress: Progress = lambda share: None) -> Pilot:

@@ -11,8 +11,9 @@ from alvinn.data.recording import Recording
 from alvinn.learn.balance import balanced_odds, steering_bins
 from alvinn.learn.errors import rmse, worst_apart
 from alvinn.learn.eyesight import SAMPLE, choose_retina, choose_witness
+from alvinn.learn.labels import as_labels
 from alvinn.learn.lesson import Lesson, make_lesson
-from alvinn.learn.rehearsal import Rehearsal, going_on
+from alvinn.learn.rehearsal import Rehearsal, going_on, without_pace
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import BATCH, Batch, Trainer
 from alvinn.net import lbfgs
@@ -31,6 +32,7 @@ BALANCE = 0.15
 STEADY_AT = 0.3  # how far through training the labels are steadied,
 _HALF_TRAINED = 40  # if by then it has seen this many chunks
 STRUGGLING = 0.09  # of full steering; the simulator's roads are mostly under it, and an RC track in a hall near 0.15
+FORETOLD = 0.85  # of a constant's error; a few held-out blocks can do a little better than it by chance
 CURVE_POINTS = 30
 LBFGS_CHUNKS = 40
 LBFGS_ITERATIONS = 150
@@ -53,7 +55,9 @@ def train(
 ) -> Pilot:
     """One network from all the recordings, or from their frames on `road`. `changes` are `Settings` fields."""
     settings = replace(settings or Settings(), **changes)
-    lesson = make_lesson([recordings] if isinstance(recordings, Recording) else recordings, road, start=start_from)
+    lesson = make_lesson(
+        [recordings] if isinstance(recordings, Recording) else recordings, road, start=start_from, paced=settings.paced
+    )
     return learn(lesson, seed, settings, progress)
 
 
@@ -62,6 +66,17 @@ def learn(lesson: Lesson, seed: int, settings: Settings, progress: Progress = la
     # The products are too small to gain from threads, and one thread gives the same weights everywhere.
     with threadpool_limits(1):
         return _Run(lesson, settings, np.random.default_rng(seed), progress).finish()
+
+
+def _pace_tested(pilot: Pilot, lesson: Lesson) -> Pilot:
+    """A throttle that the picture does not foretell would only make the car lurch, so it is not kept."""
+    if not pilot.pace:
+        return pilot
+    wanted, usual = lesson.labels["pace"][lesson.held_out], lesson.labels["pace"][~lesson.held_out].mean()
+    error, constant = rmse(pilot.read_sights(lesson.frames[lesson.held_out]).pace - wanted), rmse(usual - wanted)
+    history = replace(pilot.history, notes=replace(pilot.history.notes, pace_rmse=error, constant_pace_rmse=constant))
+    pilot = replace(pilot, history=history)
+    return pilot if pilot.pace and (pilot.pace.kind == "speed" or error < FORETOLD * constant) else without_pace(pilot)
 
 
 def _spread(rows: Array, most: int) -> Array:
@@ -74,26 +89,32 @@ class _Run:
         held_out, start = lesson.held_out, lesson.start
         self.training, self.held_out = (np.flatnonzero(~held_out), _spread(np.flatnonzero(held_out), _CURVE_FRAMES))
         place, self.labels = lesson.place, lesson.labels
-        sample = [each[_spread(self.training, SAMPLE)] for each in (lesson.frames, lesson.labels)]
+        aims = lesson.labels["aim"]
+        sample = [each[_spread(self.training, SAMPLE)] for each in (lesson.frames, aims)]
         if start:
             self.trainer = going_on(start, place, settings, rng)
         else:
-            retina = choose_retina(sample[0], sample[1], place.geometry.sight, place.gaze, rng)
+            retina = choose_retina(sample[0], sample[1], place.labeller, place.gaze, rng)
             self.trainer = Trainer(place, retina, settings, rng)
         witness = None
         self.second: Trainer | None = None  # of the witness, which learns from the same examples
         if settings.witness and self.trainer.has_head and settings.optimiser != "lbfgs":
-            old, alike = start and start.checks.witness, replace(self.trainer.settings, reconstruction=False)
+            old, alike = (
+                start and start.checks.witness,
+                replace(self.trainer.settings, reconstruction=False, pace=False),
+            )
             retina = old.retina if old else choose_witness(self.trainer.retina, *sample)
             network = replace(old.network, vector=old.network.vector.astype(np.float32)) if old else None
             self.second = Trainer(place, retina, alike, rng, network)
             witness = Witness(retina, self.second.network)
-        self.trainer.checks = Checks(witness, self.trainer.swing() if settings.views and self.trainer.has_head else 0.0)
+        # How hard a shifted view is steered back depends on the speed, so one that chooses its own cannot check it.
+        checks_views = settings.views and self.trainer.has_head and not place.labeller.chooses_speed
+        self.trainer.checks = Checks(witness, self.trainer.swing() if checks_views else 0.0)
         self.rehearsal = Rehearsal(start, self.trainer) if start else None
-        sharpness = place.labeller.sharpness(lesson.labels[self.training])
+        sharpness = place.labeller.sharpness(aims[self.training])
         self._odds = np.cumsum(balanced_odds(steering_bins(sharpness), BALANCE))
         self._watched = [
-            (self.trainer.retina(lesson.frames[rows]), place.labeller.steering(lesson.labels[rows]))
+            (self.trainer.retina(lesson.frames[rows]), place.labeller.steering(aims[rows]))
             for rows in (_spread(self.training, _CURVE_FRAMES), self.held_out)
         ]
         self.curve: list[list[float]] = []
@@ -120,7 +141,8 @@ class _Run:
         trainer, lesson = self.trainer, self.lesson
         chunks = np.array_split(lesson.frames, len(lesson) // CHUNK + 1)
         answers = np.concatenate([trainer.steer(trainer.network, trainer.retina(chunk)) for chunk in chunks])
-        self.labels = lesson.place.labeller.steadied(lesson.labels, answers, lesson.stretch, lesson.rate_hz)
+        aims = lesson.place.labeller.steadied(lesson.labels["aim"], answers, lesson.stretch, lesson.rate_hz)
+        self.labels = as_labels(aims, lesson.labels["pace"])
 
     def _struggles(self) -> bool:
         """Whether it contradicts itself between frames and their views, in which the teacher's wobble is the same.
@@ -128,9 +150,9 @@ class _Run:
         Then the lesson brings clutter enough of its own, such as reflections, and more only hides the road.
         """
         trainer, labeller, (frames, labels) = self.trainer, self.lesson.place.labeller, self._draw()
-        planes, steering = trainer.views(frames, labels)
-        on_views = trainer.steer(trainer.network, trainer.retina.see(planes)) - steering
-        on_frames = trainer.steer(trainer.network, trainer.retina(frames)) - labeller.steering(labels)
+        planes, viewed = trainer.views(frames, labels)
+        on_views = trainer.steer(trainer.network, trainer.retina.see(planes)) - labeller.steering(viewed["aim"])
+        on_frames = trainer.steer(trainer.network, trainer.retina(frames)) - labeller.steering(labels["aim"])
         return bool(np.median(np.abs(on_views - on_frames)) > STRUGGLING * labeller.reach)
 
     def _descend(self) -> None:
@@ -191,9 +213,14 @@ class _Run:
             ]
         )
         rows, mean = np.sort(rows), float(lesson.wheel[self.training].mean())
-        kept = lesson.frames[rows], lesson.place.labeller.steering(self.labels[rows])
+        labels = self.labels[rows]
+        kept = (
+            lesson.frames[rows],
+            lesson.place.labeller.steering(labels["aim"]),
+            labels["pace"][: len(rows) * bool(trainer.pace)],
+        )
         pilot = trainer.pilot(trainer.network, evidence, History(lesson.notes, np.reshape(self.curve, (-1, 4)), *kept))
-        unseen = lesson.unseen[lesson.unseen.learnable]
+        unseen, pilot = lesson.unseen[lesson.unseen.learnable], _pace_tested(pilot, lesson)
         error, constant = (rmse(answers - unseen.steering) for answers in (play({pilot: unseen}).steering, mean))
         notes = replace(pilot.history.notes, mean_steering=mean, held_out_rmse=error, constant_rmse=constant)
         history = replace(pilot.history, notes=notes)

@@ -7,9 +7,21 @@ import numpy as np
 from alvinn.learn.lesson import Place, reach_of
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
+from alvinn.net.network import Network, unroll
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
 from sim.errors import InputError
+
+
+def _without(network: Network, outputs: slice) -> Network:
+    *inner, last = network.weights
+    last = np.delete(last, outputs, axis=0)
+    return Network((*network.sizes[:-1], len(last)), unroll([*inner, last]).astype(np.float32), network.output)
+
+
+def without_pace(pilot: Pilot) -> Pilot:
+    history = replace(pilot.history, paces=np.zeros(0))
+    return replace(pilot, network=_without(pilot.network, pilot.heads.pace), history=history, pace=None)
 
 
 def going_on(start: Pilot, place: Place, settings: Settings, rng: np.random.Generator) -> Trainer:
@@ -19,8 +31,8 @@ def going_on(start: Pilot, place: Place, settings: Settings, rng: np.random.Gene
         raise InputError(f"'{start.name}' has its layers already, so they cannot be chosen when going on from it")
     loss = settings.loss or start.history.notes.loss
     settings = replace(settings, hidden=hidden, outputs=outputs, reconstruction=bool(start.calibration), loss=loss)
-    network = replace(start.network, vector=start.network.vector.astype(np.float32))
-    return Trainer(place, start.retina, settings, rng, network)
+    untaught = slice(0) if place.labeller.pacing else start.heads.pace  # the new lesson has no pace, so that is lost
+    return Trainer(place, start.retina, settings, rng, _without(start.network, untaught))
 
 
 class Rehearsal:
@@ -35,8 +47,10 @@ class Rehearsal:
             replace(like.place, labeller=labeller), like.retina, like.settings, like.rng, like.network
         )
         self.trainer.code, self.trainer.checks = like.code, like.checks
-        self._frames, self._aims = start.history.frames, labeller.aims(start.history.labels)
+        history = start.history
+        paces = history.paces if labeller.pacing else history.labels * np.nan
+        self._frames, self._labels = history.frames, labeller.recalled(history.labels, paces)
 
     def draw(self, count: int) -> tuple[Array, Array]:
         rows = self.trainer.rng.integers(len(self._frames), size=count)
-        return self._frames[rows], self._aims[rows]
+        return self._frames[rows], self._labels[rows]

@@ -26,6 +26,7 @@ class Settings:
     views: bool = True
     clutter: bool = True
     witness: bool = True  # a second network, with an unlike retina; it takes a reconstruction head and gradient descent
+    pace: bool = True  # learn the speed or the throttle too, if the lesson has one that varies; it takes a hill
 
     def __post_init__(self) -> None:
         check_range("the number of hidden layers", len(self.hidden_layers), 1, MAX_HIDDEN_LAYERS)
@@ -50,6 +51,10 @@ class Settings:
     def hidden_layers(self) -> tuple[int, ...]:
         return tuple(self.hidden) if isinstance(self.hidden, Sequence) else (self.hidden,)
 
+    @property
+    def paced(self) -> bool:
+        return self.pace and self.outputs > 1
+
     def penalty(self, frames: int) -> float:
         """λ. Without one, a network goes on to learn the very patches and shadows of its lesson."""
         return frames * DECAY * (self.cost == "cross-entropy") if self.l2 is None else self.l2
@@ -61,6 +66,6 @@ class Settings:
 
 # The published layer sizes, with ALVINN's cost and optimiser. The papers' views had no clutter.
 PRESETS = {
-    "1991": Settings(hidden=5, reconstruction=False, loss="mse", optimiser="momentum", clutter=False),
-    "1993": Settings(hidden=4, loss="mse", optimiser="momentum", clutter=False, witness=False),
+    "1991": Settings(hidden=5, reconstruction=False, loss="mse", optimiser="momentum", clutter=False, pace=False),
+    "1993": Settings(hidden=4, loss="mse", optimiser="momentum", clutter=False, witness=False, pace=False),
 }

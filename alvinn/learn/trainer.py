@@ -10,20 +10,22 @@ from alvinn.learn.clutter import add_clutter
 from alvinn.learn.decoys import decoys, draw_decoys
 from alvinn.learn.lesson import Place
 from alvinn.learn.settings import Settings
-from alvinn.learn.views import aims_from, views_for
+from alvinn.learn.views import aims_from, views_for, warped
 from alvinn.net import Adam, Momentum, Network
 from alvinn.pilot.checks import SHIFT_M, Checks, SecondLook, Witness
-from alvinn.pilot.code import SteeringCode, softened
+from alvinn.pilot.code import Heads, PaceCode, SteeringCode, softened
 from alvinn.pilot.confidence import Evidence, calibrate, clues, look_of
 from alvinn.pilot.history import History
 from alvinn.pilot.pilot import MAX_WEIGHT, Pilot
-from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, Retina, as_planes, shrink
+from alvinn.pilot.retina import PIXELS, Retina, as_planes, shrink
 from sim.arrays import Array
 from sim.errors import InputError
 
 BATCH = 64
 DECOYS_PER_VIEW = 0.25
 RECONSTRUCTION_IMPORTANCE = 0.3  # of each of its 240 outputs, beside 1 for each steering unit
+CORNERED, CORNER_GROUP = 0.9, 4  # the share of straight frames that are given a corner, and how many share one
+PACE_IMPORTANCE = 2.0
 LEARNING_RATES = {"adam": 0.002, "momentum": 0.05}
 LATER_LAYERS = 6.0  # times Adam's rate: with few inputs each, their weights have much further to grow
 DIVERGED = 20.0  # times the first cost
@@ -39,28 +41,28 @@ class Batch(NamedTuple):
     planes: Array  # (n, 3, 960): the pictures that the retinas were made from
 
 
-def start_network(settings: Settings, rng: np.random.Generator) -> Network:
-    sizes = (PIXELS, *settings.hidden_layers, settings.outputs + SMALL_PIXELS * _has_head(settings))
+def start_network(settings: Settings, heads: Heads, rng: np.random.Generator) -> Network:
     output = "linear" if settings.outputs == 1 else "sigmoid"
+    sizes = (PIXELS, *settings.hidden_layers, heads.size)
     network = Network.random(sizes, rng, settings.initial_range, output, dtype=np.float32)
     if output == "sigmoid" and settings.initial_range:
-        network.weights[-1][: settings.outputs, 0] += _HILL_BIAS
+        network.weights[-1][: heads.hills, 0] += _HILL_BIAS
     return network
 
 
-def _has_head(settings: Settings) -> bool:
-    return settings.reconstruction and settings.outputs > 1
+def targets(code: SteeringCode, pace: PaceCode | None, steering: Array, paces: Array, retinas: Array | None) -> Array:
+    """The steering hills, any hills of pace, then for a reconstruction head the shrunken retinas, moved into 0..1."""
+    hills = [code.encode(steering), *([pace.encode(paces)] if pace else [])]
+    return np.hstack(hills if retinas is None else [*hills, 0.5 + 0.5 * shrink(retinas)])
 
 
-def targets(code: SteeringCode, steering: Array, retinas: Array | None) -> Array:
-    """The steering hills, then for a reconstruction head the shrunken retinas, moved into 0..1."""
-    hills = code.encode(steering)
-    return hills if retinas is None else np.hstack([hills, 0.5 + 0.5 * shrink(retinas)])
-
-
-def importance(code: SteeringCode, network: Network) -> Array:
+def importance(heads: Heads) -> Array:
     """Each output's share of the cost."""
-    return np.where(np.arange(network.sizes[-1]) < code.units, 1, RECONSTRUCTION_IMPORTANCE).astype(np.float32)
+    shares = np.ones(heads.size, np.float32)
+    shares[heads.pace], shares[heads.picture] = PACE_IMPORTANCE, RECONSTRUCTION_IMPORTANCE
+    if shares[heads.pace].size:  # the hidden units have more to do, so the picture gets less of them
+        shares[heads.picture] /= 2
+    return shares
 
 
 class Trainer:
@@ -69,10 +71,11 @@ class Trainer:
     ) -> None:
         self.place, self.retina, self.settings, self.rng = place, retina, settings, rng
         self._ground = place.geometry.sight
-        self.network = network or start_network(settings, rng)
         self.code = SteeringCode(settings.outputs, "peak", place.labeller.span)
-        self.has_head = _has_head(settings)
-        self.importance = importance(self.code, self.network)
+        self.pace = place.labeller.pacing.code if place.labeller.pacing and settings.paced else None
+        self.has_head = settings.reconstruction and settings.outputs > 1
+        self.heads = Heads.of(self.code, self.pace, self.has_head)
+        self.network, self.importance = network or start_network(settings, self.heads, rng), importance(self.heads)
         self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
         self.checks = Checks()  # for its pilot, yet to be fitted; another trainer trains any witness
         self.restart_optimiser()
@@ -89,27 +92,37 @@ class Trainer:
             self._optimisers = [(Momentum(vector), slice(None), 1.0)]
 
     def views(self, frames: Array, labels: Array) -> tuple[Array, Array]:
-        """A random view of each frame, as planes, and its steering."""
+        """A random view of each frame, as planes, and its label."""
         labeller = self.place.labeller
-        planes, aims = views_for(self._ground, labeller.bend, labeller.near_share)(frames, labels, self.rng)
-        return planes, labeller.steering(aims)
+        views = views_for(self._ground, labeller.bend, labeller.near_share, labeller.chooses_speed)
+        if (cornered := labeller.flat_out(labels)).any():
+            cornered &= self.rng.random(len(frames)) < CORNERED
+        planes, chosen = warped(frames, views.warps, self.rng)
+        viewed = labeller.in_view(labels, *views.moves[chosen].T)
+        if cornered.any():
+            planes[cornered], chosen = warped(frames[cornered], labeller.corners.warps, self.rng, CORNER_GROUP)
+            viewed[cornered] = labeller.in_corner(labels[cornered], chosen)
+        return planes, viewed
+
+    def _clutter(self, planes: Array, mild: bool = False) -> None:
+        """Clutter teaches it not to trust the far road, but that is all that tells a speed."""
+        looks_far = self.place.labeller.chooses_speed
+        add_clutter(planes, self._ground, self.rng, mild or looks_far, other_roads=not looks_far)
 
     def examples(self, frames: Array, labels: Array, mild: bool = False, calibrating: bool = False) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
-        settings, retina, units, n = self.settings, self.retina, self.code.units, len(frames)
-        if settings.views:
-            planes, steering = self.views(frames, labels)
-        else:
-            planes, steering = as_planes(frames), self.place.labeller.steering(labels)
+        settings, retina, n = self.settings, self.retina, len(frames)
+        planes, labels = self.views(frames, labels) if settings.views else (as_planes(frames), labels)
+        steering = self.place.labeller.steering(labels["aim"])
         extra = (n if calibrating else round(n * DECOYS_PER_VIEW) * settings.clutter) * self.has_head
         if extra:
             planes = np.concatenate([planes, draw_decoys(decoys(self._ground), frames, extra, self.rng)])
         x = retina.see(planes[:n] if settings.clutter else planes)
         y = np.zeros((n + extra, self.network.sizes[-1]), np.float32)
-        y[:n] = targets(self.code, steering, x[:n] if self.has_head else None)
-        y[n:, units:] = 0.5  # a decoy's target is no hill and a flat picture
+        y[:n] = targets(self.code, self.pace, steering, labels["pace"], x[:n] if self.has_head else None)
+        y[n:, self.heads.picture] = 0.5  # a decoy's target is no hill and a flat picture
         if settings.clutter:
-            add_clutter(planes, self._ground, self.rng, mild)
+            self._clutter(planes, mild)
             x = retina.see(planes)
         return Batch(x, y, np.concatenate([steering, np.full(extra, np.nan)]), planes)
 
@@ -134,23 +147,24 @@ class Trainer:
         return InputError(f"training diverged ({sign}) and nothing was saved; lower the learning rate or λ")
 
     def steer(self, network: Network, x: Array) -> Array:
-        return self.code.decode(network.predict(x)[:, : self.code.units])
+        return self.code.decode(network.predict(x)[:, self.heads.steering])
 
     def evidence(self, network: Network, frames: Array, labels: Array) -> Evidence:
         """What calibration needs, from fresh views and as many decoys."""
         batch, light = self.examples(frames, labels, mild=True, calibrating=True), self.retina.light
-        hills, rebuilt = np.split(network.predict(batch.x), [self.code.units], axis=1)
+        outputs = network.predict(batch.x)
+        hills, rebuilt = outputs[:, self.heads.steering], outputs[:, self.heads.picture]
         planes = self.views(frames, labels)[0]
         uncluttered = look_of(shrink(light(planes)))
         # Right is what it answers without the clutter: a label has the teacher's wobble in it, which nothing foretells.
-        look = SecondLook(self.checks, Witness(self.retina, network), self.code, self.place.geometry)
+        look = SecondLook(self.checks, Witness(self.retina, network), self.code, self.pace, self.place.geometry)
         planes[len(planes) // 4 :] = as_planes(frames[len(planes) // 4 :])  # a car is mostly where its teacher was
-        wanted = look(planes)[0]
+        wanted = look(planes).steering
         # In a mirror the right answer is known too. Most roads are then strange, but deceptively alike.
         mirrored = slice(len(planes) - round(len(planes) * MIRRORED), None)
-        add_clutter(planes[: mirrored.start], self._ground, self.rng)
+        self._clutter(planes[: mirrored.start])
         planes[mirrored], wanted[mirrored] = as_planes(frames[mirrored, :, ::-1]), 2 * look.centre - wanted[mirrored]
-        answers, signs = look(planes)
+        answers, _, signs = look(planes)
         right = np.abs(answers - wanted) < WRONG * self.place.labeller.reach
         found = clues(light(batch.planes), batch.x, hills, rebuilt)
         return Evidence(found, np.isfinite(batch.steering), uncluttered, signs, right)
@@ -170,7 +184,8 @@ class Trainer:
         calibration = calibrate(evidence) if evidence else None
         network = replace(network, vector=network.vector.copy())
         settings = self.settings
-        notes = replace(history.notes, l2=self._l2, loss=settings.cost, optimiser=settings.optimiser)
+        habits = pacing.habits if (pacing := self.place.labeller.pacing) else None
+        notes = replace(history.notes, l2=self._l2, loss=settings.cost, optimiser=settings.optimiser, habits=habits)
         history = replace(history, notes=notes)
         place, header = self.place, self.place.header
         taught = (place.name, place.road, header.source, header.camera, history, place.imports, place.gaze)
@@ -178,4 +193,4 @@ class Trainer:
         if evidence:
             signs, right = (np.concatenate(each) for each in zip(*((e.signs, e.right) for e in evidence), strict=True))
             checks = checks.fitted(signs, right)
-        return Pilot(network, self.retina, self.code, calibration, *taught, place.geometry, checks)
+        return Pilot(network, self.retina, self.code, calibration, *taught, place.geometry, checks, self.pace)

@@ -4,6 +4,7 @@ A good driver never shows how to get back to the lane. Views are warped from the
 assumption of flat ground, and relabelled to steer toward the same aim point.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +19,7 @@ MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)
 SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
 NEAR_SIZE = 0.4  # of the shift, for the views that stay near the teacher's line
+GENTLE = 4
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384
 _FILL_WITHIN_M = 25.0
@@ -48,8 +50,17 @@ def aims_from(ground: Ground, aims: Array, shift_m: Array, turn: Array, bend: Ar
 
 def warp(ground: Ground, shift_m: float, turn: float, bend: float = 0.0) -> csr_array:
     """The (960, 960) matrix from a frame to the view `shift_m` to its right and turned `turn` to the right."""
+    return resampling(ground, _bent(ground, moved_ground(ground, shift_m, turn), -bend))
+
+
+def moved_ground(ground: Ground, shift_m: float, turn: float) -> Array:
+    """What each pixel of a view shows, in the frame of the car that recorded."""
+    return np.asarray(ground.to_ground(_ROW, _COLUMN) * np.exp(1j * turn) + 1j * shift_m)
+
+
+def resampling(ground: Ground, seen: Array) -> csr_array:
+    """The matrix that gives each pixel the colour that a frame has at a point on the ground."""
     points = ground.to_ground(_ROW, _COLUMN)
-    seen = _bent(ground, points * np.exp(1j * turn) + 1j * shift_m, -bend)
     # Ground that was out of view is filled from further along the car's heading, as a road runs that way.
     widening = ground.width_m / 2 * max(ground.perspective, 1e-6) / ground.depth_m
     in_view_from = ground.near_m + (np.abs(seen.imag) - ground.width_m / 2 * (1 - 1 / COLUMNS)) / widening
@@ -81,42 +92,54 @@ def beam_of(frames: Array) -> Array:
     return np.asarray(gaussian_filter(mean + mean[:, ::-1], (0.7, 1)).ravel() / 2)
 
 
+def spread_moves(count: int, near_share: float, gentle: bool) -> Array:
+    """(count, 3) shares of the largest move: evenly spread, by irrational steps, and in mirror pairs.
+
+    Most `gentle` ones turn and bend little, since that blurs the far road, which is what tells the speed.
+    """
+    spread = 2 * ((np.arange(count // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
+    spread[: round(near_share * len(spread)), 0] *= NEAR_SIZE
+    spread[:, 1:] *= np.abs(spread[:, 1:]) ** (GENTLE if gentle else 0)
+    return np.concatenate([spread, -spread])
+
+
 class Views:
-    def __init__(self, ground: Ground, bend: float, near_share: float = 0.0) -> None:
-        self.ground = ground
-        # Evenly spread, by irrational steps, and in mirror pairs so that neither side is favoured.
-        spread = 2 * ((np.arange(_WARPS // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
-        spread[: round(near_share * len(spread)), 0] *= NEAR_SIZE
-        self.moves = np.concatenate([spread, -spread]) * largest_move(ground, bend)
+    """A bank of warps, each with its shift, turn and bend."""
+
+    def __init__(self, ground: Ground, bend: float, near_share: float = 0.0, gentle: bool = False) -> None:
+        self.moves = spread_moves(_WARPS, near_share, gentle) * largest_move(ground, bend)
         self.warps = [warp(ground, *move) for move in self.moves]
 
-    def __call__(self, frames: Array, aims: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """One view of each frame, as planes (n, 3, 960), and its aim."""
-        chosen = np.repeat(rng.integers(_WARPS, size=-(-len(frames) // GROUP)), GROUP)[: len(frames)]
-        planes = np.empty((len(frames), 3, PIXELS), np.float32)
-        for start in range(0, len(frames), GROUP):
-            by_pixel = frames[start : start + GROUP].reshape(-1, 3 * PIXELS).T.astype(np.float32, order="C")
-            warped = self.warps[chosen[start]] @ by_pixel.reshape(PIXELS, -1)
-            planes[start : start + GROUP] = warped.reshape(PIXELS, 3, -1).T
-        self._hold_beam_still(planes, frames, chosen)
-        return planes, aims_from(self.ground, aims, *self.moves[chosen].T)
 
-    def _hold_beam_still(self, planes: Array, frames: Array, chosen: Array) -> None:
-        """Headlights move with the car, but the warp drags their beam along with the ground.
+def warped(
+    frames: Array, warps: Sequence[csr_array], rng: np.random.Generator, group: int = GROUP
+) -> tuple[Array, Array]:
+    """One view of each frame, as planes (n, 3, 960), and which warp made it."""
+    chosen = np.repeat(rng.integers(len(warps), size=-(-len(frames) // group)), group)[: len(frames)]
+    planes = np.empty((len(frames), 3, PIXELS), np.float32)
+    for start in range(0, len(frames), group):
+        by_pixel = frames[start : start + group].reshape(-1, 3 * PIXELS).T.astype(np.float32, order="C")
+        planes[start : start + group] = (warps[chosen[start]] @ by_pixel.reshape(PIXELS, -1)).reshape(PIXELS, 3, -1).T
+    _hold_beam_still(planes, frames, warps, chosen)
+    return planes, chosen
 
-        Left so, a network learns to steer toward the beam, which at night is always dead ahead.
-        """
-        lit = np.flatnonzero(headlit(frames))
-        if not lit.size:
-            return
-        beam = beam_of(frames[lit]) + _DARK
-        gains = {index: beam / (self.warps[index] @ beam) for index in set(chosen[lit].tolist())}
-        for row in lit.tolist():
-            picture = planes[row]
-            picture += _DARK
-            picture *= gains[chosen[row]]
-            picture -= _DARK
-        planes.clip(0, 255, out=planes)
+
+def _hold_beam_still(planes: Array, frames: Array, warps: Sequence[csr_array], chosen: Array) -> None:
+    """Headlights move with the car, but the warp drags their beam along with the ground.
+
+    Left so, a network learns to steer toward the beam, which at night is always dead ahead.
+    """
+    lit = np.flatnonzero(headlit(frames))
+    if not lit.size:
+        return
+    beam = beam_of(frames[lit]) + _DARK
+    gains = {index: beam / (warps[index] @ beam) for index in set(chosen[lit].tolist())}
+    for row in lit.tolist():
+        picture = planes[row]
+        picture += _DARK
+        picture *= gains[chosen[row]]
+        picture -= _DARK
+    planes.clip(0, 255, out=planes)
 
 
 views_for = lru_cache(maxsize=4)(Views)

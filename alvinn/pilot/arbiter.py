@@ -8,6 +8,7 @@ import numpy as np
 from alvinn.data.source import Picture, as_images, as_rgb
 from alvinn.net.costs import sigmoid
 from alvinn.pilot.checks import SIGNS
+from alvinn.pilot.code import PACES
 from alvinn.pilot.confidence import FIT
 from alvinn.pilot.pilot import Decision, Panel, Pilot
 from alvinn.pilot.retina import PIXELS, as_planes
@@ -63,6 +64,8 @@ class Decisions(NamedTuple):
     confidence: Array
     network: Array  # an index into the arbiter's pilots
     hand_back: Array
+    speed: Array  # each NaN where the network has not learned it
+    throttle: Array
 
 
 def _shows_nothing(frames: Array) -> Array:
@@ -142,7 +145,7 @@ class Arbiter:
         chosen = (np.arange(len(frames)), network)
         if len(sights) > 1:  # it is the chosen network's part of the picture that must show something
             frames = np.array(sights)[self._panel.eye_of[network], chosen[0]]
-        answers, trust, signs = self._second_looks(frames, network)
+        answers, paces, trust, signs = self._second_looks(frames, network)
         self._trust: Array = trust if fresh else self._trust + (trust - self._trust) * self._pace[-1]
         doubted = self._trust < np.where(False if fresh else self._causes[-1], TRUSTED_AGAIN, TRUSTED)
         blank, frozen = _shows_nothing(frames), self._still >= FROZEN_S * self.rate_hz
@@ -150,16 +153,26 @@ class Arbiter:
         self._signs, self._network = signs, network
         confidence = self.votes.confidence[chosen] * trust * ~(blank | frozen)
         steering, self._memory = self._timing.steer(answers, network, self._memory)
-        return Decisions(steering, confidence, network, np.asarray(self._causes.any(axis=0)) & self.hand_backs)
+        hand_back = np.asarray(self._causes.any(axis=0)) & self.hand_backs
+        return Decisions(steering, confidence, network, hand_back, *self._cautious(paces, confidence, hand_back))
 
-    def _second_looks(self, sights: Array, network: Array) -> tuple[Array, Array, Array]:
-        """Each car's steering, trust and signs, by the one network that it has chosen."""
-        answers, trust, signs = np.empty(len(sights)), np.empty(len(sights)), np.empty((len(sights), len(SIGNS)))
+    def _cautious(self, paces: Array, confidence: Array, hand_back: Array) -> Array:
+        """Each car's speed, and its throttle."""
+        both = np.full((len(PACES), len(paces)), np.nan)
+        for index, pilot in enumerate(self.pilots):
+            if pilot.pace and (cars := self._network == index).any():
+                pace = pilot.pace.cautious(paces[cars], confidence[cars])
+                both[PACES.index(pilot.pace.kind), cars] = np.where(hand_back[cars], 0, pace)
+        return both
+
+    def _second_looks(self, sights: Array, network: Array) -> tuple[Array, Array, Array, Array]:
+        """Each car's steering, pace, trust and signs, by the one network that it has chosen."""
+        (answers, paces, trust), signs = np.empty((3, len(sights))), np.empty((len(sights), len(SIGNS)))
         for index in set(network.tolist()):
             pilot, cars = self.pilots[index], network == index
-            answers[cars], signs[cars] = pilot.second_look(as_planes(sights[cars]))
+            answers[cars], paces[cars], signs[cars] = pilot.second_look(as_planes(sights[cars]))
             trust[cars] = sigmoid(pilot.checks.log_odds(signs[cars]))
-        return answers, trust, signs
+        return answers, paces, trust, signs
 
     def why(self, car: int = 0) -> str:
         """Why it handed back on the latest frame; "" if it had no cause to."""
@@ -176,5 +189,8 @@ class Arbiter:
 
     def steer(self, image: Picture) -> Decision:
         """One car's next image: a 30×32 frame, or an image from the camera the networks were taught with."""
-        steering, confidence, network, hand_back = map(np.ndarray.item, self.steer_batch(as_rgb(image)[None]))
-        return Decision(steering, None if self._headless else confidence, self.names[network], hand_back)
+        steering, confidence, network, hand_back, *paces = map(np.ndarray.item, self.steer_batch(as_rgb(image)[None]))
+        speed, throttle = (None if np.isnan(pace) else pace for pace in paces)
+        return Decision(
+            steering, None if self._headless else confidence, self.names[network], hand_back, speed, throttle
+        )

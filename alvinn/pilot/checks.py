@@ -12,8 +12,8 @@ import numpy as np
 
 from alvinn.data.geometry import Geometry, Ground
 from alvinn.net import Network
-from alvinn.net.costs import ACTIVATIONS
-from alvinn.pilot.code import SteeringCode, firmed, softened
+from alvinn.net.costs import ACTIVATIONS, sigmoid
+from alvinn.pilot.code import Heads, PaceCode, SteeringCode, firmed, softened
 from alvinn.pilot.confidence import LOWEST_HILL, logistic_regression
 from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS, Retina, Retinas
 from sim.arrays import Array
@@ -34,7 +34,7 @@ NEAR_LOCK, FADING = 0.85, 10.0  # a view that needs this much steering cannot sh
 
 class Witness(NamedTuple):
     retina: Retina
-    network: Network  # its outputs are the steering units alone
+    network: Network  # its outputs are the steering hill alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,18 @@ def _shifted(weights: Array, ground: Ground, shift_m: float) -> Array:
     return np.asarray((read @ weights.reshape(ROWS, COLUMNS, -1)).reshape(PIXELS, -1), np.float32)
 
 
+class Answer(NamedTuple):
+    steering: Array
+    pace: Array  # NaN if it has learned none
+    signs: Array  # (n, SIGNS) of how well the steering is founded
+
+
 class SecondLook:
-    def __init__(self, checks: Checks, own: Witness, code: SteeringCode, geometry: Geometry | None) -> None:
+    def __init__(
+        self, checks: Checks, own: Witness, code: SteeringCode, pace: PaceCode | None, geometry: Geometry | None
+    ) -> None:
+        theta = own.network.weights[-1][Heads.of(code, pace, rebuilds=False).pace].T
+        self.pace, self.pace_layer = pace, (theta[1:], theta[0])
         ground, self.centre = (geometry.sight, geometry.vehicle.centre) if geometry else (None, 0.0)
         self.checks, self.code, self.reach = checks, code, code.reach(self.centre)
         self.witnesses = witnesses = [own, *filter(None, [checks.witness])]
@@ -95,11 +105,13 @@ class SecondLook:
                 weights = np.array([[_shifted(w[0], ground, side * SHIFT_M) for side in self.sides] for w in weights])
             self.layers.append((np.ascontiguousarray(weights), stacked[:, None, :1]))
 
-    def __call__(self, planes: Array) -> tuple[Array, Array]:
-        """For (n, 3, 960) planes: the steering, and (n, SIGNS) of how well it is founded."""
+    def __call__(self, planes: Array) -> Answer:
+        """For (n, 3, 960) planes."""
         a = self._retinas.see(self._retinas.light(planes))[:, None]
         for (weights, bias), activation in zip(self.layers, self._activations, strict=True):
-            a = ACTIVATIONS[activation].value(a @ weights + bias)
+            hidden, a = a, ACTIVATIONS[activation].value(a @ weights + bias)
+        weights, bias = self.pace_layer
+        pace = self.pace.decode(sigmoid(hidden[0, 0] @ weights + bias)) if self.pace else np.full(len(planes), np.nan)
         hills = np.sqrt(a[0] * a[1]) if len(a) > 1 else a[0]  # (sides, n, units)
         answers = self.code.decode(np.concatenate([hills, a[[0, -1], 0]]))
         shares = softened((answers[:-2] - self.centre) / self.reach)
@@ -110,4 +122,5 @@ class SecondLook:
         scatter = (np.square(shares - mean) * counts).sum(axis=0) / counts.sum(axis=0)
         apart = np.square((answers[-1] - answers[-2]) / self.reach)
         signs = np.log([heights.mean(axis=0), apart + AGREED**2, scatter + AGREED**2])
-        return (self.centre + self.reach * firmed(mean)).clip(*self.code.span), np.column_stack([*signs, np.abs(mean)])
+        steering = (self.centre + self.reach * firmed(mean)).clip(*self.code.span)
+        return Answer(steering, pace, np.column_stack([*signs, np.abs(mean)]))

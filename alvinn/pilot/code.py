@@ -1,10 +1,12 @@
-"""Steering as a hill of activation over a row of output units (Pomerleau, 1989), and back."""
+"""Steering as a hill of activation over a row of output units (Pomerleau, 1989), and back. Pace is a second hill."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from alvinn.pilot.retina import SMALL_PIXELS
 from sim.arrays import Array
 from sim.errors import InputError, check_range
 
@@ -14,6 +16,10 @@ HILL_FOOT = 0.3  # of the peak's height; what is lower does not count
 # An unsure network steers too little, and in a sharp bend there is little lock left to put that right. So sharp
 # steering is taught a little sharper still.
 FIRMNESS = 0.3
+PACES = ("speed", "throttle")
+PACE_UNITS = 20
+FLANK, PACE_FOOT = 0.35, 0.05
+HALTING, BOLD = 0.3, 0.8  # the confidence at which it goes no faster than its slowest, and at which it goes all out
 
 
 def firmed(share: Array) -> Array:
@@ -84,3 +90,76 @@ class SteeringCode:
         """Near full lock the hill is cut off and its centre of mass lies inward. This table undoes that."""
         steering = np.linspace(*self.span, 201)
         return self._centre_of_mass(self.encode(steering)).astype(float), steering
+
+
+_PACE_HILL = SteeringCode(PACE_UNITS)
+
+
+def _flank(outputs: Array) -> Array:
+    """How many units hold the first FLANK of the hill's mass."""
+    mass = np.maximum(outputs - PACE_FOOT * outputs.max(axis=-1, keepdims=True), 0) + 1e-6
+    total = np.cumsum(mass, axis=-1)
+    return np.asarray(((FLANK * total[..., -1:] - (total - mass)) / mass).clip(0, 1).sum(axis=-1))
+
+
+@dataclass(frozen=True)
+class PaceCode:
+    """A *pace* is how fast to go: a speed in m/s, or the size of a throttle."""
+
+    kind: str
+    slowest: float
+    fastest: float
+    sign: int = 1  # of the throttle that drives the car forward
+
+    def __post_init__(self) -> None:
+        if self.kind not in PACES or self.sign not in (-1, 1):
+            raise InputError("the pace is malformed")
+        check_range("the slowest pace", self.slowest, 0, 1e9)
+        check_range("the fastest pace", self.fastest, self.slowest + 1e-6, 1e9)
+
+    def describe(self, pace: float) -> str:
+        return f"{pace * 3.6:.0f} km/h" if self.kind == "speed" else f"{abs(pace):.2f}"
+
+    def share(self, pace: Array) -> Array:
+        """From −1 at the slowest to 1 at the fastest."""
+        return np.asarray(np.interp(pace, (self.slowest, self.fastest), (-1, 1)))
+
+    def encode(self, pace: Array) -> Array:
+        return _PACE_HILL.encode(self.share(pace))
+
+    def decode(self, outputs: Array) -> Array:
+        """Too fast is worse than too slow, so it reads the hill's slow flank: a broad or split hill is slower."""
+        return np.asarray(np.interp(_flank(outputs), *self.table))
+
+    @cached_property
+    def table(self) -> tuple[Array, Array]:
+        """The flank of each pace's own hill, so that a sure answer is read exactly."""
+        paces = np.linspace(self.slowest, self.fastest, 101)
+        return _flank(self.encode(paces)), paces
+
+    def cautious(self, pace: Array, confidence: Array) -> Array:
+        """Slowed as far as it is unsure. Not toward 0, since a small car stalls well above that."""
+        boldness = np.nan_to_num((confidence - HALTING) / (BOLD - HALTING), nan=1).clip(0, 1)
+        return np.asarray(self.sign * (self.slowest + (pace - self.slowest) * boldness))
+
+
+class Heads(NamedTuple):
+    """Which of a network's outputs are which. A head that it lacks is empty."""
+
+    steering: slice
+    pace: slice
+    picture: slice  # the reconstruction
+
+    @classmethod
+    def of(cls, code: SteeringCode, pace: PaceCode | None, rebuilds: bool) -> Self:
+        hills = code.units + PACE_UNITS * bool(pace)
+        return cls(slice(0, code.units), slice(code.units, hills), slice(hills, hills + SMALL_PIXELS * rebuilds))
+
+    @property
+    def hills(self) -> int:
+        """How many outputs there are without the reconstruction."""
+        return int(self.pace.stop)
+
+    @property
+    def size(self) -> int:
+        return int(self.picture.stop)

@@ -14,11 +14,24 @@ STOP = (0.0, 0.0)
 class DonkeyPart:
     """Takes `cam/image_array`, and returns `pilot/angle` and `pilot/throttle`. Add its `brake` too.
 
-    The networks only steer, so the throttle is the constant given here. Whenever anything is amiss it is 0.
+    Give `max_throttle`, the most that a learned throttle may be, or `throttle`, a constant. Whenever anything is amiss
+    the throttle is 0.
     """
 
-    def __init__(self, *models: PathLike, throttle: float, rate_hz: float = 20, delay_s: float = 0.0) -> None:
-        check_range("throttle", throttle, -1, 1)
+    def __init__(
+        self,
+        *models: PathLike,
+        throttle: float | None = None,
+        max_throttle: float | None = None,
+        rate_hz: float = 20,
+        delay_s: float = 0.0,
+    ) -> None:
+        if (throttle is None) == (max_throttle is None):
+            raise InputError(
+                "give max_throttle, a cap on the throttle that it has learned, or else a constant throttle"
+            )
+        check_range("throttle", throttle or 0, -1, 1)
+        check_range("max_throttle", max_throttle or 0, 0, 1)
         pilots = [load_pilot(model) for model in models]
         for model, pilot in zip(models, pilots, strict=True):
             if not pilot.calibration:
@@ -26,7 +39,13 @@ class DonkeyPart:
                     f"{model} has no reconstruction head, so it cannot tell when it is lost and must not drive a car; "
                     "train one with the default settings"
                 )
-        self.arbiter, self.throttle = Arbiter(pilots, rate_hz, delay_s=delay_s), float(throttle)
+            if throttle is None and (pilot.history.notes.throttle is None or pilot.history.notes.road_toml):
+                raise InputError(f"{model} was not taught on a real throttle; give a constant throttle instead")
+        self.arbiter, self.throttle, self.max_throttle = (
+            Arbiter(pilots, rate_hz, delay_s=delay_s),
+            throttle,
+            max_throttle or 0,
+        )
         self.driving = False  # whether a network took the wheel on the latest image
         self.brake = Brake(self)
         self._last_error = ""
@@ -48,7 +67,11 @@ class DonkeyPart:
         # A tub holds what this car's servo takes, so what was done to its steering on import is undone.
         pilot = self.arbiter.pilots[self.arbiter.names.index(decision.network)]
         tubs = [way for way in pilot.imports if way.format.startswith("Donkey Car tub")]
-        return min(max(tubs[-1].as_logged(decision.steering), -1), 1) if tubs else decision.steering, self.throttle
+        steering = min(max(tubs[-1].as_logged(decision.steering), -1), 1) if tubs else decision.steering
+        if self.throttle is not None:
+            return steering, float(self.throttle)
+        throttle = (pilot.history.notes.throttle or 0.0) if decision.throttle is None else decision.throttle
+        return steering, min(max(throttle, -self.max_throttle), self.max_throttle)
 
 
 class Brake:

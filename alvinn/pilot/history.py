@@ -26,13 +26,24 @@ class Notes:
     loss: str | None = None
     optimiser: str | None = None
     road_toml: str | None = None  # the simulated road, so that it can be driven again
+    car: str | None = None  # and the simulated car
+    car_toml: str | None = None
+    edged: bool = False  # it was taught on tracks with widths of their own
+    pace_rmse: float | None = None  # on held-out frames, of a speed or throttle that it tried to learn,
+    constant_pace_rmse: float | None = None  # and of the best constant
+    habits: tuple[float, ...] | None = None  # its teacher's; see learn.pacing.Pacing
 
     def __post_init__(self) -> None:
+        if self.habits is not None:
+            top, cornering, falling, braking = self.habits
+            for value in self.habits:
+                check_range("a habit", value, 0, 1e9)
+            object.__setattr__(self, "habits", (top, cornering, falling, braking))
         for name, value in vars(self).items():
-            if name in ("loss", "optimiser", "road_toml"):
+            if name in ("loss", "optimiser", "road_toml", "car", "car_toml"):
                 if not isinstance(value, str | None):
                     raise InputError(f"{name} must be text")
-            elif value is not None:
+            elif value is not None and name not in ("edged", "habits"):
                 check_range(name, value, -1e300, 1e300)
 
 
@@ -45,6 +56,7 @@ class History:
     # The worst held-out ones are among them.
     frames: Array = field(default_factory=lambda: np.zeros((0, *FRAME_SHAPE), np.uint8))
     labels: Array = field(default_factory=lambda: np.zeros(0))
+    paces: Array = field(default_factory=lambda: np.zeros(0))  # of the same frames; empty if none was taught
 
     def __post_init__(self) -> None:
         shapes = (self.curve.shape[1:], self.frames.shape[1:], self.labels.shape)
@@ -52,6 +64,8 @@ class History:
         if (shapes, types) != (((4,), FRAME_SHAPE, self.frames.shape[:1]), ("f", "uint8", "f")):
             raise InputError("the training history is malformed")
         if not ((np.abs(self.labels) <= 1).all() and np.isfinite(self.curve).all()):
+            raise InputError("the training history is out of range")
+        if self.paces.shape not in (self.labels.shape, (0,)) or not (self.paces >= 0).all():
             raise InputError("the training history is out of range")
 
     def after(self, earlier: "History") -> "History":
@@ -62,4 +76,5 @@ class History:
         own = spread(np.arange(len(self.frames)), KEPT_FRAMES - len(rows))
         frames = np.concatenate([self.frames[own], earlier.frames[rows]])
         labels = np.concatenate([self.labels[own], earlier.labels[rows]])
-        return History(replace(self.notes, seconds=old + new), self.curve, frames, labels)
+        paces = np.concatenate([self.paces[own], earlier.paces[rows]]) if len(self.paces) else self.paces
+        return History(replace(self.notes, seconds=old + new), self.curve, frames, labels, paces)

@@ -12,7 +12,7 @@ from alvinn.data.geometry import Geometry
 from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
 from alvinn.pilot.checks import Checks, Witness
-from alvinn.pilot.code import SteeringCode
+from alvinn.pilot.code import PaceCode, SteeringCode
 from alvinn.pilot.confidence import Calibration
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History, Notes
@@ -40,6 +40,7 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
         "sizes": pilot.network.sizes,
         "output": pilot.network.output,
         "code": asdict(pilot.code),
+        "pace": pilot.pace and asdict(pilot.pace),
         "retina": asdict(pilot.retina),
         "source": asdict(pilot.source),
         "camera": pilot.camera and asdict(pilot.camera),
@@ -58,6 +59,7 @@ def save_pilot(pilot: Pilot, path: PathLike) -> None:
             curve=pilot.history.curve,
             frames=pilot.history.frames,
             labels=pilot.history.labels,
+            paces=pilot.history.paces,
             **(pilot.calibration._asdict() if pilot.calibration else {}),
         )
 
@@ -94,9 +96,11 @@ def load_pilot(path: PathLike) -> Pilot:
             raise ValueError("its weights are not floating-point numbers")
         if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
             raise ValueError("its name is not text")
+        code, pace = SteeringCode(**meta["code"]), PaceCode(**meta["pace"]) if meta.get("pace") else None
+        kept = (arrays["curve"], arrays["frames"], arrays["labels"], arrays.get("paces", np.zeros(0)))
         checks, witness = meta.get("checks", {}), None
         if checks.get("witness"):
-            sizes = (*meta["sizes"][:-1], meta["code"]["units"])
+            sizes = (*meta["sizes"][:-1], code.units)
             witness = Witness(
                 Retina(**checks["witness"]),
                 Network(sizes, arrays["witness"].astype(np.float32, casting="same_kind"), meta["output"]),
@@ -104,13 +108,14 @@ def load_pilot(path: PathLike) -> Pilot:
         return Pilot(
             network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
             retina=Retina(**meta["retina"]),
-            code=SteeringCode(**meta["code"]),
+            code=code,
+            pace=pace,
             calibration=Calibration(*calibration) if calibration else None,
             name=meta["name"],
             road=meta["road"],
             source=Source(**meta["source"]),
             camera=None if meta["camera"] is None else Camera(**meta["camera"]),
-            history=History(Notes(**meta["notes"]), arrays["curve"], arrays["frames"], arrays["labels"]),
+            history=History(Notes(**meta["notes"]), *kept),
             imports=tuple(ImportOptions(**each) for each in meta.get("imports", ())),
             gaze=Gaze(**meta.get("gaze", {})),
             geometry=None if meta.get("geometry") is None else Geometry.from_dict(meta["geometry"]),

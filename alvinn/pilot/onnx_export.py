@@ -1,4 +1,4 @@
-"""A pilot as an ONNX graph: frames in, steering and confidence out, with the retina and decoding inside.
+"""A pilot as an ONNX graph: frames in, steering, confidence and any pace out, with the retina and decoding inside.
 
 It mirrors `Pilot.read` step by step, and is checked against it before the file is kept.
 """
@@ -15,7 +15,7 @@ from alvinn.data.source import Crop, Source
 from alvinn.net import Network
 from alvinn.pilot import confidence
 from alvinn.pilot.checks import AGREED, FADING, NEAR_LOCK, SecondLook
-from alvinn.pilot.code import FIRMNESS, HILL_FOOT, SteeringCode
+from alvinn.pilot.code import BOLD, FIRMNESS, FLANK, HALTING, HILL_FOOT, PACE_FOOT, PACE_UNITS, PaceCode, SteeringCode
 from alvinn.pilot.gaze import LINE_DARK, LINE_GAIN, LINE_GROUND, Gaze, line_reach
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import COLUMNS, GAIN, LINE_REACHES, PIXELS, ROWS, SMALL_PIXELS, Retina, centring
@@ -66,6 +66,11 @@ class _Graph:
 
     def centred(self, values: str) -> str:
         return self("Sub", values, self("ReduceMean", values, axes=[-1]))
+
+    def interpolated(self, values: str, known: Array, answers: Array) -> str:
+        """As a sum of ramps."""
+        ramps = self("Clip", self("Div", self("Sub", values, known[:-1]), np.maximum(np.diff(known), 1e-6)), 0.0, 1.0)
+        return self("Add", self.dot(ramps, np.diff(answers)), answers[0])
 
     def shrunk(self, images: str) -> str:
         return self("AveragePool", images, kernel_shape=[2, 2], strides=[2, 2])
@@ -122,10 +127,16 @@ def _steering(g: _Graph, code: SteeringCode, hills: str) -> str:
         hills = g("Mul", g("Relu", g("Sub", hills, foot)), window)
     mass = g("Add", hills, 1e-12)
     centre = g("Div", g.dot(mass, np.arange(code.units)), g.total(mass))
-    # Linear interpolation, as a sum of ramps.
-    centres, steering = code.table
-    ramps = g("Clip", g("Div", g("Sub", centre, centres[:-1]), np.maximum(np.diff(centres), 1e-6)), 0.0, 1.0)
-    return g("Clip", g("Add", g.dot(ramps, np.diff(steering)), steering[0]), -1.0, 1.0)
+    return g("Clip", g.interpolated(centre, *code.table), -1.0, 1.0)
+
+
+def _pace(g: _Graph, code: PaceCode, hills: str, sure: str | None) -> str:
+    mass = g("Add", g("Relu", g("Sub", hills, g("Mul", g("ReduceMax", hills, axes=[1]), PACE_FOOT))), 1e-6)
+    before = g("MatMul", mass, np.triu(np.ones((PACE_UNITS, PACE_UNITS)), 1))
+    flank = g.total(g("Clip", g("Div", g("Sub", g("Mul", g.total(mass), FLANK), before), mass), 0.0, 1.0))
+    above = g("Sub", g.interpolated(flank, *code.table), code.slowest)
+    boldness = g.interpolated(sure, np.array([HALTING, BOLD]), np.arange(2)) if sure else 1.0
+    return g("Mul", g("Add", g("Mul", above, boldness), code.slowest), float(code.sign))
 
 
 def _ridges(g: _Graph, mixed: str) -> str:
@@ -233,7 +244,9 @@ def left_out(pilot: Pilot) -> list[str]:
         f"It does not hand back by itself: stop the car when its confidence stays under {confidence.FIT}."
         if pilot.calibration
         else "It has no confidence, so it cannot tell when it is lost.",
-        "It gives no throttle.",
+        f"Its {pilot.pace.kind} has no cap and is never 0: set your own limit, and stop the car yourself."
+        if pilot.pace
+        else "It gives no throttle.",
     ]
     for way in pilot.imports[-1:]:
         if (way.as_logged(0), way.as_logged(1)) != (0, 1):
@@ -255,14 +268,19 @@ def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
     retinas = [_retina(g, each.retina, light) for each in look.witnesses]
     steering, trust = _second_look(g, look, retinas)
     outputs = [g("Reshape", steering, [-1], name="steering")]
-    if pilot.calibration:
+    sure = None
+    if pilot.calibration or pilot.pace:
         a = _forward(g, retinas[0], [(theta[:, 1:].T, theta[:, 0]) for theta in network.weights], network)
-        hills, rebuilt = (
-            g("Slice", a, [0], [pilot.code.units], [1]),
-            g("Slice", a, [pilot.code.units], [network.sizes[-1]], [1]),
-        )
-        familiarity = _familiarity(g, pilot.calibration, light, retinas[0], hills, rebuilt)
-        outputs.append(g("Reshape", g("Mul", familiarity, trust), [-1], name="confidence"))
+
+    def head(part: slice) -> str:
+        return g("Slice", a, [part.start], [part.stop], [1])
+
+    if pilot.calibration:
+        hills, rebuilt = head(pilot.heads.steering), head(pilot.heads.picture)
+        sure = g("Mul", _familiarity(g, pilot.calibration, light, retinas[0], hills, rebuilt), trust)
+        outputs.append(g("Reshape", sure, [-1], name="confidence"))
+    if pilot.pace:
+        outputs.append(g("Reshape", _pace(g, pilot.pace, head(pilot.heads.pace), sure), [-1], name=pilot.pace.kind))
 
     frame = helper.make_tensor_value_info(name, onnx.TensorProto.UINT8, ["n", taken.rows, taken.columns, 3])
     results = [helper.make_tensor_value_info(each, onnx.TensorProto.FLOAT, ["n"]) for each in outputs]
@@ -284,8 +302,11 @@ def export_onnx(pilot: Pilot, output: Output, full_size: bool = False) -> float:
     for frame in (*spread(pilot.history.frames, _TRIED), *noise):
         image = np.asarray(Image.fromarray(frame).resize((source.columns, source.rows)))[None]
         readings, answers = pilot.read(image), session.run(None, {session.get_inputs()[0].name: image})
-        ours = (readings.steering, readings.confidence)
-        differences += [float(np.abs(theirs - mine).max()) for theirs, mine in zip(answers, ours, strict=False)]
+        ours = [readings.steering, *[readings.confidence] * bool(pilot.calibration)]
+        if pace := pilot.pace:  # compared as a share of the fastest
+            ours.append(pace.cautious(readings.pace, readings.confidence) / pace.fastest)
+            answers[-1] /= pace.fastest
+        differences += [float(np.abs(theirs - mine).max()) for theirs, mine in zip(answers, ours, strict=True)]
     if not (difference := float(np.max(differences))) <= (IMAGE_TOLERANCE if full_size else TOLERANCE):
         raise InputError(
             f"onnxruntime's answers differ from the model's by {difference:.2g}, so {output} was not written"

@@ -13,11 +13,11 @@ from alvinn.data.source import ImportOptions, Picture, Source, as_images
 from alvinn.net import Network
 from alvinn.net.costs import ACTIVATIONS, sigmoid
 from alvinn.pilot.checks import Checks, SecondLook, Witness
-from alvinn.pilot.code import SteeringCode
+from alvinn.pilot.code import Heads, PaceCode, SteeringCode
 from alvinn.pilot.confidence import FIT, RESEMBLANCE, SHAPES, Calibration, clues
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History
-from alvinn.pilot.retina import PIXELS, SMALL_PIXELS, Retina, Retinas, as_planes
+from alvinn.pilot.retina import PIXELS, Retina, Retinas, as_planes
 from sim.arrays import Array
 from sim.camera import Camera
 from sim.errors import InputError
@@ -30,11 +30,14 @@ class Decision(NamedTuple):
     confidence: float | None  # 0..1; None from a pilot without a reconstruction head
     network: str  # the name of the network that steers, or that came closest
     hand_back: bool  # no network is fit to drive: someone else must
+    # From a network that has learned one of these. It is less when the network is unsure, and 0 on a hand-back.
+    speed: float | None = None  # m/s
+    throttle: float | None = None  # in its lesson's own scale and sign
 
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    network: Network  # its outputs are the steering units, then the reconstruction if there is one
+    network: Network  # `heads` says which outputs are which
     retina: Retina = field(default_factory=Retina)
     code: SteeringCode = field(default_factory=SteeringCode)
     calibration: Calibration | None = None  # None without a reconstruction head
@@ -47,12 +50,13 @@ class Pilot:
     gaze: Gaze = field(default_factory=Gaze)
     geometry: Geometry | None = None  # of its lesson; format 1 did not keep it
     checks: Checks = field(default_factory=Checks)
+    pace: PaceCode | None = None
 
     def __post_init__(self) -> None:
-        outputs = self.code.units + (0 if self.calibration is None else SMALL_PIXELS)
+        outputs = self.heads.size
         if (self.network.sizes[0], self.network.sizes[-1]) != (PIXELS, outputs):
             raise InputError(f"this pilot needs {PIXELS} inputs and {outputs} outputs, not {self.network.sizes}")
-        if self.code.units > 1 and self.network.output != "sigmoid":
+        if self.heads.hills > 1 and self.network.output != "sigmoid":
             raise InputError("a steering hill needs sigmoid outputs")
         if self.calibration and [part.shape for part in self.calibration] != SHAPES:
             raise InputError("the calibration has the wrong shape")
@@ -67,6 +71,10 @@ class Pilot:
                 raise InputError("some weights are not finite or far too large")
 
     @property
+    def heads(self) -> Heads:
+        return Heads.of(self.code, self.pace, bool(self.calibration))
+
+    @property
     def eye(self) -> tuple[Source, Gaze]:
         """How it crops an image and looks at it."""
         return self.source, self.gaze
@@ -77,7 +85,7 @@ class Pilot:
 
     @cached_property
     def second_look(self) -> SecondLook:
-        return SecondLook(self.checks, Witness(self.retina, self.network), self.code, self.geometry)
+        return SecondLook(self.checks, Witness(self.retina, self.network), self.code, self.pace, self.geometry)
 
     def read(self, images: Array | Sequence[Picture]) -> "Readings":
         """What the network makes of a batch of frames, or of its camera's images, each on its own."""
@@ -86,13 +94,14 @@ class Pilot:
     def read_sights(self, sights: Array) -> "Readings":
         first, chunks = self._panel.read([sights]), range(0, max(len(sights), 1), Panel.CHUNK)
         looks = (self.second_look(as_planes(sights[start : start + Panel.CHUNK])) for start in chunks)
-        steering, signs = map(np.concatenate, zip(*looks, strict=True))
+        steering, pace, signs = map(np.concatenate, zip(*looks, strict=True))
         return Readings(
             steering,
             sigmoid(first.log_odds[:, 0]),
             sigmoid(self.checks.log_odds(signs)),
             signs,
             first.resemblance[:, 0],
+            pace,
         )
 
     def steer(self, image: Picture) -> Decision:
@@ -100,7 +109,11 @@ class Pilot:
         readings = self.read([image])
         confidence = None if self.calibration is None else float(readings.confidence[0])
         unfit = confidence is not None and confidence < FIT
-        return Decision(float(readings.steering[0]), confidence, self.name, unfit)
+        decision = Decision(float(readings.steering[0]), confidence, self.name, unfit)
+        if not self.pace:
+            return decision
+        pace = 0.0 if unfit else float(self.pace.cautious(readings.pace, readings.confidence)[0])
+        return decision._replace(speed=pace) if self.pace.kind == "speed" else decision._replace(throttle=pace)
 
     def save(self, path: PathLike) -> None:
         """Write a model file. One that is already there is replaced, but only by a whole file."""
@@ -117,6 +130,7 @@ class Readings(NamedTuple):
     trust: Array  # the chance that it steers rightly, if it is
     signs: Array  # (frames, SIGNS): what that rests on
     resemblance: Array
+    pace: Array  # before any caution; NaN if it has learned none
 
     @property
     def confidence(self) -> Array:
@@ -136,7 +150,7 @@ class _Stack:
 
     def __init__(self, pilots: Sequence[Pilot]) -> None:
         first = pilots[0]
-        self.retina, self.code = first.retina, first.code
+        self.retina, self.code, self.heads = first.retina, first.code, first.heads
         self.retinas = Retinas([pilot.retina for pilot in pilots])
         layers = zip(*(pilot.network.weights for pilot in pilots), strict=True)
         stacked = [np.array([theta.T for theta in layer], np.float32, order="C") for layer in layers]
@@ -153,7 +167,7 @@ class _Stack:
             z = a @ weights
             z += bias
             a = ACTIVATIONS[activation].value(z)
-        hills, rebuilt = a[..., : self.code.units], a[..., self.code.units :]
+        hills, rebuilt = a[..., self.heads.steering], a[..., self.heads.picture]
         steering = self.code.decode(hills).T
         if self.calibration is None:
             return Glances(steering, steering * np.nan, steering * np.nan)
@@ -172,7 +186,7 @@ class Panel:
         alike: dict[object, list[int]] = {}
         for index, pilot in enumerate(pilots):
             net = pilot.network
-            shape = (self.eye_of[index], pilot.retina.dark, pilot.code, net.sizes, net.output)
+            shape = (self.eye_of[index], pilot.retina.dark, pilot.code, pilot.heads.hills, net.sizes, net.output)
             alike.setdefault(shape, []).append(index)
         self._stacks = [
             (np.array(members), self.eye_of[members[0]], _Stack([pilots[i] for i in members]))

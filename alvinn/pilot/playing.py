@@ -34,10 +34,11 @@ def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
     for index, starts in enumerate(np.diff(recording.segment, prepend=np.nan) != 0):
         if starts:
             arbiter.reset()
-        steering, sure, network, hand_back = arbiter.steer_sights([each[index : index + 1] for each in sights.values()])
+        decided = arbiter.steer_sights([each[index : index + 1] for each in sights.values()])
         assert arbiter.votes
         confidence = arbiter.votes.confidence.copy()
-        confidence[0, network] = sure
-        rows.append((steering, confidence, network, hand_back, np.array([arbiter.why()], object)))
+        confidence[0, decided.network] = decided.confidence
+        why = np.array([arbiter.why()], object)
+        rows.append((decided.steering, confidence, decided.network, decided.hand_back, why))
     columns = map(np.concatenate, zip(*rows, strict=True))
     return Played(arbiter, {pilot: sights[pilot.eye] for pilot in seen}, *columns)

@@ -8,7 +8,8 @@ import zlib
 import numpy as np
 
 from sim.arrays import Array
-from sim.road import Colour, Material, Road, Stripe
+from sim.road import Material, Road, Stripe
+from sim.toml_file import Colour
 
 PERIOD_M = 200.0  # of a road's strip of texture, whose ends meet
 HALF_WIDTH_M = 16.0

@@ -48,15 +48,20 @@ def _boards(start: Array, **values: object) -> Array:
     return boards
 
 
+def _off_the_road(scene: Scene, world: Array) -> Array:
+    sample = scene.terrain.nearest(world.astype(np.complex64)[None])[0]
+    across, (left, right) = scene.terrain.to_road(world, sample).imag, scene.edges[:, sample]
+    return np.asarray((across < left) | (across > right))
+
+
 def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -> Array:
     """Trees, marker posts and guardrail along one track, in order along it."""
     length = scene.terrain.length[car]
-    edges = np.array([(road.left_m, road.right_m) for road in scene.roads])
     railed = np.array([road.guardrail for road in scene.roads])
 
     def beside(along: Array, side: int, clear_m: Array | float) -> tuple[Array, Array]:
-        kind = scene.terrain.kind[scene.terrain.sample(along, np.array(car))]
-        return along + 1j * (edges[kind, side] + (2 * side - 1) * clear_m), railed[kind]
+        sample = scene.terrain.sample(along, np.array(car))
+        return along + 1j * (scene.edges[side, sample] + (2 * side - 1) * clear_m), railed[scene.terrain.kind[sample]]
 
     parts = []
     for side in (0, 1):
@@ -77,6 +82,8 @@ def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -
         parts.append(_boards(at[rail], end=at[rail] + rail_m, bottom=0.45, top=0.78, colour=(186, 190, 196)))
     boards = np.concatenate(parts)
     boards["car"] = car
+    if scene.track:  # one part's verge may be another part's road
+        boards = boards[_off_the_road(scene, scene.terrain.to_world(boards["start"], np.array(0)))]
     return boards[np.argsort(boards["start"].real, kind="stable")]
 
 

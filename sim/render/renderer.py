@@ -132,6 +132,8 @@ class Renderer:
         world = points * np.exp(1j * pose.heading).astype(np.complex64)[:, None]
         world += pose.position.astype(np.complex64)[:, None]
         sample = terrain.nearest(world)
+        if self.scene.track:
+            terrain.bridge(world, sample, pose.along, self.scene.edges)
         road = self._turn.take(sample)
         road *= world
         road += self._shift.take(sample)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim.arrays import Array
-from sim.render.paint import DRIFT_M, PERIOD_M, dash_repeat
+from sim.render.paint import DRIFT_M, HALF_WIDTH_M, PERIOD_M, dash_repeat
 from sim.scene import Scene, Use
 from sim.track import SAMPLE_M
 
@@ -23,11 +23,14 @@ class Reading(NamedTuple):
 
     sign: Array
     offset: Array  # complex
+    squeeze: Array | None  # across, on a track with widths of its own
 
     def at(self, road: Array, sample: Array) -> Array:
         """Places in the texture, for road positions near these samples."""
         place = road.copy()
         place.real *= self.sign.take(sample)
+        if self.squeeze is not None:
+            place.imag *= self.squeeze.take(sample)
         place += self.offset.take(sample)
         return place
 
@@ -56,5 +59,12 @@ def readings(scene: Scene) -> tuple[Reading, Reading]:
         knots = rng.uniform(-DRIFT_M, DRIFT_M, int(at[-1]) + 2)
         walks.append((*ground, sign, offset + 1j * np.interp(at, np.arange(len(knots)), knots)))
     signs, offsets, shade_signs, shade_offsets = map(np.concatenate, zip(*walks, strict=True))
-    ground_reading = Reading(signs.astype(np.float32), offsets.astype(np.complex64))
-    return ground_reading, Reading(shade_signs.astype(np.float32), shade_offsets.astype(np.complex64))
+    squeeze, aside = None, 0
+    if (half_width := scene.terrain.half_width) is not None:  # across is measured from the strip's left side
+        left, right = scene.road_edges
+        squeeze = ((right - left) / (2 * half_width)).astype(np.float32)
+        aside = 1j * ((left + right) / 2 + HALF_WIDTH_M * (1 - squeeze))
+    ground_reading = Reading(signs.astype(np.float32), (offsets + aside).astype(np.complex64), squeeze)
+    return ground_reading, Reading(
+        shade_signs.astype(np.float32), (shade_offsets + aside).astype(np.complex64), squeeze
+    )

@@ -11,7 +11,7 @@ from alvinn.learn.labels import curvature_toward
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
-from sim.car import FULL_LOCK
+from sim.car import VAN
 from sim.measures import Report
 from sim.road import load_roads
 from sim.world import World
@@ -57,7 +57,7 @@ def steering_toward_road(world: World, metres: float) -> Array:
     """For the true lane centre that far ahead of each car: the label that a perfect teacher would give."""
     centre = world.terrain.to_world(world.along + metres + 0j)
     curvature = curvature_toward((centre - world.cars.position) * np.exp(-1j * world.cars.heading))
-    return np.asarray((curvature / FULL_LOCK).clip(-1, 1))
+    return np.asarray((curvature / VAN.lock).clip(-1, 1))
 
 
 def bars_with_seeds(axes: Any, names: Sequence[str], values: ArrayLike) -> None:

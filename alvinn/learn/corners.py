@@ -1,0 +1,84 @@
+"""Views that put a corner into a straight road, for a network that chooses its own speed.
+
+A lesson of ten minutes has a handful of hairpins, all on tracks of a few widths, and each is seen for a second. So
+frames of straight road are also laid along made-up centre lines, narrower or wider: any corner, at any distance.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from alvinn.data.geometry import Ground
+from alvinn.learn.views import largest_move, moved_ground, resampling, spread_moves
+from sim.arrays import Array
+
+COUNT = 2048
+# Lengths are in aims at the top speed, which is about 20 m for the racer.
+STEP, BEHIND, AHEAD = 0.1, 1.0, 10.0  # of a centre line
+EASING = 0.15
+STARTS = (-1.0, 4.0)  # of the corner
+GENTLEST = 10.0  # the radius of a corner; the tightest is this share of full lock:
+TIGHTEST = 0.75
+ANGLES = (0.5, 3.3)  # radians
+CHICANES, STRAIGHTS = 0.4, 0.2  # shares
+FAST, FAST_ODDS = 5.0, 5
+ASTRAY = 0.5  # radians
+SWEEPING = 8.0
+WIDENING = 2.2  # the most, either way
+SOURCE = 1.5  # a frame's road is known to be straight only so far, so all beyond is copied from there
+
+
+def _curvature(along: Array, tightest: float, rng: np.random.Generator) -> Array:
+    """Of a corner to the right, and perhaps one back."""
+    curvature, start = (
+        np.full(len(along), rng.normal(0, 1 / SWEEPING)),
+        STARTS[0] + np.ptp(STARTS) * rng.random() ** 1.5,
+    )
+    for side in (1, -1)[: (rng.random() > STRAIGHTS) * (1 + (rng.random() < CHICANES))]:
+        sharpness = tightest / (tightest * GENTLEST) ** (rng.random() ** 1.5)
+        end = start + rng.uniform(*ANGLES) / sharpness / (2 if side < 0 else 1)
+        curvature[(start <= along) & (along < end)], start = side * sharpness, end + rng.random()
+    return np.asarray(gaussian_filter1d(curvature, EASING / STEP))
+
+
+class Corners:
+    """A bank of warps. Each has a centre line through the car, sampled at `along`, and a shift and a turn."""
+
+    def __init__(self, ground: Ground, aim_m: float, lock: float, near_share: float) -> None:
+        rng, along = np.random.default_rng(0), np.arange(-BEHIND, AHEAD, STEP)
+        here, step_m = round(BEHIND / STEP), STEP * aim_m
+        drawn = np.array([_curvature(along, TIGHTEST * lock * aim_m, rng) for _ in range(4 * COUNT)])
+        # Most roads drawn at random are fast ones. They are thinned out until all speeds are about as common.
+        radius = (1 / (np.abs(drawn) + 1e-9) + along)[:, here:].min(axis=1).clip(max=FAST)
+        bins = (np.sqrt(radius / FAST) * 12).astype(int)
+        odds = 1 / np.bincount(bins)[bins] * np.where(radius < FAST, 1, FAST_ODDS)
+        right = drawn[rng.choice(len(drawn), COUNT // 2, p=odds / odds.sum())] / aim_m
+        curvature = np.concatenate([right, -right])
+        heading = (np.cumsum(curvature, axis=1) - curvature / 2) * step_m
+        direction = np.exp(1j * (heading - heading[:, here, None]))
+        lines = (np.cumsum(direction, axis=1) - direction / 2) * step_m
+        lines -= lines[:, here, None]
+        self.along, self.curvature, self.lines = along[here:] * aim_m, curvature[:, here:], lines[:, here:]
+        self.widening = np.tile(WIDENING ** rng.uniform(-1, 1, COUNT // 2), 2)
+        self.moves = spread_moves(COUNT, near_share, gentle=True) * largest_move(ground, 0)
+        # A car that runs wide in a hairpin points well out of it. One on a straight never points so far astray.
+        tightness = np.abs(curvature[:, here - 5 : here + 5]).max(axis=1) / (TIGHTEST * lock)
+        self.moves[:, 1] += ASTRAY * tightness * rng.uniform(-1, 1, COUNT)
+        self.warps = []
+        for line, way, widening, (shift_m, turn, _) in zip(lines, direction, self.widening, self.moves, strict=True):
+            points = moved_ground(ground, shift_m, turn)
+            nearest = np.abs(points.astype(np.complex64)[:, None] - line.astype(np.complex64)).argmin(axis=1)
+            aside = ((points - line[nearest]) / way[nearest]).imag / widening
+            # From the same distance, so that it is as blurred as it would be there.
+            self.warps.append(resampling(ground, points.real.clip(ground.near_m, SOURCE * aim_m) + 1j * aside))
+
+    def aims(self, chosen: Array, aims: Array, aim_m: Array) -> Array:
+        """The points `aim_m` along these warps' lines, as far to the side as the frames' own aims were heading."""
+        step, part = np.divmod(aim_m / self.along[1], 1)
+        before, after = (self.lines[chosen, step.astype(int) + each] for each in (0, 1))
+        aside = aims.imag / aims.real * aim_m * self.widening[chosen]
+        return np.asarray(before + (after - before) * (part + 1j * aside / self.along[1]))
+
+
+corners_for = lru_cache(maxsize=2)(Corners)

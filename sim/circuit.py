@@ -1,0 +1,217 @@
+"""From someone's points, however noisy or uneven, to a track that can be driven."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import Akima1DInterpolator
+from scipy.ndimage import gaussian_filter1d
+
+from sim.arrays import Array
+from sim.car import Car
+from sim.centreline import Centreline, read_centreline
+from sim.defaults import TRACKS
+from sim.errors import InputError
+from sim.track import RUN_OUT_M, SAMPLE_M, Track, in_the_open
+
+LENGTHS_M = (100.0, 30_000.0)
+MAX_SPAN_M = 7000.0
+MAX_TRACE_M = 1_000_000.0  # of a log of many laps
+WIDTHS_M = (2.0, 40.0)
+CLOSING_M = 15.0  # a line that passes its start this closely, going the same way, has done a lap
+SMOOTHING_M = 3.0 * 1.3 ** np.arange(10)  # each is applied in turn, until the line stops wiggling
+# Noise shows as bends that reverse sooner than a road's do. This is the most, at the median, of such curvature, in 1/m.
+WIGGLE, WIGGLE_M = 0.0004, 15.0
+EASED_M = 9.0  # the radius to which a kink is opened out: noise leaves one in a hairpin, and a map at a street corner
+SURVEYED_M = 0.1  # a line with widths and less noise than this is taken as it is
+
+
+class TrackError(InputError):
+    """It knows where the trouble is."""
+
+    def __init__(self, message: str, along_m: float) -> None:
+        super().__init__(message)
+        self.along_m = along_m
+
+
+def _distances(points: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(np.abs(np.diff(points)))])
+
+
+def _evenly(rows: Array, closed: bool, step_m: float) -> Array:
+    """`rows` are the points, and then whatever else goes with them. A closed line does not repeat its start."""
+    rows = np.column_stack([rows, rows[:, 0]]) if closed else rows
+    along = _distances(rows[0])
+    at = np.linspace(0, along[-1], max(round(along[-1] / step_m), 8) + 1)
+    return np.array([np.interp(at[:-1] if closed else at, along, row) for row in rows])
+
+
+def _smoothed(rows: Array, closed: bool, samples: float) -> Array:
+    """A Gaussian filter, with what it took filtered and put back (Tukey's twicing), so that bends do not shrink."""
+    pad = round(8 * samples)
+    padded = (
+        np.pad(rows, ((0, 0), (pad, pad)), "wrap")
+        if closed
+        else np.pad(rows, ((0, 0), (pad, pad)), "reflect", reflect_type="odd")
+    )
+    once = gaussian_filter1d(padded, samples)
+    return np.asarray((2 * once - gaussian_filter1d(once, samples))[:, pad:-pad])
+
+
+def _heading(points: Array, closed: bool) -> tuple[Array, Array]:
+    """And the curvature, of evenly spaced points."""
+    chords = np.diff(np.pad(points, 1, "wrap") if closed else np.pad(points, 1, "reflect", reflect_type="odd"))
+    angles = np.unwrap(np.angle(chords))
+    return (angles[1:] + angles[:-1]) / 2, np.diff(angles) / np.median(np.abs(chords))
+
+
+def _first_lap(points: Array) -> int | None:
+    """How many of the points make one lap; None for an open road."""
+    along = _distances(points)
+    at = np.arange(0, along[-1], 1.0)
+    line = np.interp(at, along, points)
+    near, course = np.abs(line - points[0]), np.interp(at + 2 * CLOSING_M, along, points) - line
+    been_away = np.maximum.accumulate(near) > 1.5 * CLOSING_M
+    # One that only crosses its start, as a figure of eight may, does not go on as it did the first time.
+    goes_on = np.abs(np.interp(at + 60, along, points) - np.interp(60, along, points)) < 2 * CLOSING_M
+    again = np.flatnonzero(
+        been_away & (near < CLOSING_M) & (goes_on | (at > along[-1] - 60)) & ((course * np.conj(course[0])).real > 0)
+    )
+    if again.size:
+        closest = again[0] + near[again[0] : again[0] + round(3 * CLOSING_M)].argmin()
+        return int(np.searchsorted(along, at[closest] - 0.6))
+    gap, step = abs(points[-1] - points[0]), np.quantile(np.diff(along), 0.9)
+    joints = np.diff(np.roll(points, 2)[:4])  # it is no lap if it would have to double back to close
+    one_more_step = gap < 1.5 * step and np.abs(np.angle(joints[1:] / joints[:-1])).max(initial=0) < 2.4
+    return len(points) if len(points) > 2 and (one_more_step or gap < min(2 * CLOSING_M, along[-1] / 4)) else None
+
+
+def _curve(rows: Array, closed: bool) -> Array:
+    """Every metre of a curve through the points. Akima's keeps a long straight straight, where a spline would bulge."""
+    ends = 3 * closed
+    rows = np.pad(rows, ((0, 0), (ends, ends + closed)), "wrap")
+    along = _distances(rows[0])
+    at = np.arange(along[ends], along[-1 - ends], 1.0)
+    x, y = Akima1DInterpolator(along, np.array([rows[0].real, rows[0].imag]), axis=1, method="makima")(at)
+    return np.array([x + 1j * y, *(np.interp(at, along, row) for row in rows[1:])])
+
+
+def _noise(points: Array) -> float:
+    """In metres, from how far each point lies off the chord of its neighbours. A bend changes that only slowly."""
+    chords = points[2:] - points[:-2]
+    off = ((points[1:-1] - points[:-2]) * np.conj(chords)).imag / (np.abs(chords) + 1e-9)
+    return float(np.median(np.abs(np.diff(off)))) / 1.5 if len(points) > 20 else 0.0
+
+
+def _steadied(rows: Array, closed: bool, noise_m: float) -> Array:
+    """Smoothed until it stops wiggling, but never moved by more than its noise explains."""
+    rows = np.vstack([rows, rows[0]])  # the last row remembers where each point was
+    for metres in SMOOTHING_M:
+        smooth = np.vstack([_smoothed(rows[:-1], closed, metres), rows[-1]])
+        if metres > SMOOTHING_M[0]:  # a bend that is tight beside the smoothing would be pinched into a corner
+            heading, curvature = _heading(smooth[0], closed)
+            bend = np.abs(gaussian_filter1d(curvature, metres, mode="wrap"))
+            smooth += (rows - smooth) * gaussian_filter1d((3 * bend * metres - 0.5).clip(0, 1), metres, mode="wrap")
+            if np.median(np.abs(((smooth[0] - rows[-1]) * np.exp(-1j * heading)).imag)) > noise_m:
+                break
+        rows = _evenly(smooth, closed, 1.0)
+        curvature = _heading(rows[0], closed)[1]
+        if np.median(np.abs(curvature - _smoothed(curvature[None], closed, WIGGLE_M)[0])) < WIGGLE:
+            break
+    return rows[:-1]
+
+
+def _eased(rows: Array, closed: bool, radius_m: float) -> Array:
+    """Bends under that radius are opened out, by sharing their turning with the road before and after."""
+    mode: Any = "wrap" if closed else "nearest"
+    for _ in range(60):
+        curvature = _heading(rows[0], closed)[1]
+        if np.abs(curvature).max() * radius_m < 1:
+            break
+        excess = curvature - curvature.clip(-0.9 / radius_m, 0.9 / radius_m)
+        turn = np.cumsum(gaussian_filter1d(excess, radius_m, mode=mode) - excess)
+        steps = np.gradient(rows[0]) * (np.exp(1j * (turn - np.median(turn))) - 1)
+        moved = np.cumsum(steps - steps.mean())
+        rows[0] += moved - gaussian_filter1d(moved, 4 * radius_m, mode=mode)  # the rest of the line stays where it is
+        rows = _evenly(_smoothed(rows, closed, 2.0), closed, 1.0)
+    return rows
+
+
+def fit_track(line: Centreline, name: str, tightest_m: float = 0.0) -> Track:
+    """With `tightest_m`, bends are opened out toward that radius."""
+    points = np.conj(line.points - line.points[0])  # the world's y is to the right
+    rows = np.array([points, *(() if line.widths is None else line.widths)])
+    rows = rows[:, np.abs(np.diff(points, prepend=np.inf)) > 1e-3]
+    if line.widths is not None:
+        total = line.widths.sum(axis=0)
+        if (wrong := np.flatnonzero((total < WIDTHS_M[0]) | (total > WIDTHS_M[1]))).size:
+            raise InputError(
+                f"it is {total[wrong[0]]:.3g} m wide at point {wrong[0] + 1}; "
+                f"a track is {WIDTHS_M[0]:g} to {WIDTHS_M[1]:g} m wide"
+            )
+    if (span := max(np.ptp(points.real), np.ptp(points.imag))) > MAX_SPAN_M:
+        far = np.abs(points - np.median(points.real) - 1j * np.median(points.imag)).argmax() + 1
+        raise InputError(
+            f"it is {span / 1000:.1f} km across, out to point {far}; the limit is {MAX_SPAN_M / 1000:g} km"
+        )
+    _check_length(_distances(rows[0])[-1], 1.0, MAX_TRACE_M)
+    closed = (count := _first_lap(rows[0])) is not None
+    rows = rows[:, :count]
+    _check_length(_distances(rows[0])[-1], 20.0, 3 * LENGTHS_M[1])  # noise makes it seem longer
+    noise_m = _noise(rows[0])
+    rows = _steadied(_curve(rows, closed), closed, noise_m)
+    _check_length(rows.shape[1], *LENGTHS_M)
+    if line.widths is None or noise_m > SURVEYED_M or tightest_m:
+        rows = _eased(rows, closed, max(tightest_m, EASED_M))
+    if line.widths is not None:
+        right, left = gaussian_filter1d(rows[1:].real, 5.0, mode="wrap" if closed else "nearest")
+        aside = gaussian_filter1d((right - left) / 2, 10.0, mode="wrap" if closed else "nearest")
+        rows = np.array([rows[0] + 1j * np.exp(1j * _heading(rows[0], closed)[0]) * aside, (right + left) / 2])
+    rows = _smoothed(_evenly(rows, closed, SAMPLE_M), closed, 2 / SAMPLE_M)
+    if not closed:
+        beyond = np.repeat(rows[:, -1:], round(RUN_OUT_M / SAMPLE_M), axis=1)
+        beyond[0] += (rows[0, -1] - rows[0, -2]) * np.arange(1, beyond.shape[1] + 1)
+        rows = np.column_stack([rows, beyond])
+    half_width = None if line.widths is None else rows[1].real
+    return Track(
+        in_the_open(rows[0]), *_heading(rows[0], closed), np.zeros(len(rows[0]), int), half_width, closed, name
+    )
+
+
+def _check_length(metres: float, least: float, most: float) -> None:
+    if not least <= metres <= most:
+        hint = "; x and y are metres, and degrees need a header of lat,lon" * bool(metres < least)
+        raise InputError(
+            f"it is {metres:,.0f} m long, and a track is {LENGTHS_M[0]:g} m to {LENGTHS_M[1] / 1000:g} km{hint}"
+        )
+
+
+def load_track(track: str | os.PathLike[str] | Track) -> Track:
+    """A built-in track by name, or a file, which gives its own name."""
+    if isinstance(track, Track):
+        return track
+    path = Path(str(files("sim") / "tracks" / f"{track}.csv") if track in TRACKS else track)
+    if not path.is_file():
+        raise InputError(f"unknown track '{track}': choose from {', '.join(TRACKS)}, or name a file that exists")
+    try:
+        return fit_track(read_centreline(path), path.stem)
+    except InputError as error:
+        raise InputError(f"{track}: {error}") from error
+
+
+def fits(track: Track, car: Car) -> bool:
+    return bool(np.abs(track.curvature).max() <= car.lock)
+
+
+def check_fit(track: Track, car: Car) -> None:
+    if not fits(track, car):
+        at = int(np.abs(track.curvature).argmax())
+        where = np.conj(track.position[at] - track.position[0])
+        raise TrackError(
+            f"{track.name} is too tight for the {car.name}: {at * SAMPLE_M:,.0f} m along it (x {where.real:+,.0f} m "
+            f"and y {where.imag:+,.0f} m from its start) a bend has a radius of {1 / abs(track.curvature[at]):.1f} m, "
+            f"and the car turns in {car.turning_radius_m:g} m; ease that bend, or choose another car",
+            at * SAMPLE_M,
+        )
