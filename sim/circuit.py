@@ -28,14 +28,6 @@ EASED_M = 9.0  # the radius to which a kink is opened out: noise leaves one in a
 SURVEYED_M = 0.1  # a line with widths and less noise than this is taken as it is
 
 
-class TrackError(InputError):
-    """It knows where the trouble is."""
-
-    def __init__(self, message: str, along_m: float) -> None:
-        super().__init__(message)
-        self.along_m = along_m
-
-
 def _distances(points: Array) -> Array:
     return np.concatenate([[0], np.cumsum(np.abs(np.diff(points)))])
 
@@ -209,9 +201,8 @@ def check_fit(track: Track, car: Car) -> None:
     if not fits(track, car):
         at = int(np.abs(track.curvature).argmax())
         where = np.conj(track.position[at] - track.position[0])
-        raise TrackError(
+        raise InputError(
             f"{track.name} is too tight for the {car.name}: {at * SAMPLE_M:,.0f} m along it (x {where.real:+,.0f} m "
             f"and y {where.imag:+,.0f} m from its start) a bend has a radius of {1 / abs(track.curvature[at]):.1f} m, "
-            f"and the car turns in {car.turning_radius_m:g} m; ease that bend, or choose another car",
-            at * SAMPLE_M,
+            f"and the car turns in {car.turning_radius_m:g} m; ease that bend, or choose another car"
         )

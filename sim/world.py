@@ -32,7 +32,7 @@ class World:
 
     def __init__(self, scene: Scene, speed: float | None = None, delay_s: float = 0.0, car: Car = VAN) -> None:
         """The cars act on their steering `delay_s` late. One with pedals starts from rest, or holds any `speed`."""
-        self.car, self.pedals = car, car.pedals if speed is None else None
+        self.car, self.held_speed, self.pedals = car, speed, car.pedals if speed is None else None
         check_setup(car, speed, scene.track)
         check_range("delay", delay_s, 0, MAX_DELAY_S)
         self.delay_s = float(delay_s)

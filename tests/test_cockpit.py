@@ -209,7 +209,7 @@ def test_steering_takes_over_at_once_and_the_network_resumes_after_a_second_and_
 def test_on_an_unknown_road_it_stops_and_offers_to_learn(taught):
     person, app = at_home()
     person.press("g", "down", "down", "down", "down", "return")
-    person.click(1000, 175)  # Let them drive
+    person.click(1100, 175)  # Let them drive
     person.wait(2.5)
     assert (app.session.road, app.session.control) == ("snow", Control.HANDED_BACK)
     assert app.session.world.cars.speed[0] == 0 and "T to teach" in advice(app.session)

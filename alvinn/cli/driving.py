@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,11 +65,20 @@ def cockpit(context: Context, version: Annotated[bool, Option("--version", help=
         return
     from alvinn.cli.training import demo
     from alvinn.cockpit.app import home_session
-    from alvinn.cockpit.garage import Garage
+    from alvinn.cockpit.garage import Garage, Preferences
     from sim.window.display import has_display
 
     if has_display():
-        _sit(home_session(Garage.at_home()), "run demo --headless", roaming=True)
+        garage = Garage.at_home()
+        try:
+            session = home_session(garage)
+        except InputError as error:  # a file that was chosen last time has been spoiled since
+            garage.problems.append(str(error))
+            garage.preferences = replace(
+                Preferences(), networks=garage.preferences.networks, gamepads=garage.preferences.gamepads
+            )
+            session = home_session(garage)
+        _sit(session, "run demo --headless", roaming=True)
     else:
         Terminal().say("There is no display for the cockpit, so here is the demo, headless.")
         demo(headless=True)

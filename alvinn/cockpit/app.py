@@ -11,15 +11,17 @@ from alvinn.cockpit.canvas import Canvas
 from alvinn.cockpit.controls import Controls, key_of
 from alvinn.cockpit.dashboard import VIEW, Dashboard, advice
 from alvinn.cockpit.gamepad import Gamepads
-from alvinn.cockpit.garage import Garage, Preferences
+from alvinn.cockpit.garage import GENERATED, Garage, Preferences, choices
+from alvinn.cockpit.race import RIVALS
 from alvinn.cockpit.screens import GarageScreen, draw_help
 from alvinn.cockpit.session import ERASE_S, HUMAN, Control, Session
+from alvinn.cockpit.sketch import SketchScreen
 from alvinn.data.files import Output, home
 from alvinn.lab.teach import header_of, new_seed, teaching_world
 from alvinn.learn.lesson import Place
 from alvinn.learn.live import WORK_PER_FRAME, warm_up
-from sim.car import STEP_S
-from sim.defaults import ROADS
+from sim.car import STEP_S, load_car
+from sim.defaults import CIRCUIT, TRACKS
 from sim.errors import InputError
 
 K = TypeVar("K")
@@ -34,12 +36,14 @@ def next_recording(name: str) -> Output:
 
 
 def home_session(garage: Garage, seed: int | None = None) -> Session:
-    """A drive on the road and in the conditions chosen in the garage."""
-    chosen, choices = garage.preferences, garage.road_choices()
-    if chosen.road not in choices:
-        chosen.road = ROADS[0]
-    world = teaching_world(choices[chosen.road], new_seed() if seed is None else seed, conditions=chosen.conditions)
-    return Session(world, next_recording(chosen.road.removesuffix(".toml")), garage)
+    """A drive as chosen in the garage. What is no longer there gives way to the default."""
+    chosen, given = garage.preferences, {}
+    for setting, known in choices().items():
+        if getattr(chosen, setting) not in known:
+            setattr(chosen, setting, getattr(Preferences(), setting))
+        given[setting] = known[getattr(chosen, setting)]
+    world = teaching_world(given.pop("road"), new_seed() if seed is None else seed, **given)
+    return Session(world, next_recording(world.terrain.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
 
 
 class Cockpit:
@@ -51,19 +55,19 @@ class Cockpit:
         self.running, self._ticks, self._roaming = True, ticks, roaming
         self.preferences = preferences
         self.controls = Controls(Gamepads(preferences.gamepads, partial(self._attempt, preferences.save)))
-        self.sheet: GarageScreen | str | None = None  # the garage, or "help"
+        self.sheet: GarageScreen | SketchScreen | str | None = None  # or "help"
         self.recordings: list[Path] = []
         self._notice, self._notice_s = "", 0.0
         self._instruments: pygame.Surface | None = None
         self._seat(session)
-        if session.garage:
-            warm_up(Place.simulated(header_of(session.world), session.road))
-            for problem in session.garage.problems:
-                self.notify(problem)
+        for problem in session.garage.problems if session.garage else ():
+            self.notify(problem)
 
     def _seat(self, session: Session) -> None:
         self.session, self.dashboard = session, Dashboard(session)
-        self._place = (self.preferences.road, self.preferences.conditions)
+        self._place, self.controls.gamepads.pedals = self.preferences.place, bool(session.world.pedals)
+        if session.garage:
+            warm_up(Place.simulated(header_of(session.world), session.road))
         self.waiting = session.teacher == HUMAN and not session.autopilot  # for the first key
         self.paused = False
         self._since_tick_s, self._work_left, self._stale = 0.0, 0, True
@@ -95,6 +99,8 @@ class Cockpit:
                 self._leave_garage()
             else:
                 self.sheet.handle(event, canvas)
+        elif isinstance(self.sheet, SketchScreen):
+            self._open_garage() if key == pygame.K_ESCAPE else self.sheet.handle(event, canvas)
         elif self.sheet:
             self.sheet = None if key or event.type == pygame.MOUSEBUTTONDOWN else self.sheet
         else:
@@ -117,6 +123,8 @@ class Cockpit:
             pygame.K_UP: partial(session.change_speed, 1),
             pygame.K_DOWN: partial(session.change_speed, -1),
         }
+        if session.race:
+            standing |= {pygame.K_n: self._restart, pygame.K_v: partial(self._restart, next_rival=True)}
         if session.garage:
             standing |= {pygame.K_g: self._open_garage, pygame.K_s: self._save}
             rolling[pygame.K_t] = session.teach
@@ -140,6 +148,14 @@ class Cockpit:
             and not session.draft.learner.start
         ):
             self.notify("It is not ready yet, so be ready to steer.")
+
+    def _restart(self, next_rival: bool = False) -> None:
+        session = self.session
+        session.restart(next_rival)
+        self.waiting, self.paused = session.teacher == HUMAN and not session.autopilot, False
+        if session.race and next_rival:
+            rival = session.race.rival
+            self.notify(f"You race the ghost of {RIVALS[rival]}. V chooses another." if rival else "No ghost.")
 
     def _erase(self) -> None:
         self.session.erase()
@@ -171,12 +187,30 @@ class Cockpit:
             "Teach this road": partial(self._leave_garage, autopilot=False),
             "Save networks": self._save,
         }
+        if self._roaming:
+            actions |= {"Go racing": self._go_racing, "Draw a track": partial(self._attempt, self._open_sketch)}
         if self.session.garage:
             self.sheet = GarageScreen(self.session.garage, actions, self._roaming)
 
+    def _go_racing(self) -> None:
+        chosen = self.preferences
+        chosen.car, chosen.road, chosen.track = (
+            "racer",
+            CIRCUIT,
+            TRACKS[0] if chosen.track == GENERATED else chosen.track,
+        )
+        self._leave_garage(autopilot=False)
+
+    def _open_sketch(self) -> None:
+        def drive(path: Path) -> None:
+            self.preferences.track = path.name
+            self._leave_garage(autopilot=False)
+
+        self.sheet = SketchScreen(load_car(choices()["car"].get(self.preferences.car, "")), drive)
+
     def _leave_garage(self, autopilot: bool | None = None) -> None:
         garage, was_driving = self.session.garage, self.session.autopilot
-        if garage and self._place != (self.preferences.road, self.preferences.conditions):
+        if garage and self._place != self.preferences.place:
             try:
                 session = home_session(garage)
             except InputError as error:
@@ -200,7 +234,7 @@ class Cockpit:
         self.controls.gamepads.advance(seconds)
         self._stale |= prompt is not None or 0 < self._notice_s <= seconds
         self._notice_s = max(self._notice_s - seconds, 0)
-        if self.controls.touched and not self.sheet and (self.waiting or not self.controls.gamepads.steering):
+        if self.controls.touched and not self.sheet and (self.waiting or not self.controls.gamepads.touched):
             self.waiting = self.paused = False
         if not (self.waiting or self.paused or self.sheet):
             self._drive(seconds)
@@ -211,8 +245,8 @@ class Cockpit:
         session.touched |= controls.touched
         if not (session.by_person or session.touched):
             controls.wheel = session.steering  # so that a hand on the wheel starts from where it is
-        controls.advance(seconds, float(session.world.cars.speed[0]))
-        session.wheel = controls.wheel
+        controls.advance(seconds, session.world)
+        session.wheel, session.pedal = controls.wheel, controls.pedal
         self._since_tick_s += seconds
         starved = self._work_left == WORK_PER_FRAME  # a slow machine has no pictures between ticks to learn in
         ticked = False
@@ -223,6 +257,9 @@ class Cockpit:
             self.running = self._ticks is None or session.world.ticks < self._ticks
             if session.was_lost:
                 self.notify("Off the road, so the car was put back. That stretch is not learned from.")
+        if session.race and session.race.problem:
+            self.notify(session.race.problem)
+            session.race.problem = ""
         if self._work_left and not ticked:
             self._work_left -= 1
             session.work()
@@ -238,11 +275,14 @@ class Cockpit:
             self._instruments, self._stale = canvas.surface, False
         banner = "Paused. Steer or press P to go on." if self.paused else ""
         if self.waiting:
+            keys = "↑" if self.session.world.pedals else "← or →"
             banner = (
-                "Press Space to watch, or ← → to drive." if self.session.arbiter else "Press ← or → to start driving."
+                f"Press Space to watch, or {keys} to drive."
+                if self.session.arbiter
+                else f"Press {keys} to start driving."
             )
         self.dashboard.draw_view(canvas, self._since_tick_s / STEP_S, "" if self.sheet else banner)
-        if isinstance(self.sheet, GarageScreen):
+        if isinstance(self.sheet, GarageScreen | SketchScreen):
             self.sheet.draw(canvas, notice)
         elif self.sheet:
             draw_help(canvas, bool(self.session.garage))

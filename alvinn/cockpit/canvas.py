@@ -54,6 +54,10 @@ class Canvas:
     def point(self, x: float, y: float) -> tuple[int, int]:
         return round(self._left + x * self.scale), round(self._top + y * self.scale)
 
+    def place(self, pixel: Sequence[float]) -> complex:
+        """The inverse of `point`, as x + 1j × y."""
+        return complex(pixel[0] - self._left, pixel[1] - self._top) / self.scale
+
     def rect(self, box: Box) -> pygame.Rect:
         (left, top), (right, bottom) = self.point(*box[:2]), self.point(box[0] + box[2], box[1] + box[3])
         return pygame.Rect(left, top, right - left, bottom - top)

@@ -1,12 +1,14 @@
-"""Keys, mouse and gamepad, turned into one wheel."""
+"""Keys, mouse and gamepad, turned into one wheel and one pedal."""
 
 import numpy as np
 import pygame
 
 from alvinn.cockpit.gamepad import Gamepads
-from sim.wheel import turn_wheel
+from sim.wheel import turn_wheel, useful_lock
+from sim.world import World
 
 STEERING_KEYS = {pygame.K_LEFT: -1, pygame.K_a: -1, pygame.K_RIGHT: 1, pygame.K_d: 1}
+PEDAL_KEYS = {pygame.K_UP: 1, pygame.K_DOWN: -1}
 
 
 def key_of(event: pygame.event.Event) -> int:
@@ -18,14 +20,15 @@ def key_of(event: pygame.event.Event) -> int:
 class Controls:
     def __init__(self, gamepads: Gamepads) -> None:
         self.gamepads = gamepads
-        self.wheel = 0.0
+        self.wheel = self.pedal = 0.0
         self._held: set[int] = set()
         self._tapped: set[int] = set()  # pressed since the last picture, perhaps already let go
         self._mouse: float | None = None
 
     def handle(self, event: pygame.event.Event, view: pygame.Rect) -> None:
         """While the left button is held on `view`, the pointer's distance from its middle is the wheel."""
-        if event.type == pygame.KEYDOWN and (key := key_of(event)) in STEERING_KEYS:
+        keys = STEERING_KEYS | PEDAL_KEYS if self.gamepads.pedals else STEERING_KEYS
+        if event.type == pygame.KEYDOWN and (key := key_of(event)) in keys:
             self._held.add(key)
             self._tapped.add(key)
         elif event.type == pygame.KEYUP:
@@ -45,14 +48,15 @@ class Controls:
 
     @property
     def touched(self) -> bool:
-        return bool(self._held or self._tapped or self._mouse is not None or self.gamepads.steering)
+        return bool(self._held or self._tapped or self._mouse is not None or self.gamepads.touched)
 
-    def advance(self, seconds: float, speed: float) -> None:
-        if self._mouse is not None:
-            self.wheel = self._mouse
-        elif self.gamepads.steering:
-            self.wheel = self.gamepads.steering
+    def advance(self, seconds: float, world: World) -> None:
+        down, speed = self._held | self._tapped, world.cars.speed[0]
+        if self._mouse is not None or self.gamepads.steering:
+            turned = self.gamepads.steering if self._mouse is None else self._mouse
+            self.wheel = turned * float(useful_lock(world.car, speed))
         else:
-            key = np.sign(sum({STEERING_KEYS[key] for key in self._held | self._tapped}))
-            self.wheel = float(turn_wheel(np.array(self.wheel), np.array(key), np.array(speed), seconds))
+            key = np.sign(sum({STEERING_KEYS.get(key, 0) for key in down}))
+            self.wheel = float(turn_wheel(np.array(self.wheel), np.array(key), speed, seconds, world.car))
+        self.pedal = min((PEDAL_KEYS[key] for key in down if key in PEDAL_KEYS), default=self.gamepads.pedal)
         self._tapped.clear()

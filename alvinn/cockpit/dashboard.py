@@ -3,15 +3,19 @@
 import numpy as np
 
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas, Colour
+from alvinn.cockpit.lap_board import draw_speed, draw_times, gain_colours
 from alvinn.cockpit.panels import draw_panels
+from alvinn.cockpit.race import Result
 from alvinn.cockpit.session import HUMAN, RESUME_S, Control, Session
 from sim.camera import RATE_HZ
+from sim.car import STEP_S
 from sim.window.minimap import MiniMap
 from sim.window.view import DriverView, between
 
 VIEW: Box = (10, 10, 886, 498)
-DRIVING_KEYS = [("← →", "or A D steer"), ("↑ ↓", "speed"), ("P", "pause"), ("R", "reset"), ("Backspace", "erase 5 s")]
+DRIVING_KEYS = [("← →", "steer"), ("↑ ↓", "speed"), ("P", "pause"), ("R", "reset"), ("Backspace", "erase")]
 TEACHING_KEYS = [("Space", "hand over"), ("T", "teach"), ("S", "save"), ("G", "garage")]
+RACING_KEYS = [("N", "restart"), ("V", "ghost")]
 LAST_KEYS = [("H", "help"), ("Esc", "quit")]
 
 
@@ -41,20 +45,26 @@ def advice(session: Session) -> str:
         return "The most confident network steers." + " Steer to correct it, or press G for the garage." * (
             not session.unattended
         )
+    how = (
+        "Follow the arrows, and brake when they turn red."
+        if session.world.pedals
+        else "Keep the bonnet's line on the arrows."
+    )
     if not session.garage:
-        return "Keep the bonnet's line on the arrows. Two minutes make a good lesson; Esc ends the drive."
+        return f"{how} Two minutes make a good lesson; Esc ends the drive."
     if learner and learner.paused:
         return f"This is not {learner.road}, so learning waits. Press T to teach {session.road}."
     if learner and learner.readiness >= 1:
-        return "It is ready. Press Space to hand over the wheel."
+        return "It is ready. Press Space to hand over the wheel" + (", or V to race it." if session.race else ".")
     learns = "is learning" if learner else "will learn"
-    return f"Keep the bonnet's line on the arrows. A network {learns} from your steering."
+    return f"{how} A network {learns} from your driving."
 
 
 class Dashboard:
     def __init__(self, session: Session) -> None:
-        self.session, self._view = session, DriverView(session.world.scene)
+        self.session, self._view = session, DriverView(session.world)
         self._map: MiniMap | None = None
+        self._mapped: Result | None = None
 
     def draw_instruments(self, canvas: Canvas, line: str, urgent: bool = False) -> None:
         """All but the view."""
@@ -62,21 +72,43 @@ class Dashboard:
         canvas.box((10, 514, 886, 36), WARNING if urgent else PANEL, 8)
         canvas.text(line, 453, 532, 15, BACKGROUND if urgent else TEXT, anchor="center", room=866)
         draw_panels(canvas, self.session)
-        canvas.keys([*DRIVING_KEYS, *(TEACHING_KEYS if self.session.garage else ()), *LAST_KEYS], 12, 702)
+        keys = [
+            *DRIVING_KEYS,
+            *(RACING_KEYS if self.session.race else ()),
+            *(TEACHING_KEYS if self.session.garage else ()),
+        ]
+        canvas.keys([*keys, *LAST_KEYS], 12, 702)
 
     def draw_view(self, canvas: Canvas, share: float = 0.0, banner: str = "") -> None:
         """`share` is how far through the current step the picture is."""
         session, world = self.session, self.session.world
         pose = between(session.before, world.pose, share)
         who, colour = _who(session)
-        self._view.draw(canvas.surface.subsurface(canvas.rect(VIEW)), pose, colour)
-        if not self._map or self._map.size != canvas.pixels(128):
-            self._map = MiniMap(world.scene, canvas.pixels(128))
-        self._map.draw(canvas.surface, canvas.point(758, 20), pose, colour)
+        race = session.race
+        ghost, result = (race.ghost_at((1 - share) * STEP_S), race.result) if race else (None, None)
+        self._view.draw(canvas.surface.subsurface(canvas.rect(VIEW)), pose, colour, ghost)
+        if not self._map or self._map.size != canvas.pixels(128) or self._mapped is not result:
+            self._map, self._mapped = (
+                MiniMap(world.scene, canvas.pixels(128), gain_colours(result) if result else ()),
+                result,
+            )
+        on_map = None if ghost is None else complex(world.terrain.to_world(np.array([ghost]))[0])
+        self._map.draw(canvas.surface, canvas.point(758, 20), pose, colour, on_map)
+        if race:
+            draw_times(canvas, race)
+        if world.pedals:
+            draw_speed(canvas, world, session.pressed, colour)
 
         _chip(canvas, who, 20, 20, BACKGROUND, colour, 16)
-        conditions = ", ".join([session.road, *sorted(world.scene.conditions)])
-        _chip(canvas, f"{conditions}  ·  {world.cars.speed[0] * 3.6:.0f} km/h", 20, 58, TEXT, BACKGROUND)
+        where = ", ".join(filter(None, [world.terrain.tracks[0].name, session.road, *sorted(world.scene.conditions)]))
+        _chip(
+            canvas,
+            where if world.pedals else f"{where}  ·  {world.cars.speed[0] * 3.6:.0f} km/h",
+            20,
+            58,
+            TEXT,
+            BACKGROUND,
+        )
         if session.recorder:
             minutes, seconds = divmod(session.recorder.frames // RATE_HZ, 60)
             _chip(canvas, f"● recording {minutes}:{seconds:02d}", 20, 90, TEXT, BACKGROUND)

@@ -4,29 +4,34 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from alvinn.data.files import Output, home
 from alvinn.data.store import Header
-from alvinn.lab.roads import road_of
+from alvinn.lab.roads import car_of, road_of
 from alvinn.learn.lesson import MIN_SECONDS, Place
 from alvinn.learn.live import LiveLearner
 from alvinn.pilot.arbiter import MAX_NETWORKS
 from alvinn.pilot.model_file import load_pilot
 from alvinn.pilot.pilot import Pilot
-from sim.camera import Camera
-from sim.defaults import CLEAR, ROADS
+from sim.car import VAN, Car
+from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, TRACKS
 from sim.errors import InputError
 from sim.road import Road
 
 MIXED = "mixed route"
+GENERATED = "a new one each time"
+TRACK_FILES = (".csv", ".txt", ".gpx", ".geojson", ".json")
 
 
 @dataclass
 class Preferences:
     road: str = ROADS[0]
     conditions: str = CLEAR
+    car: str = CARS[0]
+    track: str = GENERATED
     networks: dict[str, bool] = field(default_factory=dict)  # on or off, by path under the home folder
-    gamepads: dict[str, list[int]] = field(default_factory=dict)  # steering axis and its sign, by device
+    gamepads: dict[str, list[int]] = field(default_factory=dict)  # by device; see Gamepads
 
     @classmethod
     def load(cls) -> "Preferences":
@@ -36,14 +41,41 @@ class Preferences:
         try:
             loaded = cls(**json.loads(path.read_text("utf-8-sig")))
             wrong = [name for name, value in asdict(cls()).items() if type(getattr(loaded, name)) is not type(value)]
-            if wrong or any([type(n) for n in pad] != [int, int] for pad in loaded.gamepads.values()):
+            if wrong or any(
+                [type(n) for n in pad] not in ([int] * 2, [int] * 5, [int] * 8) for pad in loaded.gamepads.values()
+            ):
                 raise ValueError(f"{wrong[0] if wrong else 'gamepads'} has the wrong type")
         except (ValueError, TypeError) as error:
             raise InputError(f"{path} is damaged ({error}); mend it, or delete it to start afresh") from error
         return loaded
 
+    @property
+    def place(self) -> tuple[str, ...]:
+        return self.road, self.conditions, self.car, self.track
+
     def save(self) -> None:
         Output(home() / "settings.json", force=True).write(json.dumps(asdict(self), indent=2).encode())
+
+
+class Subject(NamedTuple):
+    """What one network is taught."""
+
+    road: Road | None
+    car: Car
+
+
+def _own(folder: str, *suffixes: str) -> dict[str, str]:
+    return {path.name: str(path) for path in sorted((home() / folder).glob("[!.]*")) if path.suffix.lower() in suffixes}
+
+
+def choices() -> dict[str, dict[str, Any]]:
+    """For each preference that says where to drive: what is built in, and the user's own from the home folder."""
+    return {
+        "road": {**{name: name for name in (*ROADS, CIRCUIT)}, MIXED: ROADS, **_own("roads", ".toml")},
+        "conditions": {name: name for name in (CLEAR, *CONDITIONS, HARD)},
+        "car": {**{name: name for name in CARS}, **_own("cars", ".toml")},
+        "track": {GENERATED: None, **{name: name for name in TRACKS}, **_own("tracks", *TRACK_FILES)},
+    }
 
 
 @dataclass
@@ -53,8 +85,8 @@ class Saved:
     on: bool = True
 
     @property
-    def road(self) -> Road | None:
-        return road_of(self.pilot)
+    def subject(self) -> Subject:
+        return Subject(road_of(self.pilot), car_of(self.pilot))
 
 
 @dataclass
@@ -74,7 +106,7 @@ class Draft:
 class Garage:
     def __init__(self, preferences: Preferences, saved: Sequence[Saved] = (), remembers: bool = False) -> None:
         self.preferences, self.saved, self._remembers = preferences, list(saved), remembers
-        self.drafts: dict[Road, Draft] = {}
+        self.drafts: dict[Subject, Draft] = {}
         self.problems: list[str] = []
         self.written: list[Path] = []
 
@@ -85,13 +117,13 @@ class Garage:
         paths = [path for folder in ("models", "demo") for path in (home() / folder).glob("[!.]*.npz")]
         for path in sorted(paths, key=lambda path: (path.lstat().st_mtime, path.name), reverse=True):
             try:
-                road = road_of(pilot := load_pilot(path))
+                subject = Subject(road_of(pilot := load_pilot(path)), car_of(pilot))
             except (InputError, OSError) as error:
                 garage.problems.append(str(error))
                 continue
-            if pilot.camera == Camera():
+            if pilot.camera == subject.car.camera:
                 key = path.relative_to(home()).as_posix()
-                newest = all(other.road != road or not other.pilot.calibration for other in garage.saved)
+                newest = all(other.subject != subject or not other.pilot.calibration for other in garage.saved)
                 garage.saved.append(Saved(key, pilot, bool(garage.preferences.networks.get(key, newest))))
         return garage
 
@@ -100,24 +132,20 @@ class Garage:
             self.preferences.networks = {saved.key: saved.on for saved in self.saved}
         self.preferences.save()
 
-    @staticmethod
-    def road_choices() -> dict[str, list[str]]:
-        """The built-in road types, the user's own from the home folder, and a route through the built-in ones."""
-        own = {path.name: [str(path)] for path in sorted((home() / "roads").glob("[!.]*.toml"))}
-        return {**{name: [name] for name in ROADS}, MIXED: list(ROADS), **own}
-
-    def pilots(self) -> list[Pilot]:
-        """The networks that are on."""
-        drafts = {road: draft.pilot for road, draft in self.drafts.items() if draft.on and draft.pilot}
-        saved = [each.pilot for each in self.saved if each.on and each.road not in drafts]
+    def pilots(self, car: Car = VAN) -> list[Pilot]:
+        """The networks that are on. Of those found at home, only the ones that were taught in this car."""
+        drafts = {key: draft.pilot for key, draft in self.drafts.items() if draft.on and draft.pilot and key.car == car}
+        suited = (each for each in self.saved if each.subject.car == car or not self._remembers)
+        saved = [each.pilot for each in suited if each.on and each.subject not in drafts]
         return sorted([*drafts.values(), *saved][:MAX_NETWORKS], key=lambda pilot: pilot.name)
 
-    def draft(self, road: Road, header: Header, seed: int) -> Draft:
-        """The learner for `road`: a copy of its network if one is on, or else a new one."""
-        if road not in self.drafts:
-            own = (s.pilot for s in self.saved if s.on and s.road == road and s.pilot.calibration)
-            self.drafts[road] = Draft(LiveLearner(Place.simulated(header, road.name), seed, next(own, None)))
-        return self.drafts[road]
+    def draft(self, subject: Subject, header: Header, seed: int) -> Draft:
+        """Its learner: a copy of its network if one is on, or else a new one."""
+        if subject not in self.drafts:
+            own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.calibration)
+            place = Place.simulated(header, subject.road.name if subject.road else "")
+            self.drafts[subject] = Draft(LiveLearner(place, seed, next(own, None)))
+        return self.drafts[subject]
 
     def save(self, asked: bool = True) -> list[Path]:
         """Write each changed draft as a new file.
@@ -125,12 +153,12 @@ class Garage:
         When not `asked` to, it keeps only lessons of some length, and a saved network that is on stays the one.
         """
         paths = []
-        for road, draft in self.drafts.items():
+        for subject, draft in self.drafts.items():
             worthwhile = asked or draft.learner.labelled >= MIN_SECONDS * draft.learner.header.rate_hz
             if draft.unsaved and worthwhile and (pilot := draft.learner.pilot()):
                 pilot.save(output := Output.numbered(home() / "models", pilot.name, ".npz"))
                 path = output.path
-                rivals = [saved for saved in self.saved if saved.on and saved.road == road]
+                rivals = [saved for saved in self.saved if saved.on and saved.subject == subject]
                 for saved in rivals if asked else ():
                     saved.on = False
                 self.saved.insert(0, Saved(f"models/{path.name}", pilot, asked or not rivals))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
+from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas, Colour
 from alvinn.cockpit.session import TRACE_S, Control, Session
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.confidence import FIT
@@ -37,35 +37,50 @@ def _pictures(canvas: Canvas, frame: Array, retina: Array, rebuilt: Array | None
         canvas.text(name, box[0] + 54, 159, 12, FAINT, anchor="center")
 
 
-def _outputs(canvas: Canvas, pilot: Pilot | None, hill: Array, wheel: float | None) -> None:
-    title = f"Output units of {pilot.name}" if pilot else "Output units: the hill to be learned"
-    _panel(canvas, (_LEFT, 184, _WIDTH, 160), title)
+def _hill(
+    canvas: Canvas,
+    hill: Array,
+    top: float,
+    height: float,
+    shares: Sequence[float | None],
+    words: Sequence[str],
+    colour: Colour,
+) -> None:
+    """`shares`, from −1 to 1, place the network's answer and the person's. `words` go under the ends and the marks."""
     left, width = _LEFT + 12, _WIDTH - 24
     if len(hill) > 1:
-        canvas.bars(hill, (left, 218, width, 82), NETWORK if pilot else PERSON)
-    reach, span = width / 2 * (1 - 1 / max(len(hill), 30)), pilot.code.span if pilot else (-1, 1)
-    for steering, colour, flip in (
-        (float(pilot.code.decode(hill)) if pilot else None, NETWORK, -1),
-        (wheel, PERSON, 1),
-    ):
-        if steering is not None:
-            x, y = left + width / 2 + float(np.interp(steering, span, (-reach, reach))), 304 if flip > 0 else 222
-            canvas.polygon([(x, y), (x - 6, y + 10 * flip), (x + 6, y + 10 * flip)], colour)
-    canvas.text("left", left, 329, 12, FAINT)
-    canvas.text("right", left + width, 329, 12, FAINT, anchor="midright")
-    canvas.text("▲ wheel", left + 92, 329, 12, PERSON)
-    canvas.text("▼ network", left + 180, 329, 12, NETWORK)
+        canvas.bars(hill, (left, top, width, height), colour)
+    reach = width / 2 * (1 - 1 / (len(hill) if len(hill) > 1 else 30))
+    for share, ink, y, flip in zip(shares, (NETWORK, PERSON), (top + 4, top + height + 1), (-1, 1), strict=True):
+        if share is not None:
+            x = left + width / 2 + share * reach
+            canvas.polygon([(x, y), (x - 5, y + 7 * flip), (x + 5, y + 7 * flip)], ink)
+    y = top + height + 16
+    canvas.text(words[0], left, y, 12, FAINT)
+    canvas.text(words[1], left + width, y, 12, FAINT, anchor="midright")
+    canvas.text(f"▲ {words[2]}", left + 76, y, 12, PERSON)
+    canvas.text(f"▼ {words[3]}", left + 176, y, 12, NETWORK)
 
 
-def draw_insides(canvas: Canvas, pilot: Pilot | None, sight: Array, wheel: float | None) -> None:
-    """What a network sees and answers; without one, what it would be taught."""
+def draw_insides(canvas: Canvas, pilot: Pilot | None, sight: Array, wheel: float | None, pace: float) -> None:
+    """What a network sees and answers; without one, what it would be taught. `pace` is the car's own, or NaN."""
     retina = (pilot.retina if pilot else Retina())(sight[None])
-    hill, rebuilt = SteeringCode().encode(np.array(wheel or 0)), None
+    code, hill, paces, rebuilt = SteeringCode(), SteeringCode().encode(np.array(wheel or 0)), np.zeros(0), None
     if pilot:
-        hill, _, rest = (pilot.network.predict(retina)[0][head] for head in pilot.heads)
+        outputs, code = pilot.network.predict(retina)[0], pilot.code
+        hill, paces, rest = (outputs[head] for head in pilot.heads)
         rebuilt = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
     _pictures(canvas, sight, retina, rebuilt)
-    _outputs(canvas, pilot, hill, wheel)
+    title = f"Output units of {pilot.name}" if pilot else "Output units: the hill to be learned"
+    _panel(canvas, (_LEFT, 184, _WIDTH, 160), title)
+    answers = (float(code.decode(hill)) if pilot else None, wheel)
+    shares = [None if each is None else float(np.interp(each, code.span, (-1, 1))) for each in answers]
+    words, colour = ("left", "right", "wheel", "network"), NETWORK if pilot else PERSON
+    _hill(canvas, hill, 216, 36 if paces.size else 96, shares, words, colour)
+    if pilot and (units := pilot.pace):
+        wanted = units.decode(paces)
+        shares = [float(units.share(wanted)), None if np.isnan(pace) else float(units.share(np.abs(pace)))]
+        _hill(canvas, paces, 282, 34, shares, ("slow", "fast", units.kind, units.describe(float(wanted))), colour)
 
 
 def draw_confidences(canvas: Canvas, names: Sequence[str], confidence: Array, steering: int | None) -> None:
@@ -110,7 +125,8 @@ def _wheel(canvas: Canvas, session: Session) -> None:
     canvas.text("R", left - 14, y - 24, 11, FAINT)
     canvas.text("L", left - 14, y + 24, 11, FAINT)
     steering, by_person = np.reshape(session.trace, (-1, 2)).T
-    points = np.column_stack([left + np.arange(len(steering)) * width / (TRACE_S * RATE_HZ), y - 33 * steering])
+    scale = np.abs(steering).max(initial=0.2) if session.world.car.pedals else 1  # at speed it uses little of its lock
+    points = np.column_stack([left + np.arange(len(steering)) * width / (TRACE_S * RATE_HZ), y - 33 * steering / scale])
     for run in np.split(np.arange(len(points)), np.flatnonzero(np.diff(by_person)) + 1):
         if len(run):
             canvas.line(points[run], PERSON if by_person[run[0]] else NETWORK, 2)
@@ -165,7 +181,9 @@ def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:
 def draw_panels(canvas: Canvas, session: Session) -> None:
     pilot = session.on_show
     sight = pilot.gaze.of_frames(session.frame[None])[0] if pilot else session.frame
-    draw_insides(canvas, pilot, sight, session.steering if session.by_person or not pilot else None)
+    draw_insides(
+        canvas, pilot, sight, session.steering if session.by_person or not pilot else None, session.world.cars.speed[0]
+    )
     _confidences(canvas, session)
     _wheel(canvas, session)
     if session.garage:

@@ -7,14 +7,15 @@ from functools import partial
 import pygame
 
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PANEL, TEXT, Box, Canvas
-from alvinn.cockpit.garage import Draft, Garage, Saved
-from sim.defaults import CLEAR, CONDITIONS, HARD
+from alvinn.cockpit.garage import Draft, Garage, Saved, Subject, choices
+from sim.car import VAN
 
 _DRIVING_HELP = [
     ("← →  or  A D", "Turn the wheel. It returns when you let go, so tap to hold a bend."),
     ("Mouse", "Hold the left button on the road and move sideways."),
-    ("Gamepad", "Plug one in and turn it when asked. C asks again."),
-    ("↑ ↓", "Faster, slower."),
+    ("Gamepad", "Plug one in, and turn it and press its pedals when asked. C asks again."),
+    ("↑ ↓", "Faster, slower. In the racer they are the throttle and the brake."),
+    ("N   V", "On a track: a new start from the grid; and whose ghost to race."),
     ("P", "Pause (gamepad button 3)."),
     ("R", "Put the car back in its lane."),
     ("Backspace", "Erase the last five seconds, and what was learned from them (button 2)."),
@@ -24,24 +25,24 @@ _TEACHING_HELP = [
     ("Any steering", "Corrects a network at once. It drives again 1.5 s after you let go."),
     ("T", "Teach the road type you are on. A saved network is copied, never changed."),
     ("S", "Save what has been learned."),
-    ("G", "The garage: roads, weather, and which networks are on."),
+    ("G", "The garage: roads, weather, cars, tracks, and which networks are on."),
 ]
 _ROWS = 12
 
 
-def _sheet(canvas: Canvas, title: str, footer: str) -> None:
+def sheet(canvas: Canvas, title: str, footer: str) -> None:
     canvas.dim()
-    canvas.box((150, 50, 980, 620), PANEL, 12)
-    canvas.text(title, 186, 90, 24, bold=True)
-    canvas.text(footer, 186, 644, 13, FAINT, room=908)
+    canvas.box((40, 50, 1200, 620), PANEL, 12)
+    canvas.text(title, 70, 90, 24, bold=True)
+    canvas.text(footer, 70, 644, 13, FAINT, room=1140)
 
 
 def draw_help(canvas: Canvas, teaching: bool) -> None:
-    _sheet(canvas, "How to drive", "Press any key to go back.")
+    sheet(canvas, "How to drive", "Press any key to go back.")
     rows = [*_DRIVING_HELP, *(_TEACHING_HELP if teaching else ()), ("Esc", "Quit. The recording is always kept.")]
     for index, (key, meaning) in enumerate(rows):
-        canvas.text(key, 186, 140 + 31 * index, 15, NETWORK, bold=True)
-        canvas.text(meaning, 350, 140 + 31 * index, 15)
+        canvas.text(key, 186, 132 + 30 * index, 15, NETWORK, bold=True)
+        canvas.text(meaning, 350, 132 + 30 * index, 15)
     canvas.text(
         "The network sees only the 30×32 retina. Its hidden units feed 30 output units, whose hill is",
         186,
@@ -71,38 +72,44 @@ class GarageScreen:
     """Columns of things to click, or to reach with the arrow keys and press Enter on."""
 
     _COLUMNS = (
-        ("Road", 186.0, 200.0),
-        ("Conditions", 400.0, 150.0),
-        ("Networks", 564.0, 330.0),
-        ("Then", 908.0, 186.0),
+        ("Road", 70.0, 140.0),
+        ("Conditions", 220.0, 120.0),
+        ("Car", 350.0, 120.0),
+        ("Track", 480.0, 200.0),
+        ("Networks", 690.0, 330.0),
+        ("Then", 1030.0, 180.0),
     )
 
     def __init__(self, garage: Garage, actions: dict[str, Callable[[], None]], can_move: bool) -> None:
         self.garage, self._actions, self._can_move = garage, actions, can_move
-        self._roads = list(garage.road_choices())
-        self._column, self._row = (0 if can_move else 2), 0
+        self._choices = choices()
+        self._column, self._row = (0 if can_move else len(self._choices)), 0
 
     def _items(self) -> list[list[_Item]]:
         garage, chosen = self.garage, self.garage.preferences
 
-        def choices(setting: str, names: list[str]) -> list[_Item]:
+        def options(setting: str) -> list[_Item]:
             now = getattr(chosen, setting)
             return [
                 _Item(name, "○●"[name == now], name == now, partial(setattr, chosen, setting, name))
-                for name in names
+                for name in self._choices[setting]
                 if self._can_move
             ]
 
-        def switch(network: Saved | Draft, label: str, note: str) -> _Item:
+        def switch(network: Saved | Draft, subject: Subject, name: str, note: str) -> _Item:
+            label = name if subject.car == VAN else f"{name}, {subject.car.name}"
             return _Item(label, "☐☑"[network.on], network.on, partial(setattr, network, "on", not network.on), note)
 
-        drafts = {road: draft for road, draft in garage.drafts.items() if draft.pilot}
+        drafts = {subject: draft for subject, draft in garage.drafts.items() if draft.pilot}
         networks = [
-            switch(d, road.name, "learning, not saved" if d.unsaved else "learning") for road, d in drafts.items()
+            switch(d, subject, d.learner.road, "learning, not saved" if d.unsaved else "learning")
+            for subject, d in drafts.items()
         ]
-        networks += [switch(s, s.pilot.name, ("" if s.pilot.calibration else "alone: ") + s.key) for s in garage.saved]
+        networks += [
+            switch(s, s.subject, s.pilot.name, ("" if s.pilot.calibration else "alone: ") + s.key) for s in garage.saved
+        ]
         buttons = [_Item(label, "", True, act) for label, act in self._actions.items()]
-        return [choices("road", self._roads), choices("conditions", [CLEAR, *CONDITIONS, HARD]), networks, buttons]
+        return [*map(options, self._choices), networks, buttons]
 
     def _placed(self) -> list[tuple[int, int, _Item, Box]]:
         """The items in view. The column with the focus scrolls to keep it there."""
@@ -141,13 +148,11 @@ class GarageScreen:
                     item.act()
 
     def draw(self, canvas: Canvas, notice: str) -> None:
-        _sheet(canvas, "Garage", notice or "Click, or use the arrow keys and Enter. Esc or G goes back to the road.")
+        sheet(canvas, "Garage", notice or "Click, or use the arrow keys and Enter. Esc or G goes back to the road.")
         for items, (title, left, width) in zip(self._items(), self._COLUMNS, strict=True):
             canvas.text(title, left, 138, 15, FAINT, bold=True)
             if not items:
-                canvas.text(
-                    "None yet: teach a road." if title == "Networks" else "Set by the command.", left, 176, 13, FAINT
-                )
+                canvas.text("None yet: teach a road." if title == "Networks" else "As commanded.", left, 176, 13, FAINT)
             elif len(items) > _ROWS:
                 canvas.text(f"{len(items)} in all: ↓ for more", left, 604, 12, FAINT, room=width)
         for column, row, item, box in self._placed():

@@ -5,16 +5,19 @@ from enum import Enum
 
 import numpy as np
 
-from alvinn.cockpit.garage import Draft, Garage
+from alvinn.cockpit.garage import Draft, Garage, Subject
+from alvinn.cockpit.race import Race
 from alvinn.data.files import PathLike
 from alvinn.data.recorder import FileRecorder, Recorder
 from alvinn.data.recording import NETWORK
 from alvinn.data.summary import HISTOGRAM_BINS, histogram
+from alvinn.lab import racing
 from alvinn.lab.teach import header_of, record_tick
 from alvinn.pilot.arbiter import Arbiter, Decisions
 from alvinn.pilot.pilot import Pilot
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
+from sim.defaults import SPEED
 from sim.drivers import Command, scripted
 from sim.loop import LOST_M, Drive
 from sim.road import Road
@@ -61,9 +64,10 @@ class Session:
         self.arbiter: Arbiter | None = None
         self.decision: Decisions | None = None
 
-        self.wheel, self.touched = 0.0, False  # the person's input, set by the window
+        self.race = Race(world) if world.scene.track or world.pedals else None
+        self.wheel, self.pedal, self.touched = 0.0, 0.0, False  # the person's input, set by the window
         self.autopilot, self.control = False, Control.PERSON
-        self.steering, self.cruise = 0.0, float(world.cars.speed[0])
+        self.steering, self.pressed, self.cruise = 0.0, 0.0, world.held_speed or SPEED  # as the car was last driven
         self._idle_ticks = 0
         self.before, self.frame = world.pose, world.frames[0]
         self.trace: deque[tuple[float, bool]] = deque(maxlen=TRACE_S * RATE_HZ)  # steering; was it the person's
@@ -94,7 +98,7 @@ class Session:
         """Take up the newest weights, and whatever was switched in the garage."""
         if self.draft:
             self.draft.pilot = self.draft.learner.pilot()
-        pilots = self.garage.pilots() if self.garage else []
+        pilots = self.garage.pilots(self.world.car) if self.garage else []
         if any(pilot.calibration is None for pilot in pilots):  # such a pilot drives alone
             pilots = [pilot for pilot in pilots if pilot.calibration] or pilots[:1]
         if not pilots:
@@ -120,7 +124,9 @@ class Session:
 
     def _open_draft(self) -> None:
         if self.garage:
-            self.draft = self.garage.draft(self._road, header_of(self.world), self.world.scene.seed)
+            self.draft = self.garage.draft(
+                Subject(self._road, self.world.car), header_of(self.world), self.world.scene.seed
+            )
             self.draft.on = True
             self.draft.learner.cut()
 
@@ -133,6 +139,16 @@ class Session:
 
     def reset(self) -> None:
         self.world.put_back(np.array([True]))
+        if self.race:
+            self.race.watch.clean = False
+        self._moved()
+
+    def restart(self, next_rival: bool = False) -> None:
+        if self.race:
+            self.race.choose_rival(bool(self.arbiter)) if next_rival else self.race.restart()
+            self._moved()
+
+    def _moved(self) -> None:
         self.before = self.world.pose
         self.cut()
 
@@ -159,16 +175,17 @@ class Session:
 
     def command(self, world: World) -> Command:
         if self.by_person:
-            return self._script.command(world) if self._script else Command(np.array([self.wheel]))
+            return self._script.command(world) if self._script else Command(np.array([self.wheel]), pedal=self.pedal)
         if self.decision and self.control is Control.NETWORK:
-            return Command(self.decision.steering)
-        return Command(np.array([self.steering]), self.unattended)  # the wheel is held while the car stops
+            return Command(self.decision.steering, speed=self.decision.speed)
+        return Command(np.array([self.steering]), self.unattended, speed=0)  # the wheel is held while the car stops
 
     def tick(self) -> None:
         self._decide()
         cars = self.world.cars
         wanted = 0.0 if self.control is Control.HANDED_BACK and not self.unattended else self.cruise
-        cars.speed = cars.speed + np.clip(wanted - cars.speed, -ACCELERATION * STEP_S, ACCELERATION * STEP_S)
+        if not self.world.pedals:
+            cars.speed = cars.speed + np.clip(wanted - cars.speed, -ACCELERATION * STEP_S, ACCELERATION * STEP_S)
         if self.by_person:
             self.recorder = self.recorder or FileRecorder(self._path, header_of(self.world))
             if not self.draft:
@@ -177,8 +194,13 @@ class Session:
         self.before = self.world.pose
         tick = record_tick(self._drive, self._listeners, self.teacher if self.by_person else NETWORK)
         self.steering, self.was_lost = float(tick.steering[0]), bool(tick.put_back[0])
-        if self.was_lost:
+        self.pressed = float(tick.pedal[0])
+        if self.was_lost or tick.restarted[0]:
             self.before = self.world.pose
+        if self.race:
+            scripted = tick.handed_back[0] or (self.by_person and self._script)
+            driver = None if scripted else racing.YOU if self.by_person else racing.NETWORK
+            self.race.add(tick, driver, self.arbiter.pilots if self.arbiter else ())
         self.trace.append((self.steering, self.by_person))
         self.histogram += histogram(tick.steering) * self.by_person
         if self.draft and self.draft.learner.learning and self.world.ticks % (RATE_HZ // 3) == 0:

@@ -45,7 +45,7 @@ def venue_for(
     car: PathLike | Car | None = None,
     track: PathLike | Track | None = None,
 ) -> Venue:
-    """What is not given is as in the pilots' lessons. After tracks with widths, that is a built-in track with widths."""
+    """What is not given is as in the pilots' lessons. Tracks with widths are followed by a built-in one."""
     if car is None and len(cars := list(dict.fromkeys(map(car_of, pilots))) or [VAN]) > 1:
         raise InputError(
             f"these networks were taught in different cars ({', '.join(c.name for c in cars)}); say which, with --car"

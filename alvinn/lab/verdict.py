@@ -90,8 +90,8 @@ def _judge_by_driving(pilot: Pilot, lesson: Lesson, settings: Settings, seed: in
     offset = report.mean_offset_m or 0
     where = f"{pilot.road} on {track.name}" if track else f"unseen {pilot.road}"
     drove = (
-        f"Test drive, {KM:g} km of {where}: {report.interventions} intervention(s), {offset:.2f} m from the lane centre "
-        f"{f'and {report.km / report.seconds * 3600:.0f} km/h ' if pilot.pace else ''}on average."
+        f"Test drive, {KM:g} km of {where}: {report.interventions} intervention(s), {offset:.2f} m from the lane "
+        f"centre {f'and {report.km / report.seconds * 3600:.0f} km/h ' if pilot.pace else ''}on average."
     )
     if report.interventions:
         said = f"It cannot drive yet. {why_it_fails(lesson, settings)}"

@@ -14,7 +14,7 @@ from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import COLUMNS, GREY, ROWS, Retina, as_planes, centring, ridges
 from sim.arrays import Array
 
-_FINE, _BROAD = 1.2, 4.0  # columns
+_FINE, _BROAD, _WHOLE_ROW = 1.2, 4.0, 1000.0  # columns
 _STEADY_LIGHT = 0.1
 SAMPLE = 450  # frames are enough to choose from
 _GROUPS = 8
@@ -30,7 +30,7 @@ def _light_change(frames: Array) -> float:
     return float(brightness.std() / (brightness.mean() + 1e-9))
 
 
-def _fisher(frames: Array, ground: Ground, rng: np.random.Generator, count: int) -> Retina:
+def _fisher(frames: Array, ground: Ground, rng: np.random.Generator, count: int, detail: float = 0) -> Retina:
     """Mix the colours so that the road stands out most from everything else: Fisher's discriminant.
 
     The road is what stays put from frame to frame. Tarmac in a lawn is best told by hue, which shadows
@@ -39,7 +39,7 @@ def _fisher(frames: Array, ground: Ground, rng: np.random.Generator, count: int)
     sample = frames[rng.integers(len(frames), size=count)]
     # Fine features, such as ruts, place the road best. Where the lesson shows that the light changes, broad
     # ones, such as its edges, are lost less often.
-    detail = _FINE if _light_change(sample) <= _STEADY_LIGHT else _BROAD
+    detail = detail or (_FINE if _light_change(sample) <= _STEADY_LIGHT else _BROAD)
     daylit = ~headlit(sample)
     planes = as_planes(sample[daylit] if daylit.mean() > 0.2 else sample)
 
@@ -72,11 +72,11 @@ def choose_retina(
     frames: Array, aims: Array, labeller: Labeller, gaze: Gaze, rng: np.random.Generator, count: int = 384
 ) -> Retina:
     """A narrow surround is rid of shadows. Thin lines have none; and if no fine feature stays put, it shows noise."""
-    retina = _fisher(frames, labeller.geometry.sight, rng, count)
-    if (
-        labeller.chooses_speed
-    ):  # a corner far ahead is a road that ends, or lies across a row: only whole rows show that
-        return replace(retina, surround=1000, row_share=0.5)
+    ground = labeller.geometry.sight
+    if labeller.chooses_speed:
+        # A corner far ahead is a surface that ends, or lies across a row. Kerbs are too thin to show that.
+        return replace(_fisher(frames, ground, rng, count, _WHOLE_ROW), surround=_WHOLE_ROW, row_share=0.5)
+    retina = _fisher(frames, ground, rng, count)
     return _broad(retina) if gaze.lines or _steadiness(retina, frames, aims) < _UNSTEADY else retina
 
 
@@ -99,5 +99,5 @@ def choose_witness(retina: Retina, frames: Array, aims: Array) -> Retina:
     usual = np.array([(GREY @ retina.light(as_planes(frames[rows]))).mean(axis=0) for rows in groups], np.float32)
     peaks = {side: ridges(side * usual).reshape(-1, ROWS, COLUMNS)[:, 7:, 3:-3].max(axis=2).mean() for side in (-1, 1)}
     if peaks[side := max(peaks, key=peaks.__getitem__)] > _FAINTEST_LINE:
-        return Retina(surround=1000, lines=side)
+        return Retina(surround=_WHOLE_ROW, lines=side)
     return _broad(retina) if retina.surround < _BROAD_SURROUND else replace(retina, surround=2.5, row_share=1)

@@ -1,26 +1,33 @@
 """The track from above, in its roads' own colours."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pygame
 
 from sim.arrays import Array
 from sim.scene import Pose, Scene
+from sim.track import SAMPLE_M
+from sim.window.trackside import GHOST, Colour
 
 _EVERY = 16  # samples between the map's points
 _OVERSAMPLE = 3
 
 
 class MiniMap:
-    def __init__(self, scene: Scene, size: int) -> None:
+    def __init__(self, scene: Scene, size: int, colours: Sequence[Colour] = ()) -> None:
+        """`colours`, spread evenly from start to finish, stand in for the roads' own."""
         track = scene.terrain.tracks[0]
-        corners = track.position.view(float).reshape(-1, 2)
+        line = track.position[: round(track.length / SAMPLE_M)]
+        corners = line.view(float).reshape(-1, 2)
         self.size, self._centre = size, complex(*(corners.min(axis=0) + corners.max(axis=0)) / 2)
         self._scale = 0.82 * size / np.ptp(corners, axis=0).max()
         large = pygame.Surface((size * _OVERSAMPLE,) * 2, pygame.SRCALPHA)
         pygame.draw.rect(large, (16, 20, 28, 190), large.get_rect(), border_radius=size // 5)
-        points = self._place(np.append(track.position[::_EVERY], track.position[0])) * _OVERSAMPLE
-        for start, end, kind in zip(points, points[1:], track.kind[::_EVERY], strict=False):
-            colour = pygame.Color(scene.roads[kind].surface.colour).lerp("white", 0.35)
+        points = self._place(np.append(line[::_EVERY], line[0 if track.closed else -1])) * _OVERSAMPLE
+        for index, (start, end, kind) in enumerate(zip(points, points[1:], track.kind[::_EVERY], strict=False)):
+            own = pygame.Color(scene.roads[kind].surface.colour).lerp("white", 0.35)
+            colour = colours[index * len(colours) // len(points)] if colours else own
             pygame.draw.line(large, colour, start.tolist(), end.tolist(), max(size // 12, 3))
         self._picture = pygame.transform.smoothscale(large, (size, size))
 
@@ -28,8 +35,13 @@ class MiniMap:
         point = (world - self._centre) * self._scale
         return np.asarray(np.column_stack([point.real, point.imag]) + self.size / 2)
 
-    def draw(self, target: pygame.Surface, corner: tuple[int, int], pose: Pose, colour: tuple[int, int, int]) -> None:
+    def draw(
+        self, target: pygame.Surface, corner: tuple[int, int], pose: Pose, colour: Colour, ghost: complex | None = None
+    ) -> None:
+        """`ghost` is a place in the world."""
         target.blit(self._picture, corner)
+        if ghost is not None:
+            pygame.draw.aacircle(target, GHOST, (self._place(np.array([ghost]))[0] + corner).tolist(), self.size / 30)
         arrow = np.array([1.2, -0.8 + 0.8j, -0.35, -0.8 - 0.8j]) * (0.06 * self.size / self._scale)
         outline = (self._place(pose.position[0] + arrow * np.exp(1j * pose.heading[0])) + corner).tolist()
         pygame.draw.polygon(target, colour, outline)

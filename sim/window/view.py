@@ -7,10 +7,19 @@ import pygame
 
 from sim.camera import Camera
 from sim.render import Renderer
-from sim.scene import Pose, Scene
+from sim.scene import Pose
+from sim.window.trackside import Colour, Trackside
+from sim.world import World
 
-_COLUMNS, _ROWS, _FOV = 608, 342, 1.25
-EYE = Camera(_ROWS, _COLUMNS, 1.55, 0.085, _FOV, 2 * math.atan(math.tan(_FOV / 2) * _ROWS / _COLUMNS))
+_COLUMNS, _ROWS = 608, 342
+
+
+def _eye(height_m: float, pitch: float, fov: float) -> Camera:
+    return Camera(_ROWS, _COLUMNS, height_m, pitch, fov, 2 * math.atan(math.tan(fov / 2) * _ROWS / _COLUMNS))
+
+
+EYE = _eye(1.55, 0.085, 1.25)
+RACING_EYE = _eye(2.8, 0.13, 1.5)  # high, to see a bend from far off; and wide, for hairpins and the sense of speed
 _MARKS_M = np.array([5.2, 6.8, 9.0])
 _CHEVRON = np.array([0.3, -0.2 + 0.24j, -0.42 + 0.24j, 0.02, -0.42 - 0.24j, -0.2 - 0.24j])
 _BONNET = [(0.5 + 0.44 * t, 0.925 + 0.085 * t**4) for t in np.linspace(-1, 1, 25)]
@@ -25,10 +34,12 @@ def between(before: Pose, after: Pose, share: float) -> Pose:
 
 
 class DriverView:
-    def __init__(self, scene: Scene) -> None:
-        self.scene, self._renderer = scene, Renderer(scene, EYE)
+    def __init__(self, world: World) -> None:
+        self.scene, eye = world.scene, RACING_EYE if world.car.pedals else EYE
+        self._renderer = Renderer(self.scene, eye)
+        self._trackside = Trackside(world, eye) if world.car.pedals or self.scene.track else None
 
-    def draw(self, target: pygame.Surface, pose: Pose, mark: tuple[int, int, int]) -> None:
+    def draw(self, target: pygame.Surface, pose: Pose, mark: Colour, ghost: complex | None = None) -> None:
         """Fill `target`. Chevrons lie on the lane's centre; the line on the bonnet is the car's."""
         width, height = target.get_size()
         picture = pygame.image.frombuffer(self._renderer.draw(pose)[0].data, (_COLUMNS, _ROWS), "RGB")
@@ -36,6 +47,20 @@ class DriverView:
         staged.blit(picture)
         pygame.transform.smoothscale(staged, (width, height), target)
 
+        if self._trackside:
+            self._trackside.draw(target, pose, mark, ghost)
+        else:
+            self._chevrons(target, pose, mark)
+
+        bonnet = [(x * width, y * height) for x, y in _BONNET]
+        pygame.draw.polygon(target, (34, 44, 62), bonnet)
+        pygame.draw.aalines(target, (92, 108, 134), False, bonnet)
+        pygame.draw.line(
+            target, (236, 240, 246), (width / 2, 0.927 * height), (width / 2, height), max(2, width // 300)
+        )
+
+    def _chevrons(self, target: pygame.Surface, pose: Pose, mark: Colour) -> None:
+        width, height = target.get_size()
         road = pose.along[0] + _MARKS_M[:, None] + _CHEVRON
         ahead = (self.scene.terrain.to_world(road, np.array(0)) - pose.position[0]) * np.exp(-1j * pose.heading[0])
         rows, columns = EYE.to_pixel(ahead)
@@ -44,10 +69,3 @@ class DriverView:
                 outline = np.column_stack([(column + 0.5) * width / _COLUMNS, (row + 0.5) * height / _ROWS]).tolist()
                 pygame.draw.polygon(target, mark, outline)
                 pygame.draw.aalines(target, (20, 24, 32), True, outline)
-
-        bonnet = [(x * width, y * height) for x, y in _BONNET]
-        pygame.draw.polygon(target, (34, 44, 62), bonnet)
-        pygame.draw.aalines(target, (92, 108, 134), False, bonnet)
-        pygame.draw.line(
-            target, (236, 240, 246), (width / 2, 0.927 * height), (width / 2, height), max(2, width // 300)
-        )

@@ -1,0 +1,96 @@
+"""Drawing a track with the mouse."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pygame
+
+from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT, WARNING, Box, Canvas
+from alvinn.cockpit.screens import sheet
+from alvinn.data.files import Output, home
+from sim.car import Car
+from sim.centreline import Centreline
+from sim.circuit import check_fit, fit_track
+from sim.errors import InputError
+from sim.track import SAMPLE_M, Track
+
+BOARD: Box = (70, 118, 1140, 506)
+DRIVE: Box = (1030, 72, 180, 34)
+METRES = 0.5  # to a point of the layout
+STEP = 14  # points between those that are kept: a hand shakes
+WIDTH_M = 11.0
+ROOM = 1.3  # bends are opened out to this many times the car's tightest
+_EVERY = 6  # samples between the points that are shown and saved
+
+
+class SketchScreen:
+    """A line that ends near its start is a lap; any other is an open road. `drive` is given the saved file."""
+
+    def __init__(self, car: Car, drive: Callable[[Path], None]) -> None:
+        self._car, self._drive = car, drive
+        self._stroke: list[complex] = []
+        self._drawing, self._problem = False, ""
+        self.track: Track | None = None
+
+    def handle(self, event: pygame.event.Event, canvas: Canvas) -> None:
+        clicked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
+        entered = event.type == pygame.KEYDOWN and event.key in (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_SPACE)
+        if self.track and (entered or (clicked and canvas.rect(DRIVE).collidepoint(event.pos))):
+            self._save(self.track)
+        elif clicked and canvas.rect(BOARD).collidepoint(event.pos):
+            self._stroke, self._drawing, self._problem, self.track = [canvas.place(event.pos)], True, "", None
+        elif self._drawing and event.type == pygame.MOUSEMOTION:
+            board = canvas.rect(BOARD)
+            point = canvas.place(np.clip(event.pos, board.topleft, board.bottomright).tolist())
+            self._stroke += [point] * (abs(point - self._stroke[-1]) >= STEP)
+        elif self._drawing and event.type == pygame.MOUSEBUTTONUP:
+            self._drawing = False
+            self._fit()
+
+    def _fit(self) -> None:
+        points = np.conj(self._stroke) * METRES  # a screen's y is down, and a map's is up
+        line = Centreline(points, np.full((2, len(points)), WIDTH_M / 2))
+        try:
+            if len(points) * STEP * METRES < 40:
+                raise InputError("it is too short")
+            check_fit(track := fit_track(line, "it", ROOM * self._car.turning_radius_m), self._car)
+            self.track = track
+        except InputError as error:
+            self._problem = f"Try again: {str(error).partition(';')[0]}."
+
+    def _save(self, track: Track) -> None:
+        points = track.position[: round(track.length / SAMPLE_M) : _EVERY] - track.position[0]
+        rows = "".join(f"{point.real:.3f},{-point.imag:.3f},{WIDTH_M:g}\n" for point in points)
+        try:
+            (output := Output.numbered(home() / "tracks", "drawn", ".csv")).write(f"x,y,width\n{rows}".encode())
+        except InputError as error:
+            self._problem = str(error)
+        else:
+            self._drive(output.path)
+
+    def draw(self, canvas: Canvas, notice: str) -> None:
+        said = "Hold the left button and draw. End near the start for a lap, or anywhere else for an open road."
+        if track := self.track:
+            kind = "A lap" if track.closed else "An open road"
+            said = f"{kind} of {track.length:,.0f} m. Enter drives it; or draw again."
+        sheet(canvas, "Draw a track", notice or self._problem or f"{said} Esc goes back.")
+        canvas.box(BOARD, BACKGROUND, 8)
+        canvas.line([(90, 604), (90 + 100 / METRES, 604)], FAINT, 2)
+        canvas.text("100 m", 90, 590, 12, FAINT)
+        if not self._stroke:
+            return
+        start = self._stroke[0]
+        if track:
+            line = track.position[: round(track.length / SAMPLE_M) : 2] / METRES
+            line += np.mean(self._stroke) - line.mean()
+            start = line[0]
+            for point in line.tolist():
+                canvas.circle(point.real, point.imag, WIDTH_M / METRES / 2, LINE)
+            canvas.line(line.view(float).reshape(-1, 2), NETWORK, 2)
+            canvas.box(DRIVE, NETWORK, 6)
+            canvas.text("Drive it", DRIVE[0] + DRIVE[2] / 2, DRIVE[1] + 17, 15, BACKGROUND, bold=True, anchor="center")
+        else:
+            canvas.line([(point.real, point.imag) for point in self._stroke], WARNING if self._problem else PERSON, 3)
+        canvas.circle(start.real, start.imag, 7, TEXT)
+        canvas.text("start", start.real + 14, start.imag - 18, 13)
