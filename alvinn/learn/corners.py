@@ -25,7 +25,7 @@ CHICANES, STRAIGHTS = 0.4, 0.2  # shares
 FAST, FAST_ODDS = 5.0, 5
 ASTRAY = 0.5  # radians
 SWEEPING = 8.0
-WIDENING = 2.2  # the most, either way
+WIDENING = (0.45, 3.0)  # from the least to the most
 SOURCE = 1.5  # a frame's road is known to be straight only so far, so all beyond is copied from there
 
 
@@ -60,7 +60,7 @@ class Corners:
         lines = (np.cumsum(direction, axis=1) - direction / 2) * step_m
         lines -= lines[:, here, None]
         self.along, self.curvature, self.lines = along[here:] * aim_m, curvature[:, here:], lines[:, here:]
-        self.widening = np.tile(WIDENING ** rng.uniform(-1, 1, COUNT // 2), 2)
+        self.widening = np.tile(np.exp(rng.uniform(*np.log(WIDENING), COUNT // 2)), 2)
         self.moves = spread_moves(COUNT, near_share, gentle=True) * largest_move(ground, 0)
         # A car that runs wide in a hairpin points well out of it. One on a straight never points so far astray.
         tightness = np.abs(curvature[:, here - 5 : here + 5]).max(axis=1) / (TIGHTEST * lock)
