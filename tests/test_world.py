@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import alvinn
 from sim.camera import Camera
-from sim.car import Cars
+from sim.car import VAN, Cars
 from sim.defaults import ROADS
 from sim.drivers import Command, Expert, Novice
 from sim.loop import Drive
@@ -56,14 +56,14 @@ def test_pixel_and_ground_round_trip(row, column):
 def test_full_right_lock_drives_a_circle_of_20_m_to_the_right():
     cars = Cars(np.zeros(1, complex), np.zeros(1), np.array([1 / 20]), np.array([12.0]))
     for _ in range(200):
-        cars.step(np.ones(1))
+        cars.step(VAN, np.ones(1), None, 1.0)
         assert abs(cars.position[0] - 20j) == pytest.approx(20, abs=0.01)
 
 
 def test_steering_lags_by_its_time_constant():
     cars = Cars(np.zeros(1, complex), np.zeros(1), np.zeros(1), np.array([12.0]))
     for _ in range(3):
-        cars.step(np.ones(1))
+        cars.step(VAN, np.ones(1), None, 1.0)
     assert cars.curvature[0] * 20 == pytest.approx(1 - np.exp(-0.2 / 0.15))
 
 

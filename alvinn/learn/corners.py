@@ -60,7 +60,7 @@ class Corners:
         lines = (np.cumsum(direction, axis=1) - direction / 2) * step_m
         lines -= lines[:, here, None]
         self.along, self.curvature, self.lines = along[here:] * aim_m, curvature[:, here:], lines[:, here:]
-        self.widening = np.tile(np.exp(rng.uniform(*np.log(WIDENING), COUNT // 2)), 2)
+        self.widening = np.tile(np.exp(rng.uniform(np.log(WIDENING[0]), np.log(WIDENING[1]), COUNT // 2)), 2)
         self.moves = spread_moves(COUNT, near_share, gentle=True) * largest_move(ground, 0)
         # A car that runs wide in a hairpin points well out of it. One on a straight never points so far astray.
         tightness = np.abs(curvature[:, here - 5 : here + 5]).max(axis=1) / (TIGHTEST * lock)

@@ -41,6 +41,7 @@ _UNDO_S = 8  # how far back an erasure also takes the weights
 _CHECK_FRAMES = 150
 _BRAKING_S = 3.0  # a speed is not labelled until it is known whether the teacher had to brake so soon after
 _HABITS_S = 300.0
+_PULLING_AWAY_S = 3.0  # a slow car is swerved about, which would teach that this straight is a slow bend
 _CONTEXT_S = 0.5  # kept before the first unlabelled frame, for the car's lag; its dead time comes on top
 
 
@@ -84,6 +85,7 @@ class LiveLearner(Recorder):
         self.paused = False  # the car is on another road type
         self.start, self._last_label = start, 0
         self._speed: float | None = None
+        self._standing_until = -1.0
         self._waiting: deque[_Seen] = deque()
         self._stretch: list[_Seen] = []
         self._labelled_in_stretch = 0
@@ -102,7 +104,11 @@ class LiveLearner(Recorder):
     def _append(self, row: Row) -> None:
         frame, steering, speed, _, _, driver, road, segment, erased = row
         self.paused = road != self.road
-        usable = not (self.paused or erased or driver == NETWORK or speed <= STANDING_M_S)
+        if speed <= STANDING_M_S:
+            self._standing_until = (
+                self.frames + _PULLING_AWAY_S * self.header.rate_hz * self.place.labeller.chooses_speed
+            )
+        usable = not (self.paused or erased or driver == NETWORK or self.frames <= self._standing_until)
         self._waiting.append(_Seen(frame, steering, speed, segment, usable))
         if self.trainer and self.frames % max(round(self.header.rate_hz), 1) == 0:
             self._earlier.append((self.frames, self.trainer.network.vector.copy(), self.network.vector.copy()))
