@@ -1,7 +1,7 @@
 """Runs a benchmark with its peers, which it installs into benchmarks/.venv the first time.
 
 python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | trust | rigs | replay
-python benchmarks/run.py real FOLDER | metadrive_laps PYTHON
+python benchmarks/run.py real FOLDER | racing FOLDER | metadrive_laps PYTHON
 """
 
 import os
@@ -21,6 +21,7 @@ NAMES = (
     "rigs",
     "replay",
     "real",
+    "racing",
     "metadrive_laps",
 )
 HERE = Path(__file__).resolve().parent

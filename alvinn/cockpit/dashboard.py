@@ -112,7 +112,8 @@ class Dashboard:
         if session.recorder:
             minutes, seconds = divmod(session.recorder.frames // RATE_HZ, 60)
             _chip(canvas, f"● recording {minutes}:{seconds:02d}", 20, 90, TEXT, BACKGROUND)
-        _lane_gauge(canvas, float(world.offset[0]), colour)
+        half_width = world.terrain.half_width
+        _lane_gauge(canvas, float(world.offset[0]), 1.5 if half_width is None else half_width[world.sample[0]], colour)
         if banner:
             width = canvas.measure(banner, 22, bold=True) + 48
             canvas.box((453 - width / 2, 170, width, 60), BACKGROUND, 10)
@@ -131,13 +132,13 @@ def _chip(canvas: Canvas, text: str, x: float, y: float, ink: Colour, paper: Col
     canvas.text(text, x + 10, y + size, size, ink, bold=bold, room=692)
 
 
-def _lane_gauge(canvas: Canvas, offset_m: float, colour: Colour) -> None:
+def _lane_gauge(canvas: Canvas, offset_m: float, room_m: float, colour: Colour) -> None:
     """The car is the line in the middle; the lane's centre moves about it."""
     x, y = 120, 482
     canvas.box((20, 448, 200, 50), BACKGROUND, 6)
     where = "on" if abs(offset_m) < 0.05 else f"{abs(offset_m):.1f} m {'right' if offset_m > 0 else 'left'} of"
     canvas.text(f"{where} the lane centre", x, 461, 12, anchor="center")
     canvas.line([(x - 88, y), (x + 88, y)], FAINT)
-    lane = x - float(np.clip(offset_m * 55, -82, 82))
+    lane = x - 82 * float(np.clip(offset_m / room_m, -1, 1))
     canvas.polygon([(lane, y - 8), (lane - 8, y + 8), (lane + 8, y + 8)], colour)
     canvas.line([(x, y - 10), (x, y + 10)], TEXT, 2)

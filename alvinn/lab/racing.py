@@ -21,7 +21,7 @@ class LapBook:
 
     def __init__(self, track: Track, car: Car) -> None:
         # A track or a car that is changed under the same name starts a new book.
-        shape = (track.position[::200].view(float).round().astype(int).tolist(), replace(car, name="", toml=""))
+        shape = (track.position.view(float)[::401].round().astype(int).tolist(), replace(car, name="", toml=""))
         stem = f"{safe_name(track.name)}-{safe_name(car.name)}-{zlib.crc32(repr(shape).encode()):08x}"
         self.path = home() / "laps" / f"{stem}.json" if track.name else None
         self.times: dict[str, list[float]] = {}
