@@ -11,13 +11,12 @@ from scipy.ndimage import gaussian_filter1d
 
 from alvinn.data.geometry import Geometry
 from alvinn.learn.corners import Corners, corners_for
-from alvinn.learn.pacing import Pacing, Run
-from alvinn.learn.views import aims_from
+from alvinn.learn.pacing import Pacing, Run, SpeedHabits
+from alvinn.learn.views import MAX_SHIFT_M, aims_from
 from alvinn.pilot.code import firmed, softened
 from sim.arrays import Array
 
 LABEL = np.dtype([("aim", complex), ("pace", float)])  # the pace is NaN where none is taught
-OFF_LINE = 1.5  # getting back to the line may take this much more speed than a bend as sharp would
 STRAIGHT, FLAT_OUT = 0.07, 0.85  # radians to the aim, and share of the top speed
 SMOOTHING_S = 0.25
 # Views bend the road by this share of full steering. At least the first, so that a gentle lesson teaches sharp bends.
@@ -76,7 +75,7 @@ class Labeller:
 
     @property
     def chooses_speed(self) -> bool:
-        return bool(self.pacing and self.pacing.code.kind == "speed")
+        return isinstance(self.pacing, SpeedHabits)
 
     def labels(self, steering: Array, speed: Array, pace: Array, rate_hz: float) -> Array:
         """For one stretch, from the pace as it was recorded."""
@@ -93,7 +92,7 @@ class Labeller:
         """The labels of a `warp`'s view. One that needs sharper steering than the frame did is taken slower."""
         if self.pacing:
             aims = aims_from(self.geometry.sight, labels["aim"], shift_m * 0, turn * 0, bend)
-            paces = self.pacing.slowed(labels["pace"], curvature_toward(labels["aim"]), curvature_toward(aims))
+            paces = self.pacing.bent(labels["pace"], curvature_toward(labels["aim"]), curvature_toward(aims))
             if self.chooses_speed:
                 aims = arc(curvature_toward(aims), np.minimum(np.abs(aims), self._aim_m(paces)))
             return self._off_line(aims, paces, shift_m, turn)
@@ -102,7 +101,9 @@ class Labeller:
     def _off_line(self, aims: Array, paces: Array, shift_m: Array, turn: Array) -> Array:
         assert self.pacing
         moved = aims_from(self.geometry.sight, aims, shift_m, turn, turn * 0)
-        return as_labels(moved, self.pacing.slowed(paces, curvature_toward(aims), curvature_toward(moved), OFF_LINE))
+        return as_labels(
+            moved, self.pacing.off_line(paces, curvature_toward(aims), curvature_toward(moved), shift_m / MAX_SHIFT_M)
+        )
 
     @property
     def corners(self) -> Corners:
@@ -112,13 +113,13 @@ class Labeller:
 
     def flat_out(self, labels: Array) -> Array:
         """A mask of the frames that `corners` can take: straight road, with nothing to slow for."""
-        if not (self.pacing and self.chooses_speed):
+        if not isinstance(self.pacing, SpeedHabits):
             return np.zeros(len(labels), bool)
         return np.asarray((np.abs(np.angle(labels["aim"])) < STRAIGHT) & (labels["pace"] > FLAT_OUT * self.pacing.top))
 
     def in_corner(self, labels: Array, chosen: Array) -> Array:
         """The labels of those frames, under these warps of `corners`."""
-        assert self.pacing
+        assert isinstance(self.pacing, SpeedHabits)
         corners, metres = self.corners, (self.geometry.logged_speed or 1) / self.geometry.speed
         paces = np.minimum(labels["pace"], self.pacing.ahead_of(corners.curvature[chosen], corners.along * metres))
         aims = corners.aims(chosen, labels["aim"], self._aim_m(paces))

@@ -13,7 +13,7 @@ from alvinn.data.store import Header
 from alvinn.data.together import common_header, in_common_units, roads_in, told_apart
 from alvinn.learn.eyesight import SAMPLE, choose_gaze
 from alvinn.learn.labels import BENDS, Labeller, as_labels, curvature_toward
-from alvinn.learn.pacing import Pacing, Run, choose_code, pace_in, speed_code
+from alvinn.learn.pacing import Pacing, Run, SpeedHabits, choose_code, habits_in, pace_in, speed_code
 from alvinn.learn.views import aims_from, largest_move
 from alvinn.pilot.code import PaceCode
 from alvinn.pilot.gaze import Gaze
@@ -43,7 +43,7 @@ class Place:
     def simulated(cls, header: Header, road: str) -> "Place":
         """Before there is a lesson, which only the simulator's own geometry allows."""
         geometry = given_geometry(header)
-        pacing = Pacing(code, code.fastest, 1.0, 0.5) if (code := speed_code(geometry)) else None  # no habits yet
+        pacing = SpeedHabits(code, code.fastest) if (code := speed_code(geometry)) else None  # no habits yet
         return cls(header, road, Labeller(geometry, pacing=pacing))
 
     @property
@@ -113,7 +113,7 @@ def pacing_of(
     ]
     if not (runs and all(np.isfinite(run.pace).all() for run in runs)):
         return None
-    return Pacing.of(code, Run(*np.hstack(runs)), recordings[0].header.rate_hz, start)
+    return habits_in(code, Run(*np.hstack(runs)), recordings[0].header.rate_hz, start)
 
 
 def labels_for(pilot: Pilot, recording: Recording, geometry: Geometry) -> tuple[Array, Labeller]:
@@ -150,7 +150,7 @@ def unseen_by(pilot: Pilot, recording: Recording) -> Array:
 
 def _labeller(geometry: Geometry, labels: Array, least_reach: float, pacing: Pacing | None) -> Labeller:
     """Enough steering for the lesson's sharpest bend and for the views, and no more than full lock."""
-    if pacing and pacing.code.kind == "speed":  # it is shown corners of every sharpness
+    if isinstance(pacing, SpeedHabits):  # it is shown corners of every sharpness
         least_reach = 1
     vehicle, ahead = geometry.vehicle, np.array(complex(geometry.aim_m(geometry.speed)))
     view = abs(curvature_toward(aims_from(geometry.sight, ahead, *largest_move(geometry.sight, 0))))

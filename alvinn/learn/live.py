@@ -15,7 +15,7 @@ from alvinn.learn.eyesight import choose_retina
 from alvinn.learn.labels import Labeller, as_labels
 from alvinn.learn.lesson import Lesson, Place, make_lesson, reach_of
 from alvinn.learn.offline import Progress
-from alvinn.learn.pacing import Pacing, Run
+from alvinn.learn.pacing import Run, habits_in
 from alvinn.learn.rehearsal import going_on
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
@@ -130,7 +130,7 @@ class LiveLearner(Recorder):
         if labeller.pacing and len(speed) > self._context:
             latest = np.array(Run.of(labeller.geometry, steering, speed, rate_hz))[:, -self._context, None]
             self._driven = np.hstack([self._driven[:, -round(_HABITS_S * rate_hz) :], latest])
-            pacing = Pacing.of(labeller.pacing.code, Run(*self._driven), rate_hz, self.start)
+            pacing = habits_in(labeller.pacing.code, Run(*self._driven), rate_hz, self.start)
             self.place = replace(self.place, labeller=replace(labeller, pacing=pacing))
             if self.trainer:
                 self.trainer.place = self.place

@@ -13,6 +13,7 @@ from alvinn.learn.errors import rmse, worst_apart
 from alvinn.learn.eyesight import SAMPLE, choose_retina, choose_witness
 from alvinn.learn.labels import as_labels
 from alvinn.learn.lesson import Lesson, make_lesson
+from alvinn.learn.pacing import fitted_to
 from alvinn.learn.rehearsal import Rehearsal, going_on, without_pace
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import BATCH, Batch, Trainer
@@ -32,7 +33,7 @@ BALANCE = 0.15
 STEADY_AT = 0.3  # how far through training the labels are steadied,
 _HALF_TRAINED = 40  # if by then it has seen this many chunks
 STRUGGLING = 0.09  # of full steering; the simulator's roads are mostly under it, and an RC track in a hall near 0.15
-FORETOLD = 0.85  # of a constant's error; a few held-out blocks can do a little better than it by chance
+FORETOLD = 0.9  # of a constant's error; a few held-out blocks can do a little better than it by chance
 CURVE_POINTS = 30
 LBFGS_CHUNKS = 40
 LBFGS_ITERATIONS = 150
@@ -72,6 +73,10 @@ def _pace_tested(pilot: Pilot, lesson: Lesson) -> Pilot:
     """A throttle that the picture does not foretell would only make the car lurch, so it is not kept."""
     if not pilot.pace:
         return pilot
+    if pilot.pace.kind == "throttle":
+        rows = _spread(np.flatnonzero(~lesson.held_out), 4 * CHUNK)
+        answers = pilot.read_sights(lesson.frames[rows]).pace
+        pilot = replace(pilot, pace=fitted_to(pilot.pace, answers, lesson.labels["pace"][rows]))
     wanted, usual = lesson.labels["pace"][lesson.held_out], lesson.labels["pace"][~lesson.held_out].mean()
     error, constant = rmse(pilot.read_sights(lesson.frames[lesson.held_out]).pace - wanted), rmse(usual - wanted)
     history = replace(pilot.history, notes=replace(pilot.history.notes, pace_rmse=error, constant_pace_rmse=constant))

@@ -6,7 +6,7 @@ teacher's own habits would have allowed there: its cornering, its braking and it
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from alvinn.data.recording import Recording
 from alvinn.pilot.code import PaceCode
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array, in_time_for
+from sim.errors import InputError
 
 SMOOTHING_S = 0.25  # a keyboard's pedals and wheel saw about the right value
 LEAD_S = 0.3  # the car takes this long to answer a wanted speed
@@ -26,6 +27,8 @@ SLOWEST, FASTEST = 0.15, 1.2  # of the top speed: less than a hairpin takes, and
 SHARPEST = 0.2  # this share of the frames shows how the teacher corners,
 CORNERING = 0.6  # and this quantile of them is taken for its habit
 HABITUAL_S = 60.0
+OFF_LINE = 1.5  # getting back to the line may take this much more speed than a bend as sharp would
+ASTRAY = 0.6  # of the way down to its least is a throttle eased, in the furthest view
 STEADY = 0.02  # a throttle that varies by less than this share of itself is a constant
 
 
@@ -45,41 +48,32 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pacing:
-    """A teacher's habits. In a bend of curvature k it keeps to `cornering` / k ** `falling`."""
+class SpeedHabits:
+    """How a teacher chooses a speed."""
 
     code: PaceCode
     top: float
-    cornering: float
-    falling: float  # 1/2 for a speed, which is an even sideways acceleration
+    cornering: float = 1.0  # m/s², sideways
     braking: float = GENTLE_BRAKING
 
     @classmethod
-    def of(cls, code: PaceCode, run: Run, rate_hz: float, start: Pilot | None = None) -> Self:
-        """A few corrections show no habits, so they take those of the model that they `start` from."""
+    def of(cls, code: PaceCode, run: Run) -> Self:
         pace, bend, rise = run
-        if start and (habits := start.history.notes.habits) and len(pace) < HABITUAL_S * rate_hz:
-            return cls(code, *habits)
-        sharp, top = bend >= np.quantile(bend, 1 - SHARPEST), float(np.quantile(pace, 0.98))
-        falling = 0.5
-        if code.kind == "throttle":  # as steeply as it falls from the gentler bends to the sharpest
-            gentle = bend >= np.median(bend)
-            logs = np.log([bend[gentle], np.maximum(pace[gentle], top / 10)])
-            falling = float(np.clip(-np.cov(logs)[0, 1] / (logs[0].var() + 1e-9), 0, 1))
-        cornering = float(np.quantile((pace * bend**falling)[sharp], CORNERING))
+        cornering = np.quantile((pace**2 * bend)[bend >= np.quantile(bend, 1 - SHARPEST)], CORNERING)
         slowing = -rise[rise < -BRAKING]
-        return cls(code, top, cornering, falling, float(np.quantile(slowing, 0.75)) if slowing.size else GENTLE_BRAKING)
-
-    @property
-    def habits(self) -> tuple[float, ...]:
-        return self.top, self.cornering, self.falling, self.braking
+        braking = np.quantile(slowing, 0.75) if slowing.size else GENTLE_BRAKING
+        return cls(code, float(np.quantile(pace, 0.98)), float(cornering), float(braking))
 
     def allowed(self, curvature: Array) -> Array:
-        return np.asarray(self.cornering / (np.abs(curvature) + 1e-9) ** self.falling)
+        return np.asarray(np.sqrt(self.cornering / (np.abs(curvature) + 1e-9)))
 
-    def slowed(self, paces: Array, before: Array, after: Array, slack: float = 1.0) -> Array:
-        """For a curvature that has changed. A teacher who was bolder here than its habit stays so."""
+    def bent(self, paces: Array, before: Array, after: Array, slack: float = 1.0) -> Array:
+        """For a road whose curvature has changed. A teacher who was bolder here than its habit stays so."""
         return np.asarray(np.minimum(paces, self.allowed(after) * np.maximum(paces / self.allowed(before), slack)))
+
+    def off_line(self, paces: Array, before: Array, after: Array, shift: Array) -> Array:
+        """For a view with this share of the largest `shift`, which needs the curvature `after` to get back."""
+        return self.bent(paces, before, after, OFF_LINE)
 
     def ahead_of(self, curvature: Array, along: Array) -> Array:
         """The speed from which each of (n, along) roads can be taken."""
@@ -87,14 +81,52 @@ class Pacing:
         return np.asarray(np.sqrt((allowed**2 + 2 * self.braking * (along - LEAD_S * allowed).clip(0)).min(axis=1)))
 
     def labels(self, run: Run, rate_hz: float) -> Array:
-        if self.code.kind == "throttle":
-            return run.pace
         wanted = np.minimum(np.where(run.rise > SPEEDING_UP, self.top, run.pace), self.allowed(run.bend))
         wanted[-1] = min(wanted[-1], run.pace[-1])  # what came next is not known
         wanted = np.sqrt(in_time_for(wanted**2, 2 * self.braking * run.pace / rate_hz).clip(0))
         return np.asarray(
             np.minimum(wanted, wanted.take(np.arange(len(wanted)) + round(LEAD_S * rate_hz), mode="clip"))
         )
+
+
+@dataclass(frozen=True)
+class ThrottleHabits:
+    """The same for a throttle."""
+
+    code: PaceCode
+    easing: float  # how much less it is for each 1/m of curvature
+
+    @classmethod
+    def of(cls, code: PaceCode, run: Run) -> Self:
+        easing = max(-np.cov(run.pace, run.bend, bias=True)[0, 1] / (run.bend.var() + 1e-12), 0)
+        return cls(code, float(easing))
+
+    def bent(self, paces: Array, before: Array, after: Array) -> Array:
+        return np.asarray(paces - self.easing * (np.abs(after) - np.abs(before)))
+
+    def off_line(self, paces: Array, before: Array, after: Array, shift: Array) -> Array:
+        return np.asarray(paces - ASTRAY * shift**2 * (paces - self.code.slowest).clip(0))
+
+    def labels(self, run: Run, rate_hz: float) -> Array:
+        return run.pace
+
+
+Pacing = SpeedHabits | ThrottleHabits
+
+
+def habits_in(code: PaceCode, run: Run, rate_hz: float, start: Pilot | None = None) -> Pacing:
+    """A few corrections show no habits, so they take those of the model that they `start` from."""
+    kind = SpeedHabits if code.kind == "speed" else ThrottleHabits
+    if start and start.pace and (known := start.history.notes.habits) and len(run.pace) < HABITUAL_S * rate_hz:
+        try:
+            return kind(code, *known)
+        except TypeError as error:
+            raise InputError(f"the model '{start.name}' is damaged: its teacher's habits are malformed") from error
+    return kind.of(code, run)
+
+
+def as_numbers(pacing: Pacing) -> tuple[float, ...]:
+    return astuple(pacing)[1:]
 
 
 def speed_code(geometry: Geometry) -> PaceCode | None:
@@ -116,3 +148,14 @@ def choose_code(recordings: Sequence[Recording], geometry: Geometry) -> PaceCode
     if high - low <= STEADY * high or len({each.forward for each in recordings}) > 1:
         return None
     return PaceCode("throttle", low, high, recordings[0].forward)
+
+
+def fitted_to(code: PaceCode, answers: Array, throttle: Array) -> PaceCode:
+    """Rescaled so that its `answers` on plain frames best fit the teacher's throttle, which views only guess at.
+
+    The less the picture foretells, the nearer this is to a constant. It goes little past what was taught.
+    """
+    slope = max(np.cov(answers, throttle, bias=True)[0, 1] / (answers.var() + 1e-12), 0.01)
+    ends, room = np.array([code.slowest, code.fastest]), (code.fastest - code.slowest) / 4
+    fit = (throttle.mean() + slope * (ends - answers.mean())).clip(max(throttle.min() - room, 0), throttle.max() + room)
+    return replace(code, slowest=float(fit[0]), fastest=float(max(fit[1], fit[0] + 1e-5)))

@@ -9,6 +9,7 @@ import numpy as np
 from alvinn.learn.clutter import add_clutter
 from alvinn.learn.decoys import decoys, draw_decoys
 from alvinn.learn.lesson import Place
+from alvinn.learn.pacing import as_numbers
 from alvinn.learn.settings import Settings
 from alvinn.learn.views import aims_from, views_for, warped
 from alvinn.net import Adam, Momentum, Network
@@ -184,7 +185,7 @@ class Trainer:
         calibration = calibrate(evidence) if evidence else None
         network = replace(network, vector=network.vector.copy())
         settings = self.settings
-        habits = pacing.habits if (pacing := self.place.labeller.pacing) else None
+        habits = as_numbers(pacing) if (pacing := self.place.labeller.pacing) else None
         notes = replace(history.notes, l2=self._l2, loss=settings.cost, optimiser=settings.optimiser, habits=habits)
         history = replace(history, notes=notes)
         place, header = self.place, self.place.header

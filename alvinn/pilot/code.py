@@ -18,7 +18,10 @@ HILL_FOOT = 0.3  # of the peak's height; what is lower does not count
 FIRMNESS = 0.3
 PACES = ("speed", "throttle")
 PACE_UNITS = 20
-FLANK, PACE_FOOT = 0.35, 0.05
+PACE_FOOT = 0.05
+# Where a pace's hill is read. Too fast is worse than too slow, so a broad or split hill gives a slower speed.
+# A throttle has its user's cap for that, and too little stalls the car.
+FLANKS = {"speed": 0.35, "throttle": 0.5}
 HALTING, BOLD = 0.3, 0.8  # the confidence at which it goes no faster than its slowest, and at which it goes all out
 
 
@@ -95,11 +98,11 @@ class SteeringCode:
 _PACE_HILL = SteeringCode(PACE_UNITS)
 
 
-def _flank(outputs: Array) -> Array:
-    """How many units hold the first FLANK of the hill's mass."""
+def _flank(outputs: Array, share: float) -> Array:
+    """How many units hold the first `share` of the hill's mass."""
     mass = np.maximum(outputs - PACE_FOOT * outputs.max(axis=-1, keepdims=True), 0) + 1e-6
     total = np.cumsum(mass, axis=-1)
-    return np.asarray(((FLANK * total[..., -1:] - (total - mass)) / mass).clip(0, 1).sum(axis=-1))
+    return np.asarray(((share * total[..., -1:] - (total - mass)) / mass).clip(0, 1).sum(axis=-1))
 
 
 @dataclass(frozen=True)
@@ -128,14 +131,13 @@ class PaceCode:
         return _PACE_HILL.encode(self.share(pace))
 
     def decode(self, outputs: Array) -> Array:
-        """Too fast is worse than too slow, so it reads the hill's slow flank: a broad or split hill is slower."""
-        return np.asarray(np.interp(_flank(outputs), *self.table))
+        return np.asarray(np.interp(_flank(outputs, FLANKS[self.kind]), *self.table))
 
     @cached_property
     def table(self) -> tuple[Array, Array]:
         """The flank of each pace's own hill, so that a sure answer is read exactly."""
         paces = np.linspace(self.slowest, self.fastest, 101)
-        return _flank(self.encode(paces)), paces
+        return _flank(self.encode(paces), FLANKS[self.kind]), paces
 
     def cautious(self, pace: Array, confidence: Array) -> Array:
         """Slowed as far as it is unsure. Not toward 0, since a small car stalls well above that."""

@@ -31,14 +31,13 @@ class Notes:
     edged: bool = False  # it was taught on tracks with widths of their own
     pace_rmse: float | None = None  # on held-out frames, of a speed or throttle that it tried to learn,
     constant_pace_rmse: float | None = None  # and of the best constant
-    habits: tuple[float, ...] | None = None  # its teacher's; see learn.pacing.Pacing
+    habits: tuple[float, ...] | None = None  # its teacher's; see learn/pacing.py
 
     def __post_init__(self) -> None:
         if self.habits is not None:
-            top, cornering, falling, braking = self.habits
             for value in self.habits:
                 check_range("a habit", value, 0, 1e9)
-            object.__setattr__(self, "habits", (top, cornering, falling, braking))
+            object.__setattr__(self, "habits", tuple(self.habits))
         for name, value in vars(self).items():
             if name in ("loss", "optimiser", "road_toml", "car", "car_toml"):
                 if not isinstance(value, str | None):

@@ -15,7 +15,7 @@ from alvinn.data.source import Crop, Source
 from alvinn.net import Network
 from alvinn.pilot import confidence
 from alvinn.pilot.checks import AGREED, FADING, NEAR_LOCK, SecondLook
-from alvinn.pilot.code import BOLD, FIRMNESS, FLANK, HALTING, HILL_FOOT, PACE_FOOT, PACE_UNITS, PaceCode, SteeringCode
+from alvinn.pilot.code import BOLD, FIRMNESS, FLANKS, HALTING, HILL_FOOT, PACE_FOOT, PACE_UNITS, PaceCode, SteeringCode
 from alvinn.pilot.gaze import LINE_DARK, LINE_GAIN, LINE_GROUND, Gaze, line_reach
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import COLUMNS, GAIN, LINE_REACHES, PIXELS, ROWS, SMALL_PIXELS, Retina, centring
@@ -133,7 +133,7 @@ def _steering(g: _Graph, code: SteeringCode, hills: str) -> str:
 def _pace(g: _Graph, code: PaceCode, hills: str, sure: str | None) -> str:
     mass = g("Add", g("Relu", g("Sub", hills, g("Mul", g("ReduceMax", hills, axes=[1]), PACE_FOOT))), 1e-6)
     before = g("MatMul", mass, np.triu(np.ones((PACE_UNITS, PACE_UNITS)), 1))
-    flank = g.total(g("Clip", g("Div", g("Sub", g("Mul", g.total(mass), FLANK), before), mass), 0.0, 1.0))
+    flank = g.total(g("Clip", g("Div", g("Sub", g("Mul", g.total(mass), FLANKS[code.kind]), before), mass), 0.0, 1.0))
     above = g("Sub", g.interpolated(flank, *code.table), code.slowest)
     boldness = g.interpolated(sure, np.array([HALTING, BOLD]), np.arange(2)) if sure else 1.0
     return g("Mul", g("Add", g("Mul", above, boldness), code.slowest), float(code.sign))
