@@ -1,6 +1,7 @@
 """The time that each of the cockpit's pictures takes, with live learning and five networks, over half an hour.
 
-It draws at 1280×720 without a display, and does not wait between pictures. python benchmarks/cockpit.py [MINUTES]
+It draws at 1280×720 without a display, and does not wait between pictures. python benchmarks/cockpit.py [MINUTES] [TRACK]
+With a track, the racer drives it against its own network's ghost.
 """
 
 import os
@@ -30,9 +31,13 @@ def megabytes() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
-def main(folder: Path, minutes: int) -> None:
-    garage = Garage(Preferences(), [Saved(road, alvinn.train(alvinn.record(road, seconds=20))) for road in ROADS])
-    session = Session(teaching_world("two-lane", 1), folder / "a.drive", garage, teacher="novice")
+def main(folder: Path, minutes: int, track: str | None) -> None:
+    place = {"car": "racer", "track": track} if track else {}
+    roads = ["circuit"] if track else ROADS
+    saved = [Saved(road, alvinn.train(alvinn.record(road, seconds=20, **place))) for road in roads]
+    world, garage = teaching_world("circuit" if track else "two-lane", 1, **place), Garage(Preferences(), saved)
+    session = Session(world, folder / "a.drive", garage, teacher="novice")
+    session.restart(next_rival=True)
     canvas, results = Canvas(pygame.Surface(SIZE, 0, 32)), []
     with closing(Cockpit(session, garage.preferences)) as app, threadpool_limits(1):
         for minute in range(1, minutes + 1):
@@ -51,4 +56,4 @@ def main(folder: Path, minutes: int) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["ALVINN_HOME"] = scratch
-        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 30)
+        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 30, sys.argv[2] if sys.argv[2:] else None)

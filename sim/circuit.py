@@ -73,7 +73,8 @@ def _first_lap(points: Array) -> int | None:
     )
     if again.size:
         closest = again[0] + near[again[0] : again[0] + round(3 * CLOSING_M)].argmin()
-        return int(np.searchsorted(along, at[closest] - 0.6))
+        stops_short = closest == len(at) - 1 and abs(points[-1] - points[0]) > 1
+        return len(points) if stops_short else int(np.searchsorted(along, at[closest] - 0.6))
     gap, step = abs(points[-1] - points[0]), np.quantile(np.diff(along), 0.9)
     joints = np.diff(np.roll(points, 2)[:4])  # it is no lap if it would have to double back to close
     one_more_step = gap < 1.5 * step and np.abs(np.angle(joints[1:] / joints[:-1])).max(initial=0) < 2.4
@@ -85,7 +86,7 @@ def _curve(rows: Array, closed: bool) -> Array:
     ends = 3 * closed
     rows = np.pad(rows, ((0, 0), (ends, ends + closed)), "wrap")
     along = _distances(rows[0])
-    at = np.arange(along[ends], along[-1 - ends], 1.0)
+    at = np.linspace(along[ends], along[-1 - ends], round(along[-1 - ends] - along[ends]), endpoint=False)
     x, y = Akima1DInterpolator(along, np.array([rows[0].real, rows[0].imag]), axis=1, method="makima")(at)
     return np.array([x + 1j * y, *(np.interp(at, along, row) for row in rows[1:])])
 
