@@ -1,7 +1,7 @@
 """The time that each of the cockpit's pictures takes, with live learning and five networks, over half an hour.
 
-It draws at 1280×720 without a display, and does not wait between pictures. python benchmarks/cockpit.py [MINUTES] [TRACK]
-With a track, the racer drives it against its own network's ghost.
+It draws at 1280×720 without a display, and does not wait between pictures. With a track, the racer drives it against
+its own network's ghost. python benchmarks/cockpit.py [MINUTES] [TRACK]
 """
 
 import os
