@@ -1,7 +1,9 @@
 """Makes the pictures in the docs. The film needs the networks of `alvinn demo`: python docs/pictures.py [FOLDER]"""
 
+import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,13 @@ from PIL import Image
 
 import alvinn
 from alvinn.cockpit.canvas import Canvas
+from alvinn.cockpit.dashboard import Dashboard
+from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.playback import Playback
 from alvinn.cockpit.player import Footage
+from alvinn.cockpit.session import Session
 from alvinn.lab.figures import as_png, new_figure
+from alvinn.lab.teach import teaching_world
 from alvinn.pilot.playing import play
 from sim.camera import Camera
 from sim.defaults import CLEAR, CONDITIONS, ROADS
@@ -58,10 +64,32 @@ def playback() -> None:
     Playback(footage, int(np.argmin(np.abs(answers - np.mean(ahead, axis=1)) - np.abs(answers) / 4)) + 150).draw(
         canvas := Canvas(pygame.Surface((880, 495), 0, 32))
     )
-    Image.fromarray(pygame.surfarray.array3d(canvas.surface).swapaxes(0, 1)).save(DOCS / "playback.jpg", quality=85)
+    save(canvas, "playback.jpg")
+
+
+def race() -> None:
+    """The scripted novice, just behind the ghost of the scripted expert's lap, on the way into a bend."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["ALVINN_HOME"], laps, place = folder, [], {"car": "racer", "track": "meadow"}
+        alvinn.evaluate("expert", "circuit", laps=2, trace=lambda episode: laps.extend(episode.laps), **place)
+        garage = Garage(Preferences(), [Saved("", alvinn.train(alvinn.record("circuit", seconds=90, **place)))])
+        session = Session(
+            world := teaching_world("circuit", 2, **place), Path(folder, "a.drive"), garage, teacher="novice"
+        )
+        session.race.ghost = laps[-1]
+        while not (session.pressed < 0 and (session.race.gap or 0) > 0.3 and world.cars.speed[0] > 24):
+            session.tick()
+        Dashboard(session).film(canvas := Canvas(pygame.Surface((880, 495), 0, 32)), 0)
+        session.close()
+    save(canvas, "racing.jpg")
+
+
+def save(canvas: Canvas, name: str) -> None:
+    Image.fromarray(pygame.surfarray.array3d(canvas.surface).swapaxes(0, 1)).save(DOCS / name, quality=85)
 
 
 if __name__ == "__main__":
     contact_sheet()
     playback()
+    race()
     film(Path(sys.argv[1] if sys.argv[1:] else "demo"))

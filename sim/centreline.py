@@ -106,12 +106,16 @@ def _csv(path: Path) -> Centreline:
         try:
             rows.append([float(row[index].replace(",", ".")) for index in columns.values()])
         except (ValueError, IndexError):
-            raise InputError(f"line {number} does not have a number for each of {', '.join(columns)}") from None
+            raise InputError(
+                f"line {number} does not have a number for each of {', '.join(columns)}: {line!r:.60}"
+            ) from None
     named = dict(zip(columns, _checked(rows).T, strict=True))
     metres = "x" in named and "y" in named
     points = named["x"] + 1j * named["y"] if metres else _from_degrees(named["longitude"], named["latitude"])
     if "right" in named and "left" in named:
         return Centreline(points, np.array([named["right"], named["left"]]))
+    if "width" not in named and named.keys() & {"right", "left"}:
+        raise InputError("it has a width to one side only; give both left and right, or one width")
     return Centreline(points, np.array([named["width"] / 2] * 2) if "width" in named else None)
 
 
