@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from alvinn import net as net
     from alvinn.calibration import calibrate as calibrate
+    from alvinn.cockpit.filming import film as film
     from alvinn.data.recording import Recording as Recording
     from alvinn.importing import import_recording as import_recording
     from alvinn.lab.evaluate import evaluate as evaluate
+    from alvinn.lab.explain import explain as explain
     from alvinn.lab.teach import record as record
     from alvinn.learn.offline import train as train
     from alvinn.learn.settings import Settings as Settings
@@ -32,6 +34,8 @@ _HOMES = {
     "Settings": "alvinn.learn.settings",
     "calibrate": "alvinn.calibration",
     "evaluate": "alvinn.lab.evaluate",
+    "explain": "alvinn.lab.explain",
+    "film": "alvinn.cockpit.filming",
     "import_recording": "alvinn.importing",
     "load_pilot": "alvinn.pilot.model_file",
     "record": "alvinn.lab.teach",

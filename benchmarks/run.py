@@ -1,6 +1,6 @@
 """Runs a benchmark with its peers, which it installs into benchmarks/.venv the first time.
 
-python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | trust | rigs | replay
+python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | trust | rigs | replay | ready
 python benchmarks/run.py real FOLDER | racing FOLDER | metadrive_laps PYTHON
 """
 
@@ -20,6 +20,7 @@ NAMES = (
     "trust",
     "rigs",
     "replay",
+    "ready",
     "real",
     "racing",
     "metadrive_laps",

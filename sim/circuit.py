@@ -25,6 +25,8 @@ SMOOTHING_M = 3.0 * 1.3 ** np.arange(10)  # each is applied in turn, until the l
 # Noise shows as bends that reverse sooner than a road's do. This is the most, at the median, of such curvature, in 1/m.
 WIGGLE, WIGGLE_M = 0.0004, 15.0
 EASED_M = 9.0  # the radius to which a kink is opened out: noise leaves one in a hairpin, and a map at a street corner
+FEW_POINTS = 20  # a sketch, and not a survey
+CORNER, STRAIGHT_M = 1.0, 40.0  # radians at one point, and the step beside it
 SURVEYED_M = 0.1  # a line with widths and less noise than this is taken as it is
 
 
@@ -61,7 +63,7 @@ def _heading(points: Array, closed: bool) -> tuple[Array, Array]:
 
 def _first_lap(points: Array) -> int | None:
     """How many of the points make one lap; None for an open road."""
-    along = _distances(points)
+    along, gap = _distances(points), abs(points[-1] - points[0])
     at = np.arange(0, along[-1], 1.0)
     line = np.interp(at, along, points)
     near, course = np.abs(line - points[0]), np.interp(at + 2 * CLOSING_M, along, points) - line
@@ -73,12 +75,27 @@ def _first_lap(points: Array) -> int | None:
     )
     if again.size:
         closest = again[0] + near[again[0] : again[0] + round(3 * CLOSING_M)].argmin()
-        stops_short = closest == len(at) - 1 and abs(points[-1] - points[0]) > 1
+        stops_short = closest == len(at) - 1 and gap > 1
         return len(points) if stops_short else int(np.searchsorted(along, at[closest] - 0.6))
-    gap, step = abs(points[-1] - points[0]), np.quantile(np.diff(along), 0.9)
+    if gap < 1 and len(points) > 3:
+        return len(points) - 1
+    step = min(np.quantile(np.diff(along), 0.9), along[-1] / 15)
     joints = np.diff(np.roll(points, 2)[:4])  # it is no lap if it would have to double back to close
     one_more_step = gap < 1.5 * step and np.abs(np.angle(joints[1:] / joints[:-1])).max(initial=0) < 2.4
     return len(points) if len(points) > 2 and (one_more_step or gap < min(2 * CLOSING_M, along[-1] / 4)) else None
+
+
+def _with_straights(rows: Array, closed: bool) -> Array:
+    """A long step to or from a corner is a straight, so it is given points along it."""
+    ring = np.pad(rows, ((0, 0), (0, int(closed))), "wrap")
+    steps = np.diff(ring[0])
+    corner = np.abs(np.angle(steps / np.roll(steps, 1))) > CORNER  # at the start of each step
+    corner[0] &= closed
+    parts = np.where((corner | np.roll(corner, -1)) & (np.abs(steps) > STRAIGHT_M), np.abs(steps) // 10, 1).astype(int)
+    at = np.append(
+        np.repeat(np.arange(len(steps)), parts) + np.concatenate([np.arange(n) / n for n in parts]), len(steps)
+    )
+    return np.array([np.interp(at[:-1] if closed else at, np.arange(ring.shape[1]), row) for row in ring])
 
 
 def _curve(rows: Array, closed: bool) -> Array:
@@ -95,7 +112,7 @@ def _noise(points: Array) -> float:
     """In metres, from how far each point lies off the chord of its neighbours. A bend changes that only slowly."""
     chords = points[2:] - points[:-2]
     off = ((points[1:-1] - points[:-2]) * np.conj(chords)).imag / (np.abs(chords) + 1e-9)
-    return float(np.median(np.abs(np.diff(off)))) / 1.5 if len(points) > 20 else 0.0
+    return float(np.median(np.abs(np.diff(off)))) / 1.5 if len(points) > FEW_POINTS else 0.0
 
 
 def _steadied(rows: Array, closed: bool, noise_m: float) -> Array:
@@ -154,9 +171,9 @@ def fit_track(line: Centreline, name: str, tightest_m: float = 0.0) -> Track:
     rows = rows[:, :count]
     _check_length(_distances(rows[0])[-1], 20.0, 3 * LENGTHS_M[1])  # noise makes it seem longer
     noise_m = _noise(rows[0])
-    rows = _steadied(_curve(rows, closed), closed, noise_m)
+    rows = _steadied(_curve(_with_straights(rows, closed), closed), closed, noise_m)
     _check_length(rows.shape[1], *LENGTHS_M)
-    if line.widths is None or noise_m > SURVEYED_M or tightest_m:
+    if line.widths is None or noise_m > SURVEYED_M or tightest_m or len(points) <= FEW_POINTS:
         rows = _eased(rows, closed, max(tightest_m, EASED_M))
     if line.widths is not None:
         right, left = gaussian_filter1d(rows[1:].real, 5.0, mode="wrap" if closed else "nearest")

@@ -18,7 +18,7 @@ class Lap(NamedTuple):
     time: Array
     along: Array
     offset: Array
-    clean: bool = True  # the car was never put back
+    clean: bool = True  # the car was never put back, nor steered by someone else
 
     @property
     def seconds(self) -> float:

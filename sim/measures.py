@@ -8,9 +8,10 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.car import STEP_S
-from sim.laps import Lap, Stopwatch
+from sim.laps import Lap, Stopwatch, lap_time
 from sim.loop import Drive
 from sim.scene import Scene
+from sim.thumbnail import BLUE, GREY, ORANGE, WIDTH, Thumbnail
 from sim.track import SAMPLE_M
 
 INTERVENTION_S = 6.0  # what one costs in autonomy (Bojarski et al., 2016)
@@ -47,8 +48,8 @@ def log_drive(drive: Drive, ticks: int, metres: float = np.inf) -> Array:
 def laps_in(log: Array, lap_m: float) -> list[Lap]:
     """Of one car that started on the line."""
     watch = Stopwatch(lap_m)
-    for row in log[["gained", "offset", "intervention"]].tolist():
-        watch.add(*row)
+    for gained, offset, *helped in log[["gained", "offset", "intervention", "handed_back"]].tolist():
+        watch.add(gained, offset, any(helped))
     return watch.laps
 
 
@@ -68,6 +69,7 @@ class Report:
     judged_frames: int = 0  # steered by a network, away from any change of type
     right_frames: int = 0
     laps: int = 0  # counted only when laps are asked for
+    clean_laps: int = 0  # with no intervention and no hand-back
     lap_seconds_sum: float = 0.0
 
     @classmethod
@@ -105,6 +107,25 @@ class Report:
         parts = [asdict(report) for report in reports]
         sums = {field.name: sum(part[field.name] for part in parts) for field in fields(cls)}
         return cls(**sums | {"max_offset_m": max(part["max_offset_m"] for part in parts)})
+
+    def __repr__(self) -> str:
+        if not self.frames:
+            return "<Report: nothing driven>"
+        said = f"{self.km:.1f} km, {self.interventions} intervention(s), autonomy {self.autonomy:.3f}"
+        said += f", offset {self.mean_offset_m:.2f} m" if self.policy_frames else ""
+        return f"<Report: {said}{f', lap {lap_time(self.lap_seconds)}' if self.lap_seconds else ''}>"
+
+    def _repr_png_(self) -> bytes:
+        """The time as one bar."""
+        picture, left = Thumbnail(repr(self)[1:-1], 48), 0.0
+        driving, declined = (self.autonomy, self.handback_share) if self.frames else (0.0, 0.0)
+        shares = {"driving": driving, "handed back": declined, "lost to interventions": max(1 - driving - declined, 0)}
+        for index, ((name, share), colour) in enumerate(zip(shares.items(), (BLUE, GREY, ORANGE), strict=True)):
+            if share > 1e-6:
+                picture.draw.rectangle([left, 26, left := left + share * WIDTH, 48], colour)
+            picture.draw.rectangle([2 + 200 * index, 56, 12 + 200 * index, 66], colour)
+            picture.draw.text((18 + 200 * index, 53), f"{name} {share:.1%}", "black", font_size=13)
+        return picture.png()
 
     @property
     def seconds(self) -> float:
@@ -152,6 +173,6 @@ class Report:
         names = (
             *("km", "policy_km", "seconds", "interventions", "autonomy", "mean_offset_m", "max_offset_m"),
             *("handbacks", "handback_share", "right_network_share", "switches"),
-            *("interventions_per_100km", "interventions_per_100km_ci", "laps", "lap_seconds"),
+            *("interventions_per_100km", "interventions_per_100km_ci", "laps", "clean_laps", "lap_seconds"),
         )
         return {name: getattr(self, name) for name in names}

@@ -22,7 +22,8 @@ CORNERING, BRAKING = 0.75, 0.55  # of what the car could do: the margins that a 
 
 def check_setup(car: Car, speed: float | None, track: Track | None) -> None:
     if speed is not None:
-        check_range("speed", speed, SPEED_RANGE[0], car.pedals.top_speed if car.pedals else SPEED_RANGE[1])
+        what, top = (f"the {car.name}'s speed", car.pedals.top_speed) if car.pedals else ("speed", SPEED_RANGE[1])
+        check_range(what, speed, SPEED_RANGE[0], top)
     if track:
         check_fit(track, car)
 

@@ -14,16 +14,18 @@ from alvinn.cli.options import (
     Conditions,
     Delay,
     Force,
+    Gradient,
     Headless,
     Json,
     Models,
+    Name,
     OutputPath,
     PilotDelay,
     Seed,
     Speed,
     Track,
 )
-from alvinn.cli.terminal import Terminal, output_for, progress_bar, shown
+from alvinn.cli.terminal import Terminal, load_function, output_for, progress_bar, shown
 from alvinn.cli.viewing import VIDEO_S, watch_recording
 from alvinn.data.files import Output
 from sim.defaults import CARS, CIRCUIT, CLEAR, LESSON_S, ROADS
@@ -50,11 +52,16 @@ def _sit(session: "Session", otherwise: str, ticks: int | None = None, roaming: 
         run(app, window)
     if session.garage:
         Terminal().say(*(f"Recorded {shown(path)}" for path in app.recordings))
-        Terminal().say(*(f"Saved {shown(path)}" for path in session.garage.written))
+        Terminal().say(*(f"Saved {shown(path)} (test drive: {said})" for path, said in session.garage.written.items()))
     return app.recordings
 
 
-def cockpit(context: Context, version: Annotated[bool, Option("--version", help="Print the version.")] = False) -> None:
+def cockpit(
+    context: Context,
+    name: Name = None,
+    gradient: Gradient = None,
+    version: Annotated[bool, Option("--version", help="Print the version.")] = False,
+) -> None:
     """Teach a car to drive by showing it. With no command, this opens the cockpit."""
     if version:
         from importlib import metadata
@@ -62,14 +69,21 @@ def cockpit(context: Context, version: Annotated[bool, Option("--version", help=
         print(f"alvinn {metadata.version('alvinn')}")
         raise Exit
     if context.invoked_subcommand:
+        if name or gradient:
+            raise InputError("--name and --gradient before a command are the cockpit's; put them after the command")
         return
     from alvinn.cli.training import demo
     from alvinn.cockpit.app import home_session
     from alvinn.cockpit.garage import Garage, Preferences
+    from alvinn.learn.own_gradient import checked_gradient
+    from alvinn.learn.settings import Settings
+    from alvinn.pilot.pilot import checked_name
     from sim.window.display import has_display
 
+    checked_gradient(settings := Settings(gradient=load_function("--gradient", gradient) if gradient else None))
     if has_display():
         garage = Garage.at_home()
+        garage.settings, garage.name = settings, None if name is None else checked_name(name)
         try:
             session = home_session(garage)
         except InputError as error:  # a file that was chosen last time has been spoiled since
@@ -79,6 +93,8 @@ def cockpit(context: Context, version: Annotated[bool, Option("--version", help=
             )
             session = home_session(garage)
         _sit(session, "run demo --headless", roaming=True)
+    elif name or gradient:
+        raise InputError("there is no display for the cockpit; `train` takes --name and --gradient too")
     else:
         Terminal().say("There is no display for the cockpit, so here is the demo, headless.")
         demo(headless=True)
@@ -103,6 +119,8 @@ def drive(
     from alvinn.data.recorder import FileRecorder
     from alvinn.data.recording import Recording
     from alvinn.data.summary import summarise
+    from alvinn.lab.coach import advise
+    from alvinn.lab.roads import Venue
     from alvinn.lab.teach import header_of, new_seed, record_scripted, teaching_world, ticks_in
     from alvinn.learn.lesson import MIN_SECONDS
 
@@ -117,6 +135,7 @@ def drive(
     name = world.terrain.tracks[0].name or (world.scene.roads[0].name if len(world.scene.roads) == 1 else "route")
     target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)
 
+    terminal.say(*[Venue(world.scene.roads, world.car, world.scene.track)] * bool(track))
     if headless:
         with FileRecorder(target, header_of(world)) as recorder, suppress(KeyboardInterrupt):
             record_scripted(world, driver, ticks or ticks_in(LESSON_S), recorder)
@@ -129,8 +148,10 @@ def drive(
         terminal.say("The car never moved, so nothing was recorded.")
         terminal.result({"frames": 0, "seconds": 0, **dict.fromkeys(("steering_mean", "steering_min", "steering_max"))})
         return
-    summary = summarise(Recording.open(path := target.path))
-    terminal.say(f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["lacks"])
+    recording = Recording.open(path := target.path)
+    summary = summarise(recording)
+    summary["advice"] = advise([recording])
+    terminal.say(f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["advice"])
     if summary["learnable_frames"] < (MIN_SECONDS + 1) * summary["rate_hz"]:
         terminal.say("That is too little for `train` by itself; give it a longer recording too.")
     terminal.suggest("train", path)
@@ -138,20 +159,9 @@ def drive(
 
 
 def watch_in_window(arbiter: "Arbiter", names: Sequence[str], world: "World", ticks: int | None) -> None:
-    _sit(_watching(arbiter, names, world, unattended=False), "add --headless", ticks)
+    from alvinn.cockpit.filming import watching
 
-
-def _watching(arbiter: "Arbiter", names: Sequence[str], world: "World", unattended: bool) -> "Session":
-    from alvinn.cockpit.app import next_recording
-    from alvinn.cockpit.garage import Garage, Preferences, Saved
-    from alvinn.cockpit.session import Session
-
-    garage = Garage(Preferences.load(), [Saved(name, pilot) for name, pilot in zip(names, arbiter.pilots, strict=True)])
-    session = Session(
-        world, next_recording("corrections"), garage, unattended=unattended, pilot_delay_s=arbiter.delay_s
-    )
-    session.hand_over()
-    return session
+    _sit(watching(arbiter, names, world, unattended=False), "add --headless", ticks)
 
 
 def watch(
@@ -207,12 +217,14 @@ def watch(
         raise InputError("say what to watch it on: a recording with --on, or a simulated --road")
     arbiter, ticks = Arbiter(pilots, delay_s=pilot_delay), None if seconds is None else ticks_in(seconds)
     venue = venue_for(pilots, road, car, track)
+    terminal.say(*venue.remarks(pilots))
     world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), speed, delay, venue.car)
     names = [model.name for model in models]
     if film:
         from alvinn.cockpit.dashboard import Dashboard
+        from alvinn.cockpit.filming import watching
 
-        dashboard = Dashboard(_watching(arbiter, names, world, unattended=True))
+        dashboard = Dashboard(watching(arbiter, names, world, unattended=True))
         with progress_bar("Filming") as progress:
             film.write(dashboard.film, range(ticks or ticks_in(VIDEO_S)), RATE_HZ, progress)
         terminal.say(f"Wrote {video}")

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 def describe_recording(terminal: Terminal, path: Path, recording: "Recording") -> dict[str, Any]:
     from alvinn.data.summary import describe_geometry, histogram, summarise
+    from alvinn.lab.coach import advise
 
     s, header = summarise(recording), recording.header
+    s["advice"] = advise([recording])
     heights = histogram(recording.steering[recording.learnable])
     bars = "".join(" ▁▂▃▄▅▆▇█"[-(-8 * count // max(heights.max(), 1))] for count in heights)
     ranges = [f"{start:.1f}:{stop:.1f}" for start, stop in s["erased_ranges"]]
@@ -31,7 +33,7 @@ def describe_recording(terminal: Terminal, path: Path, recording: "Recording") -
         f"To learn from: {s['learnable_frames']} frames in {s['segments']} segment(s). "
         f"Standing or reversing: {s['standing_or_reversing']}. Erased: {counts(s['erased'])}.",
         *([f"Erased seconds: {' '.join(ranges[:20])}{' ...' * (len(ranges) > 20)}"] if ranges else ()),
-        *(s["lacks"] or ["It lacks nothing: it is long enough and bends both ways."]),
+        *(s["advice"] or ["A good lesson: it is long enough, steady, and bends both ways."]),
     )
     return s
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from alvinn.cli.options import Force, Jobs, Json, OutputPath, Seed
+from alvinn.cli.options import Force, Gradient, Jobs, Json, OutputPath, Seed
 from alvinn.cli.terminal import Terminal, default_output, load_function, output_for, progress_bar
 from alvinn.data.files import Output
 
@@ -20,28 +20,24 @@ def explain(
 ) -> None:
     """Write one HTML page that shows a network's insides, and follows a frame through it and back."""
     from alvinn.cli.reading import open_recording
-    from alvinn.lab.explain import explain_pilot
+    from alvinn.lab.explain import explain as explain_pilot
     from alvinn.pilot.model_file import load_pilot
 
     pilot, terminal = load_pilot(model), Terminal()
     path = output_for(output, "reports", model.stem, ".html", force, [model, *([on] if on else ())])
     page = explain_pilot(pilot, open_recording(terminal, on, [pilot]).recording if on else None)
-    path.write(page.encode())
+    page.save(path)
     terminal.say(f"Wrote {path}; open it in a browser.")
 
 
-def gradcheck(
-    gradient: Annotated[
-        str | None, Option(metavar="MODULE:FUNCTION", help="Check your own function(sizes, theta, x, y, l2).")
-    ] = None,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
+def gradcheck(gradient: Gradient = None, seed: Seed = 0, as_json: Json = False) -> None:
     """Set backpropagation's gradients beside numeric ones. Exits with 1 on a mismatch."""
     from alvinn.lab.gradcheck import check_built_in, check_student
 
     terminal = Terminal(as_json)
-    cases = check_student(load_function("--gradient", gradient), seed) if gradient else check_built_in(seed)
+    cases, fault = (
+        check_student(load_function("--gradient", gradient), seed) if gradient else (check_built_in(seed), "")
+    )
     for case in cases:
         check = case.check
         terminal.say(f"{'ok' if case.passed else 'MISMATCH'}: {case.name}")
@@ -57,8 +53,8 @@ def gradcheck(
         terminal.table(("weight", "analytic", "numeric"), rows)
         terminal.say("")
     passed = all(case.passed for case in cases)
-    terminal.say("Every gradient agrees." if passed else "The gradients do not agree.")
-    terminal.result({"passed": passed, "cases": [case.as_dict() for case in cases]})
+    terminal.say("Every gradient agrees." if passed else f"The gradients do not agree. {fault}".strip())
+    terminal.result({"passed": passed, "fault": fault, "cases": [case.as_dict() for case in cases]})
     if not passed:
         raise Exit(1)
 

@@ -31,6 +31,10 @@ PilotDelay = Annotated[
 ]
 Jobs = Annotated[int | None, Option(help="Processes to use; all cores by default. Results do not depend on it.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and all else on stderr.")]
+Gradient = Annotated[
+    str | None, Option(metavar="MODULE:FUNCTION", help="Your own backpropagation: function(sizes, theta, x, y, l2).")
+]
+Name = Annotated[str | None, Option(help="What to call the network, such as your own name; by default, its road.")]
 Force = Annotated[bool, Option("--force", help="Replace an output that already exists.")]
 Headless = Annotated[bool, Option("--headless", help="Open no window.")]
 OutputPath = Annotated[Path | None, Option("--output", "-o", help="By default, a new numbered name.")]

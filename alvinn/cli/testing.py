@@ -83,6 +83,8 @@ def evaluate(
     track: Track = None,
     km: Annotated[float | None, Option(help=f"For each seed and each set of conditions [{TEST_KM:g}].")] = None,
     laps: Annotated[int | None, Option(help="Time this many laps, from a standing start, in place of --km.")] = None,
+    each: Annotated[bool, Option("--each", help="Drive each model alone on the same tracks, and rank them.")] = False,
+    output: Annotated[Path | None, Option("--output", "-o", help="With --each: the ranking, as .csv or .html.")] = None,
     driver: Annotated[str | None, Option(help="Test a scripted driver: expert, novice or straight.")] = None,
     policy: Annotated[str | None, Option(metavar="MODULE:FACTORY", help="Test what this function returns.")] = None,
     kicks: Annotated[bool, Option("--kicks", help="Throw the car 0.6 m and 4° aside every 10 s.")] = False,
@@ -99,9 +101,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Drive unseen tracks without a window, and count the interventions."""
+    from alvinn.cli.ranking import show_ranking
     from alvinn.lab.evaluate import Course
     from alvinn.lab.policies import Factory
     from alvinn.lab.racing import race_report
+    from alvinn.lab.ranking import open_models, typical
     from alvinn.lab.roads import venue_for
     from alvinn.lab.trace import RoutePlot, trace_file
     from alvinn.pilot.arbiter import Arbiter
@@ -116,15 +120,14 @@ def evaluate(
     if km is not None and laps is not None:
         raise InputError("say how far with --km or with --laps, not both")
     check_range("--min-autonomy", min_autonomy, 0, 1)
-    pilots = [load_pilot(model) for model in models or ()]
-    roads, vehicle, circuit = venue_for(pilots, road, car, track)
-    tested: Policy = (
-        Arbiter(pilots, delay_s=pilot_delay)
-        if pilots
-        else Factory(load_function("--policy", policy))
-        if policy
-        else check_driver(str(driver))
-    )
+    if each and (trace or plot or not models):
+        raise InputError("--each ranks model files, so it takes no --driver, --policy, --trace or --plot")
+    if output and not each:
+        raise InputError("-o writes a ranking, so it needs --each; see --trace and --plot")
+    entrants, problems = open_models(models) if each and models else ({}, [])
+    pilots = [typical(list(entrants.values()))] if each else [load_pilot(model) for model in models or ()]
+    roads, vehicle, circuit = venue = venue_for(pilots, road, car, track)
+    terminal = Terminal(as_json)
     seeds = list(dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5")))
     rows = list(dict.fromkeys(conditions or [CLEAR]))
     course = Course(
@@ -138,7 +141,18 @@ def evaluate(
         track=circuit,
         laps=laps,
     )
-    courses = [replace(course, seed=each, conditions=row) for row in rows for each in seeds]
+    courses = [replace(course, seed=number, conditions=row) for row in rows for number in seeds]
+    if each:
+        ranked = Output(output, force) if output else None
+        _insist(terminal, show_ranking(terminal, entrants, problems, courses, pilot_delay, jobs, ranked), min_autonomy)
+        return
+    tested: Policy = (
+        Arbiter(pilots, delay_s=pilot_delay)
+        if pilots
+        else Factory(load_function("--policy", policy))
+        if policy
+        else check_driver(str(driver))
+    )
     table, picture = (
         path and checked(Output(path, force), suffix, models or ())
         for path, suffix in ((trace, ".csv"), (plot, ".png"))
@@ -157,15 +171,20 @@ def evaluate(
         if picture:
             route.save(picture)
     by_row = {row: Report.total(r for course, r in reports.items() if course.conditions == row) for row in rows}
-    total, terminal = Report.total(by_row.values()), Terminal(as_json)
+    total = Report.total(by_row.values())
+    terminal.say(*venue.remarks(pilots))
     show_reports(terminal, by_row | ({"all": total} if len(rows) > 1 else {}))
     for episode in raced:
         terminal.say("", *[f"{episode.course.conditions}, seed {episode.course.seed}:"] * (len(raced) > 1))
         terminal.say(*race_report(episode, against_expert=driver != "expert"))
     runs = [{"seed": course.seed, "conditions": course.conditions, **r.as_dict()} for course, r in reports.items()]
     terminal.result(total.as_dict() | {"by_conditions": {row: r.as_dict() for row, r in by_row.items()}, "runs": runs})
-    if (worst := min(report.autonomy for report in by_row.values())) < min_autonomy:
-        terminal.say(f"Autonomy {worst:.4f} is below the {min_autonomy:g} asked for.")
+    _insist(terminal, min(report.autonomy for report in by_row.values()), min_autonomy)
+
+
+def _insist(terminal: Terminal, autonomy: float, least: float) -> None:
+    if autonomy < least:
+        terminal.say(f"Autonomy {autonomy:.4f} is below the {least:g} asked for.")
         raise Exit(1)
 
 
@@ -190,9 +209,8 @@ def _show_score(terminal: Terminal, result: "Score") -> None:
         ],
     )
     if pace := result.pace:
-        terminal.say(
-            f"{pace.kind.capitalize()}: RMSE {pace.rmse:.3f}, and the best constant's {pace.constant_rmse:.3f}."
-        )
+        what = "Speed, in m/s" if pace.kind == "speed" else "Throttle"
+        terminal.say(f"{what}: RMSE {pace.rmse:.3f}, and the best constant's {pace.constant_rmse:.3f}.")
     shares = ", ".join(f"{name} {share:.0%}" for name, share in result.shares.items())
     terminal.say(
         f"Over {values['frames']} frames the arbiter chose: {shares}; it would hand back {result.handback_share:.0%}."

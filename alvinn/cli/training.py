@@ -6,8 +6,20 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from alvinn.cli.options import Conditions, Force, Headless, Jobs, Json, OutputPath, Seed, Speed, comma_list
-from alvinn.cli.terminal import Terminal, output_for, progress_bar, shown
+from alvinn.cli.options import (
+    Conditions,
+    Force,
+    Gradient,
+    Headless,
+    Jobs,
+    Json,
+    Name,
+    OutputPath,
+    Seed,
+    Speed,
+    comma_list,
+)
+from alvinn.cli.terminal import Terminal, load_function, output_for, progress_bar, shown
 from alvinn.data.files import home, safe_name
 from alvinn.learn.settings import LOSSES, OPTIMISERS, PRESETS, Settings
 from sim.defaults import CLEAR, ROADS
@@ -25,6 +37,7 @@ def _settings(preset: str | None, **chosen: Any) -> Settings:
 def train(
     paths: Annotated[list[Path], Argument(metavar="RECORDING...", help=".drive files, or logs to import.")],
     output: OutputPath = None,
+    name: Name = None,
     hidden: Annotated[str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{_DEFAULT.hidden}].")] = None,
     outputs: Annotated[int | None, Option(help=f"Steering units [{_DEFAULT.outputs}]; 1 is linear.")] = None,
     loss: Annotated[str | None, Option("--loss", "--cost", help=" or ".join(LOSSES) + ".")] = None,
@@ -42,6 +55,7 @@ def train(
     no_clutter: Annotated[bool, Option("--no-clutter", help="Learn without clutter and decoys.")] = False,
     no_witness: Annotated[bool, Option("--no-witness", help="Train no second network to check the first.")] = False,
     no_pace: Annotated[bool, Option("--no-pace", help="Learn only to steer, and no speed or throttle.")] = False,
+    gradient: Gradient = None,
     live: Annotated[bool, Option("--live", help="In order, as the cockpit learns.")] = False,
     first: Annotated[float, Option(help="Learn from only this first share of each recording.")] = 1.0,
     start_from: Annotated[
@@ -55,11 +69,14 @@ def train(
     from alvinn.cli.reading import open_recording
     from alvinn.data.summary import describe_geometry
     from alvinn.data.together import roads_in
+    from alvinn.lab.coach import advise
     from alvinn.lab.verdict import judge
     from alvinn.learn.lesson import make_lesson
     from alvinn.learn.live import learn_live
     from alvinn.learn.offline import learn
+    from alvinn.learn.own_gradient import checked_gradient
     from alvinn.pilot.model_file import load_pilot
+    from alvinn.pilot.pilot import checked_name
 
     settings = _settings(
         preset,
@@ -75,7 +92,10 @@ def train(
         optimiser=optimiser,
         learning_rate=learning_rate,
         epochs=epochs,
+        gradient=load_function("--gradient", gradient) if gradient else None,
     )
+    checked_gradient(settings)
+    name = None if name is None else checked_name(name)
     check_range("--first", first, 0.01, 1)
     if start_from and live:
         raise InputError("--live cannot go on from a model, since it would forget the old road")
@@ -91,25 +111,36 @@ def train(
     if not lessons:
         raise InputError(f"{', '.join(map(str, paths))}: {refusals[0]}")
     terminal.say(*(f"Left out, {refusal}" for refusal in refusals))
-    targets = []
-    for name in (lesson.place.name for lesson in lessons):
-        given = output.with_stem(f"{output.stem}-{safe_name(name)}") if output and len(lessons) > 1 else output
-        targets.append(output_for(given, "models", name, ".npz", force, [*paths, *filter(None, [start_from])]))
+    targets, names, several = [], [], len(lessons) > 1
+    for road in (lesson.place.name for lesson in lessons):
+        given = output.with_stem(f"{output.stem}-{safe_name(road)}") if output and several else output
+        names.append(name + f"-{road}" * several if name else road)
+        targets.append(output_for(given, "models", names[-1], ".npz", force, [*paths, *filter(None, [start_from])]))
     if output and len({target.path for target in targets}) < len(targets):
         raise InputError("two of these road types would be saved under one name; train them one at a time")
     if (place := lessons[0].place).geometry.sureness is not None:
         terminal.say(*describe_geometry(place.geometry, place.header.source))
 
     pilots, results = [], []
-    for lesson in lessons:
-        with progress_bar(f"Training {lesson.place.name}") as progress:
-            pilots.append((learn_live if live else learn)(lesson, seed, settings, progress))
+    for lesson, called in zip(lessons, names, strict=True):
+        with progress_bar(f"Training {called}") as progress:
+            pilots.append(replace((learn_live if live else learn)(lesson, seed, settings, progress), name=called))
+    terminal.say(*[f"It learned with {gradient}, which agrees with the numeric gradient."] * bool(gradient))
     for pilot, lesson, target in zip(pilots, lessons, targets, strict=True):
         pilot.save(target)
         verdict = judge(pilot, lesson, settings, seed)
         terminal.say(f"Saved {target} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
+        # A few corrections are not a whole lesson.
+        advice = [] if start else advise(lesson.recordings, lesson.place.road)
+        terminal.say(*(f"Advice: {line}" for line in advice))
         results.append(
-            {"file": str(target), "name": pilot.name, "pace": pilot.pace and pilot.pace.kind, **verdict.as_dict()}
+            {
+                "file": str(target),
+                "name": pilot.name,
+                "pace": pilot.pace and pilot.pace.kind,
+                "advice": advice,
+                **verdict.as_dict(),
+            }
         )
     simulated = all(pilot.history.notes.road_toml for pilot in pilots)
     terminal.suggest(*(("watch", *targets) if simulated else ("score", targets[0], "--on", paths[0], "--held-out")))

@@ -12,6 +12,8 @@ from alvinn.cockpit.controls import Controls, key_of
 from alvinn.cockpit.dashboard import VIEW, Dashboard, advice
 from alvinn.cockpit.gamepad import Gamepads
 from alvinn.cockpit.garage import GENERATED, Garage, Preferences, choices
+from alvinn.cockpit.playground import Playground
+from alvinn.cockpit.playground_screen import PlaygroundScreen
 from alvinn.cockpit.race import RIVALS
 from alvinn.cockpit.screens import GarageScreen, draw_help
 from alvinn.cockpit.session import ERASE_S, HUMAN, Control, Session
@@ -19,7 +21,7 @@ from alvinn.cockpit.sketch import SketchScreen
 from alvinn.data.files import Output, home
 from alvinn.lab.teach import header_of, new_seed, teaching_world
 from alvinn.learn.lesson import Place
-from alvinn.learn.live import WORK_PER_FRAME, warm_up
+from alvinn.learn.live import WORK_PER_FRAME, LiveLearner, warm_up
 from sim.car import STEP_S, load_car
 from sim.defaults import CIRCUIT, TRACKS
 from sim.errors import InputError
@@ -39,9 +41,10 @@ def home_session(garage: Garage, seed: int | None = None) -> Session:
     """A drive as chosen in the garage. What is no longer there gives way to the default."""
     chosen, given = garage.preferences, {}
     for setting, known in choices().items():
-        if getattr(chosen, setting) not in known:
-            setattr(chosen, setting, getattr(Preferences(), setting))
-        given[setting] = known[getattr(chosen, setting)]
+        value = getattr(chosen, setting)
+        if not known.keys() >= set(value.split(",") if setting == "conditions" else [value]):
+            setattr(chosen, setting, value := getattr(Preferences(), setting))
+        given[setting] = known.get(value, value)
     world = teaching_world(given.pop("road"), new_seed() if seed is None else seed, **given)
     return Session(world, next_recording(world.terrain.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
 
@@ -55,9 +58,10 @@ class Cockpit:
         self.running, self._ticks, self._roaming = True, ticks, roaming
         self.preferences = preferences
         self.controls = Controls(Gamepads(preferences.gamepads, partial(self._attempt, preferences.save)))
-        self.sheet: GarageScreen | SketchScreen | str | None = None  # or "help"
+        self.sheet: GarageScreen | SketchScreen | PlaygroundScreen | str | None = None  # or "help"
         self.recordings: list[Path] = []
         self._notice, self._notice_s = "", 0.0
+        self._has_handed_over = False
         self._instruments: pygame.Surface | None = None
         self._seat(session)
         for problem in session.garage.problems if session.garage else ():
@@ -101,6 +105,11 @@ class Cockpit:
                 self.sheet.handle(event, canvas)
         elif isinstance(self.sheet, SketchScreen):
             self._open_garage() if key == pygame.K_ESCAPE else self.sheet.handle(event, canvas)
+        elif isinstance(self.sheet, PlaygroundScreen):
+            if key in (pygame.K_ESCAPE, pygame.K_l):
+                self.sheet = None
+            else:
+                self.sheet.handle(event, canvas)
         elif self.sheet:
             self.sheet = None if key or event.type == pygame.MOUSEBUTTONDOWN else self.sheet
         else:
@@ -126,7 +135,11 @@ class Cockpit:
         if session.race:
             standing |= {pygame.K_n: self._restart, pygame.K_v: partial(self._restart, next_rival=True)}
         if session.garage:
-            standing |= {pygame.K_g: self._open_garage, pygame.K_s: self._save}
+            standing |= {
+                pygame.K_g: self._open_garage,
+                pygame.K_s: self._save,
+                pygame.K_l: partial(self._attempt, self._open_playground),
+            }
             rolling[pygame.K_t] = session.teach
             (rolling if session.arbiter else standing)[pygame.K_SPACE] = self._hand_over
         if key in standing:
@@ -141,13 +154,9 @@ class Cockpit:
         session = self.session
         if not session.hand_over():
             self.notify("There is no network to hand over to yet. Drive for a while first.")
-        elif (
-            session.autopilot
-            and session.draft
-            and session.draft.learner.readiness < 1
-            and not session.draft.learner.start
-        ):
-            self.notify("It is not ready yet, so be ready to steer.")
+        elif session.autopilot and session.draft and not (session.ready or session.draft.learner.start):
+            self.notify("It has not passed its test drive yet, so be ready to steer.")
+        self._has_handed_over |= session.autopilot
 
     def _restart(self, next_rival: bool = False) -> None:
         session = self.session
@@ -167,7 +176,7 @@ class Cockpit:
 
     def _save(self) -> None:
         def save(garage: Garage) -> None:
-            names = ", ".join(f"models/{path.name}" for path in garage.save())
+            names = "; ".join(f"models/{path.name} (test drive: {said})" for path, said in garage.save().items())
             self.notify(f"Saved {names}." if names else "Nothing new has been learned, so there is nothing to save.")
 
         if self.session.garage:
@@ -191,6 +200,16 @@ class Cockpit:
             actions |= {"Go racing": self._go_racing, "Draw a track": partial(self._attempt, self._open_sketch)}
         if self.session.garage:
             self.sheet = GarageScreen(self.session.garage, actions, self._roaming)
+
+    def _open_playground(self) -> None:
+        def drive(learner: LiveLearner) -> None:
+            self.session.adopt(learner)
+            self.session.hand_over()
+            self.sheet, self.waiting, self.paused = None, False, False
+
+        self._pause()
+        self._notice_s = 0
+        self.sheet = PlaygroundScreen(Playground(self.session), lambda learner: self._attempt(partial(drive, learner)))
 
     def _go_racing(self) -> None:
         chosen = self.preferences
@@ -237,8 +256,13 @@ class Cockpit:
         if self.controls.touched and not self.sheet and (self.waiting or not self.controls.gamepads.touched):
             self.waiting = self.paused = False
         if not (self.waiting or self.paused or self.sheet):
-            self._drive(seconds)
-        self._draw(canvas)
+            self._attempt(partial(self._drive, seconds))
+        if isinstance(self.sheet, PlaygroundScreen):
+            self.sheet.playground.advance()
+            self.sheet.draw(canvas, self._notice if self._notice_s else "")
+            self._stale = True
+        else:
+            self._draw(canvas)
 
     def _drive(self, seconds: float) -> None:
         session, controls = self.session, self.controls
@@ -274,7 +298,11 @@ class Cockpit:
             self.dashboard.draw_instruments(canvas, line, alarm and not notice)
             self._instruments, self._stale = canvas.surface, False
         banner = "Paused. Steer or press P to go on." if self.paused else ""
-        if self.waiting:
+        session = self.session
+        welcome = self.waiting and session.garage and not (session.arbiter or session.draft)
+        if session.ready and not (self.paused or self.waiting or self._has_handed_over or session.race):
+            banner = "READY. Press Space, and let go."
+        if self.waiting and not welcome:
             keys = "↑" if self.session.world.pedals else "← or →"
             banner = (
                 f"Press Space to watch, or {keys} to drive."
@@ -282,6 +310,8 @@ class Cockpit:
                 else f"Press {keys} to start driving."
             )
         self.dashboard.draw_view(canvas, self._since_tick_s / STEP_S, "" if self.sheet else banner)
+        if welcome and not self.sheet:
+            self.dashboard.draw_welcome(canvas)
         if isinstance(self.sheet, GarageScreen | SketchScreen):
             self.sheet.draw(canvas, notice)
         elif self.sheet:

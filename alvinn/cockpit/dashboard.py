@@ -7,14 +7,15 @@ from alvinn.cockpit.lap_board import draw_speed, draw_times, gain_colours
 from alvinn.cockpit.panels import draw_panels
 from alvinn.cockpit.race import Result
 from alvinn.cockpit.session import HUMAN, RESUME_S, Control, Session
+from alvinn.learn.live import OFF_THE_ROAD
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
 from sim.window.minimap import MiniMap
 from sim.window.view import DriverView, between
 
 VIEW: Box = (10, 10, 886, 498)
-DRIVING_KEYS = [("← →", "steer"), ("↑ ↓", "speed"), ("P", "pause"), ("R", "reset"), ("Backspace", "erase")]
-TEACHING_KEYS = [("Space", "hand over"), ("T", "teach"), ("S", "save"), ("G", "garage")]
+DRIVING_KEYS = [("← →", "steer"), ("↑ ↓", "speed"), ("P", "pause"), ("R", "reset"), ("⌫", "erase")]
+TEACHING_KEYS = [("Space", "hand over"), ("T", "teach"), ("L", "look inside"), ("S", "save"), ("G", "garage")]
 RACING_KEYS = [("N", "restart"), ("V", "ghost")]
 LAST_KEYS = [("H", "help"), ("Esc", "quit")]
 
@@ -42,22 +43,31 @@ def advice(session: Session) -> str:
     if session.control is Control.CORRECTING:
         return f"Your steering is the lesson. Let go for {RESUME_S:g} s and the network drives again."
     if session.control is Control.NETWORK:
-        return "The most confident network steers." + " Steer to correct it, or press G for the garage." * (
-            not session.unattended
+        if session.unattended:
+            return "The most confident network steers."
+        return (
+            "It drives by itself. Steer to correct it, press L to see how it learns, or G for other roads and racing."
         )
+    if learner and learner.paused:
+        return f"This is not {learner.road}, so learning waits. Press T to teach {session.road}."
+    if learner and learner.skipping == OFF_THE_ROAD:
+        return "You are off the road, so this teaches nothing. Steer back to the arrows, or press R."
+    if session.coach.advice:
+        return session.coach.advice[0]
     how = (
         "Follow the arrows, and brake when they turn red."
         if session.world.pedals
-        else "Keep the bonnet's line on the arrows."
+        else "Tap ← and → to keep to the arrows."
     )
     if not session.garage:
         return f"{how} Two minutes make a good lesson; Esc ends the drive."
-    if learner and learner.paused:
-        return f"This is not {learner.road}, so learning waits. Press T to teach {session.road}."
-    if learner and learner.readiness >= 1:
-        return "It is ready. Press Space to hand over the wheel" + (", or V to race it." if session.race else ".")
-    learns = "is learning" if learner else "will learn"
-    return f"{how} A network {learns} from your driving."
+    if session.ready:
+        return "It passed its test drive. Press Space to hand over the wheel" + (
+            ", or V to race it." if session.race else "."
+        )
+    if learner and learner.learning and not learner.skipping:
+        return f"{how} A network is learning from you, until the bar below is full."
+    return f"{how} A network will learn from your driving."
 
 
 class Dashboard:
@@ -115,9 +125,25 @@ class Dashboard:
         half_width = world.terrain.half_width
         _lane_gauge(canvas, float(world.offset[0]), 1.5 if half_width is None else half_width[world.sample[0]], colour)
         if banner:
-            width = canvas.measure(banner, 22, bold=True) + 48
-            canvas.box((453 - width / 2, 170, width, 60), BACKGROUND, 10)
-            canvas.text(banner, 453, 200, 22, bold=True, anchor="center")
+            width = canvas.measure(banner, 20, bold=True) + 40
+            canvas.box((453 - width / 2, 100, width, 48), BACKGROUND, 10)
+            canvas.text(banner, 453, 124, 20, bold=True, anchor="center")
+
+    def draw_welcome(self, canvas: Canvas) -> None:
+        """For someone who has no network yet."""
+        canvas.box((213, 72, 480, 160), BACKGROUND, 12)
+        canvas.text("Teach this car to drive", 453, 101, 24, bold=True, anchor="center")
+        steps = (
+            "Steer with ← and →, and keep to the arrows.",
+            "A network learns from you, in about half a minute.",
+            "When it is READY, press Space and let go.",
+        )
+        for row, step in enumerate(steps):
+            canvas.circle(250, 140 + 31 * row, 11, NETWORK if row else PERSON)
+            canvas.text(str(row + 1), 250, 140 + 31 * row, 13, BACKGROUND, bold=True, anchor="center")
+            canvas.text(step, 272, 140 + 31 * row, 15)
+        start = f"Press {'↑' if self.session.world.pedals else '← or →'} to start"
+        _chip(canvas, start, 443 - canvas.measure(start, 18, True) / 2, 300, BACKGROUND, PERSON, 18)
 
     def film(self, canvas: Canvas, tick: int) -> None:
         """Drive on by one frame, and draw it."""

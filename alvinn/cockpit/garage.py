@@ -11,6 +11,7 @@ from alvinn.data.store import Header
 from alvinn.lab.roads import car_of, road_of
 from alvinn.learn.lesson import MIN_SECONDS, Place
 from alvinn.learn.live import LiveLearner
+from alvinn.learn.settings import Settings
 from alvinn.pilot.arbiter import MAX_NETWORKS
 from alvinn.pilot.model_file import load_pilot
 from alvinn.pilot.pilot import Pilot
@@ -27,7 +28,7 @@ TRACK_FILES = (".csv", ".txt", ".gpx", ".geojson", ".json")
 @dataclass
 class Preferences:
     road: str = ROADS[0]
-    conditions: str = CLEAR
+    conditions: str = "scenery"  # a comma list
     car: str = CARS[0]
     track: str = GENERATED
     networks: dict[str, bool] = field(default_factory=dict)  # on or off, by path under the home folder
@@ -52,6 +53,11 @@ class Preferences:
     @property
     def place(self) -> tuple[str, ...]:
         return self.road, self.conditions, self.car, self.track
+
+    def switch(self, condition: str) -> None:
+        """Conditions add up, and `clear` is none of them."""
+        chosen = set() if condition == CLEAR else set(self.conditions.split(",")) ^ {condition}
+        self.conditions = ",".join(name for name in (*CONDITIONS, HARD) if name in chosen) or CLEAR
 
     def save(self) -> None:
         Output(home() / "settings.json", force=True).write(json.dumps(asdict(self), indent=2).encode())
@@ -97,6 +103,7 @@ class Draft:
     pilot: Pilot | None = None
     on: bool = True
     saved_at: int = 0  # how many frames it had learned from when it was last saved
+    verdict: str = ""  # of its latest test drive
 
     @property
     def unsaved(self) -> bool:
@@ -108,7 +115,9 @@ class Garage:
         self.preferences, self.saved, self._remembers = preferences, list(saved), remembers
         self.drafts: dict[Subject, Draft] = {}
         self.problems: list[str] = []
-        self.written: list[Path] = []
+        self.written: dict[Path, str] = {}  # with each one's verdict
+        self.settings = Settings()  # of new networks
+        self.name: str | None = None  # to save them under, in place of their road's
 
     @classmethod
     def at_home(cls) -> "Garage":
@@ -144,18 +153,19 @@ class Garage:
         if subject not in self.drafts:
             own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.calibration)
             place = Place.simulated(header, subject.road.name if subject.road else "")
-            self.drafts[subject] = Draft(LiveLearner(place, seed, next(own, None)))
+            self.drafts[subject] = Draft(LiveLearner(place, seed, next(own, None), self.settings))
         return self.drafts[subject]
 
-    def save(self, asked: bool = True) -> list[Path]:
-        """Write each changed draft as a new file.
+    def save(self, asked: bool = True) -> dict[Path, str]:
+        """Write each changed draft as a new file. Returns their verdicts.
 
         When not `asked` to, it keeps only lessons of some length, and a saved network that is on stays the one.
         """
-        paths = []
+        paths = {}
         for subject, draft in self.drafts.items():
             worthwhile = asked or draft.learner.labelled >= MIN_SECONDS * draft.learner.header.rate_hz
             if draft.unsaved and worthwhile and (pilot := draft.learner.pilot()):
+                pilot = pilot.named(self.name) if self.name else pilot
                 pilot.save(output := Output.numbered(home() / "models", pilot.name, ".npz"))
                 path = output.path
                 rivals = [saved for saved in self.saved if saved.on and saved.subject == subject]
@@ -164,8 +174,8 @@ class Garage:
                 self.saved.insert(0, Saved(f"models/{path.name}", pilot, asked or not rivals))
                 self.preferences.networks[self.saved[0].key] = self.saved[0].on
                 draft.saved_at = draft.learner.labelled
-                paths.append(path)
-        self.written += paths
+                paths[path] = draft.verdict or "not yet tested"
+        self.written |= paths
         if paths:
             self.remember()
         return paths

@@ -145,25 +145,21 @@ def _hidden_units(canvas: Canvas, pilot: Pilot | None) -> None:
 
 def _lesson(canvas: Canvas, session: Session) -> None:
     learner = session.draft.learner if session.draft else None
-    _panel(canvas, (584, 556, 312, 128), f"Learning: {learner.road}" if learner else "Learning")
+    _panel(canvas, (584, 556, 312, 128), f"Lesson: {learner.road}" if learner else "Lesson")
     if not learner:
         canvas.text("Nothing is being taught.", 596, 604, 13, FAINT)
         canvas.text("It learns whenever you steer.", 596, 626, 13, FAINT)
         return
-    ready = learner.readiness >= 1
-    state = "paused: another road type" if learner.paused else "READY to drive" if ready else "not ready yet"
-    canvas.text(state, 596, 600, 15, WARNING if learner.paused else NETWORK if ready else TEXT, bold=True)
-    canvas.box((596, 616, 288, 12), LINE, 3)
-    canvas.box((596, 616, 288 * learner.readiness, 12), NETWORK if ready else FAINT, 3)
-    canvas.text(f"Explains {learner.skill:.0%} of steering on new frames", 596, 646, 12, FAINT)
-    saved = (
-        ""
-        if not learner.labelled
-        else ", not saved"
-        if session.draft and session.draft.unsaved
-        else ", saved" * bool(session.draft and session.draft.saved_at)
-    )
-    canvas.text(f"{learner.labelled / RATE_HZ:.0f} s of your driving learned{saved}", 596, 666, 12, FAINT)
+    assert session.draft and session.trial
+    ready, draft = session.ready, session.draft
+    canvas.text("READY to drive" if ready else "not ready yet", 596, 596, 15, NETWORK if ready else TEXT, bold=True)
+    canvas.box((596, 609, 288, 10), LINE, 3)
+    canvas.box((596, 609, 288 * session.trial.progress, 10), NETWORK if ready else FAINT, 3)
+    canvas.text(f"Test drive: {session.trial.verdict}", 596, 633, 12, FAINT, room=290)
+    saved = ", not saved" if draft.unsaved else ", saved" * bool(draft.saved_at)
+    canvas.text(f"{learner.labelled / RATE_HZ:.0f} s of driving learned{saved}", 596, 651, 12, FAINT)
+    if learner.skipping:
+        canvas.text(f"Not learning: {learner.skipping}", 596, 669, 12, WARNING, room=290)
 
 
 def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:

@@ -25,6 +25,7 @@ _TEACHING_HELP = [
     ("Any steering", "Corrects a network at once. It drives again 1.5 s after you let go."),
     ("T", "Teach the road type you are on. A saved network is copied, never changed."),
     ("S", "Save what has been learned."),
+    ("L", "Look inside: watch backpropagation, step it, and change how it learns."),
     ("G", "The garage: roads, weather, cars, tracks, and which networks are on."),
 ]
 _ROWS = 12
@@ -41,8 +42,8 @@ def draw_help(canvas: Canvas, teaching: bool) -> None:
     sheet(canvas, "How to drive", "Press any key to go back.")
     rows = [*_DRIVING_HELP, *(_TEACHING_HELP if teaching else ()), ("Esc", "Quit. The recording is always kept.")]
     for index, (key, meaning) in enumerate(rows):
-        canvas.text(key, 186, 132 + 30 * index, 15, NETWORK, bold=True)
-        canvas.text(meaning, 350, 132 + 30 * index, 15)
+        canvas.text(key, 186, 128 + 29 * index, 15, NETWORK, bold=True)
+        canvas.text(meaning, 350, 128 + 29 * index, 15)
     canvas.text(
         "The network sees only the 30×32 retina. Its hidden units feed 30 output units, whose hill is",
         186,
@@ -90,6 +91,9 @@ class GarageScreen:
 
         def options(setting: str) -> list[_Item]:
             now = getattr(chosen, setting)
+            if setting == "conditions" and self._can_move:
+                ticked = {name: name in now.split(",") for name in self._choices[setting]}
+                return [_Item(name, "☐☑"[on], on, partial(chosen.switch, name)) for name, on in ticked.items()]
             return [
                 _Item(name, "○●"[name == now], name == now, partial(setattr, chosen, setting, name))
                 for name in self._choices[setting]

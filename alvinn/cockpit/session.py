@@ -12,7 +12,10 @@ from alvinn.data.recorder import FileRecorder, Recorder
 from alvinn.data.recording import NETWORK
 from alvinn.data.summary import HISTOGRAM_BINS, histogram
 from alvinn.lab import racing
+from alvinn.lab.coach import Coach
 from alvinn.lab.teach import header_of, record_tick
+from alvinn.lab.trial import Trial
+from alvinn.learn.live import WORK_PER_FRAME, LiveLearner
 from alvinn.pilot.arbiter import Arbiter, Decisions
 from alvinn.pilot.pilot import Pilot
 from sim.camera import RATE_HZ
@@ -73,7 +76,22 @@ class Session:
         self.trace: deque[tuple[float, bool]] = deque(maxlen=TRACE_S * RATE_HZ)  # steering; was it the person's
         self.histogram = np.zeros(HISTOGRAM_BINS, int)
         self.was_lost = False
+        self.coach = Coach(world)
+        self._tried: tuple[object, ...] = ()  # which weights the trial has
+        self.trial = self.new_trial() if garage else None  # of the draft
+        self._works = 0
         self.refresh()
+
+    def new_trial(self, kicks: bool = False) -> Trial:
+        return Trial(self.world, self._road, kicks)
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self._road, self.world.car)
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.draft and self.draft.pilot and self.trial and self.trial.ready)
 
     @property
     def _road(self) -> Road:
@@ -97,7 +115,11 @@ class Session:
     def refresh(self) -> None:
         """Take up the newest weights, and whatever was switched in the garage."""
         if self.draft:
-            self.draft.pilot = self.draft.learner.pilot()
+            learner = self.draft.learner
+            self.draft.pilot = learner.pilot()
+            if self.trial and self._tried != (version := (learner, learner.steps, learner.labelled)):
+                self._tried = version
+                self.trial.offer(self.draft.pilot) if self.draft.pilot else self.trial.restart()
         pilots = self.garage.pilots(self.world.car) if self.garage else []
         if any(pilot.calibration is None for pilot in pilots):  # such a pilot drives alone
             pilots = [pilot for pilot in pilots if pilot.calibration] or pilots[:1]
@@ -124,11 +146,20 @@ class Session:
 
     def _open_draft(self) -> None:
         if self.garage:
-            self.draft = self.garage.draft(
-                Subject(self._road, self.world.car), header_of(self.world), self.world.scene.seed
-            )
+            self.draft = self.garage.draft(self.subject, header_of(self.world), self.world.scene.seed)
+            if self.trial and self.trial.world.scene.roads != (self._road,):
+                self.trial = self.new_trial()
             self.draft.on = True
             self.draft.learner.cut()
+
+    def adopt(self, learner: LiveLearner) -> None:
+        """Go on with this learner. What the one before it had learned is kept in a file."""
+        if self.garage:
+            self.refresh()
+            self.garage.save(asked=False)
+            self.garage.drafts[self.subject] = Draft(learner)
+            self.trial, self.arbiter = self.new_trial(), None
+            self.teach()
 
     def change_speed(self, steps: int) -> None:
         self.cruise = float(np.clip(self.cruise + steps * SPEED_STEP, *SPEEDS))
@@ -202,13 +233,22 @@ class Session:
             driver = None if scripted else racing.YOU if self.by_person else racing.NETWORK
             self.race.add(tick, driver, self.arbiter.pilots if self.arbiter else ())
         self.trace.append((self.steering, self.by_person))
+        if self.by_person:
+            self.coach.add(tick)
         self.histogram += histogram(tick.steering) * self.by_person
         if self.draft and self.draft.learner.learning and self.world.ticks % (RATE_HZ // 3) == 0:
             self.refresh()
 
     def work(self) -> None:
-        if self.draft:
+        """One of the WORK_PER_FRAME pieces of learning that go with each tick, the last with a step of the trial."""
+        self._works += 1
+        if self.draft and self.trial:
             self.draft.learner.work()
+            if self._works % WORK_PER_FRAME == 0 and self.trial.running:
+                if not self.world.pedals:
+                    self.trial.world.cars.speed[:] = self.cruise
+                self.trial.step()
+                self.draft.verdict = self.trial.verdict
 
     def close(self) -> None:
         if self.recorder:

@@ -18,9 +18,11 @@ from alvinn.data.details import Details
 from alvinn.data.files import Output, PathLike
 from alvinn.data.source import DETAIL_SHAPE, WHOLE, Crop, Picture, Source, as_rgb
 from alvinn.data.store import COLUMNS, MAX_FRAMES, MIN_RATE_HZ, Header
-from sim.arrays import Array
+from sim.arrays import Array, spread
 from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
 from sim.errors import InputError
+from sim.text import printable
+from sim.thumbnail import GREY, ORANGE, WIDTH, Thumbnail
 
 NETWORK = "network"  # the driver of frames that a network steered; they never become labels
 STANDING_M_S = 0.05
@@ -118,6 +120,22 @@ class Recording:
     def save(self, path: PathLike, *, force: bool = False) -> None:
         rows = zip(self.frames, *(getattr(self, name).tolist() for name in COLUMNS[1:]), strict=True)
         store.create(Output.of(path, force), self.header, rows, self.details or ())
+
+    def __repr__(self) -> str:
+        roads, drivers = (", ".join(list(dict.fromkeys(filter(None, each)))[:3]) for each in (self.road, self.driver))
+        said = f"{len(self):,} frames, {self.seconds:.0f} s{f' on {roads}' * bool(roads)}, driver: {drivers or 'none'}"
+        return f"<Recording: {printable(said):.120}>"
+
+    def _repr_png_(self) -> bytes:
+        """Some frames, and below them the steering, with right upward."""
+        picture = Thumbnail(repr(self)[1:-1], 170)
+        picture.add_row(spread(self.frames, 8), 8)
+        middle, steering = picture.top + 37, spread(self.steering, 2 * WIDTH)
+        picture.draw.line([0, middle, WIDTH, middle], GREY)
+        picture.draw.line(
+            np.column_stack([np.linspace(0, WIDTH, len(steering)), middle - 35 * steering]).ravel().tolist(), ORANGE, 2
+        )
+        return picture.png()
 
     def __len__(self) -> int:
         return len(self.frames)

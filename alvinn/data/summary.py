@@ -8,6 +8,7 @@ import numpy as np
 from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.data.source import Source
+from alvinn.data.store import Header
 from sim.arrays import Array
 
 HISTOGRAM_BINS = 21
@@ -27,22 +28,25 @@ def ranges_of(mask: Array, rate_hz: float) -> list[list[float]]:
     return list((edges.reshape(-1, 2) / rate_hz).tolist())
 
 
+def too_short(seconds: float) -> list[str]:
+    return [f"Only {seconds:.0f} s can be learned from: a minute or two teaches better."] * (round(seconds) < ENOUGH_S)
+
+
 def shortcomings(recording: Recording) -> list[str]:
-    steering = recording.steering[recording.learnable]
-    seconds = len(steering) / recording.header.rate_hz
-    lacks = []
-    if seconds < ENOUGH_S:
-        lacks.append(f"Only {seconds:.0f} s can be learned from: a minute or two teaches better.")
+    steering, speed = recording.steering[recording.learnable], recording.speed[recording.learnable]
+    return too_short(len(steering) / recording.header.rate_hz) + steering_lacks(recording.header, steering, speed)
+
+
+def steering_lacks(header: Header, steering: Array, speed: Array) -> list[str]:
+    lacks: list[str] = []
     if not len(steering):
         return lacks
-    if (
-        vehicle := recording.header.vehicle
-    ) and vehicle.top_speed:  # a circuit is mostly straight, and goes one way round
-        corners = np.abs(steering * vehicle.lock) * recording.speed[recording.learnable] ** 2 > CORNERING
+    if (vehicle := header.vehicle) and vehicle.top_speed:  # a circuit is mostly straight, and goes one way round
+        corners = np.abs(steering * vehicle.lock) * speed**2 > CORNERING
         missing = [
             side for side, sign in (("left", -1), ("right", 1)) if np.mean(corners & (steering * sign > 0)) < 0.03
         ]
-        return lacks + [f"Too few {side} bends at speed. Drive further, or on another track too." for side in missing]
+        return [f"Too few {side} bends at speed. Drive further, or on another track too." for side in missing]
     if (zeros := np.mean(np.abs(steering) < 0.005)) > 0.5:
         lacks.append(f"Mostly zeros: the wheel is straight in {zeros:.0%} of frames. Steer gently, through more bends.")
     left, right = np.mean(steering < -BEND), np.mean(steering > BEND)

@@ -36,7 +36,7 @@ def why_it_fails(lesson: Lesson, settings: Settings) -> str:
         causes.append("The picture does not turn with the steering. Check that the log's rows belong to their images.")
     if (seconds := len(lesson) / lesson.rate_hz) < SHORT_S and not causes:
         causes.append(f"The lesson has only {seconds:.0f} s to learn from. Record a minute or two.")
-    usual = Settings()
+    usual = Settings(gradient=settings.gradient)  # it was checked
     if changed := [f.name for f in fields(settings) if getattr(settings, f.name) != getattr(usual, f.name)]:
         causes.append(f"These settings are not the defaults: {', '.join(changed)}. Try without them.")
     return (

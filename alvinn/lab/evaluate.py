@@ -97,7 +97,8 @@ class Course:
         laps = laps_in(log[:, 0], tracks[0].length) if self.laps else []
         roads = np.array([road.name for road in self.roads], object)
         networks = np.array([*(arbiter.names if arbiter else ()), ""], object)
-        return replace(report, laps=len(laps), lap_seconds_sum=sum(lap.seconds for lap in laps)), [
+        clean, seconds = sum(lap.clean for lap in laps), sum(lap.seconds for lap in laps)
+        return replace(report, laps=len(laps), clean_laps=clean, lap_seconds_sum=seconds), [
             Episode(
                 self,
                 number,

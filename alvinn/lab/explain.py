@@ -7,7 +7,7 @@ import numpy as np
 from alvinn.calibration import calibrate
 from alvinn.data.recording import Recording
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
-from alvinn.lab.html import Html, captioned, page, pixels, png, row, tag
+from alvinn.lab.html import Html, Page, captioned, page, pixels, png, row, tag
 from alvinn.lab.walkthrough import Walkthrough
 from alvinn.learn.errors import worst_apart
 from alvinn.learn.lesson import labels_for
@@ -59,13 +59,14 @@ def _hidden_units(pilot: Pilot) -> list[Html]:
 def _curves(pilot: Pilot) -> list[Html]:
     curve, heading = pilot.history.curve, tag("h2", "Learning curves")
     if not len(curve):
-        return [heading, tag("p", "This network was not trained offline, so it kept no curves.")]
+        return [heading, tag("p", "This network kept no curves.")]
     figure, (cost, error) = new_figure(1, 2, (9.6, 3.2))
     seen = curve[:, 0] / 1000
     cost.plot(seen, curve[:, 1])
     cost.set(xlabel="thousands of examples", ylabel="cost J")
     error.plot(seen, curve[:, 2], color=BLUE, label="frames trained on")
-    error.plot(seen, curve[:, 3], color=ORANGE, label="held-out frames")
+    if np.isfinite(curve[:, 3]).any():  # live learning holds nothing out
+        error.plot(seen, curve[:, 3], color=ORANGE, label="held-out frames")
     error.set(xlabel="thousands of examples", ylabel="steering RMSE", ylim=(0, None))
     error.legend(frameon=False)
     said = (
@@ -90,7 +91,7 @@ def _pace(pilot: Pilot, frames: Array, answers: Array, labels: Array | None) -> 
     ]
     said = (
         f"The same hidden units feed a second hill, from {code.describe(code.slowest)} on the left to "
-        f"{code.describe(code.fastest)}. It is read on its slow side, so a broad hill is slower than a sharp one. "
+        f"{code.describe(code.fastest)}. "
         "These frames run from its slowest answer to its fastest."
     )
     return [tag("h2", f"How it chooses its {code.kind}"), tag("p", said), row(figures)]
@@ -164,7 +165,8 @@ def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
     return [tag("h2", "Why it hands back"), tag("p", said), row(figures)]
 
 
-def explain_pilot(pilot: Pilot, recording: Recording | None = None) -> str:
+def explain(pilot: Pilot, recording: Recording | None = None) -> Page:
+    """A network's insides, on the frames that it keeps, or on a recording's."""
     frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
     paces = pilot.history.paces
     if recording is not None:

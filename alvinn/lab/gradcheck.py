@@ -8,19 +8,20 @@ import numpy as np
 
 from alvinn.lab.teach import record
 from alvinn.learn.lesson import make_lesson
+from alvinn.learn.own_gradient import OwnGradient
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import GradientCheck, Network, check_gradient
+from alvinn.net.mistakes import Gradient
 from alvinn.net.network import count_weights, roll, unroll
 from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 from sim.defaults import MAX_SEED
-from sim.errors import InputError, check_range
+from sim.errors import check_range
 
 COURSE_LIMIT = 1e-9
 LIMIT = 1e-7  # larger and deeper networks gather more rounding error
 _SAMPLED = 25  # from each layer of the driving network
-Gradient = Callable[[Network, Array, Array, float], Array]  # from a network, x, y and λ
 
 
 class Case(NamedTuple):
@@ -119,14 +120,8 @@ def check_built_in(seed: int = 0) -> list[Case]:
     ]
 
 
-def check_student(function: Callable[..., Any], seed: int = 0) -> list[Case]:
-    """`function(sizes, theta, x, y, l2)` returns the unrolled gradient of the cross-entropy, or (cost, gradient)."""
-
-    def gradient(network: Network, x: Array, y: Array, l2: float) -> Array:
-        answer = function(list(network.sizes), network.vector.copy(), x.copy(), y.copy(), l2)
-        vector = np.asarray(answer[1] if isinstance(answer, tuple) else answer, float)
-        if vector.shape != network.vector.shape:
-            raise InputError(f"the gradient must be unrolled to shape {network.vector.shape}, not {vector.shape}")
-        return vector
-
-    return _cross_entropy_cases(_generator(seed), gradient)
+def check_student(function: Callable[..., Any], seed: int = 0) -> tuple[list[Case], str]:
+    """The cases, and what is wrong in words."""
+    own = OwnGradient(function)
+    cases = _cross_entropy_cases(_generator(seed), own)
+    return cases, own.fault(1) or ((deep := own.fault(3)) and f"It is right for one hidden layer only. {deep}")

@@ -4,10 +4,12 @@ import base64
 import html
 import io
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
+from alvinn.data.files import Output, PathLike
 from sim.arrays import Array
 from sim.text import printable
 
@@ -24,6 +26,24 @@ th, td { padding: 3px 12px; text-align: right; white-space: nowrap } tr:nth-chil
 
 class Html(str):
     """Markup that is known to be safe."""
+
+
+@dataclass(frozen=True, repr=False)
+class Page:
+    """A whole page. A notebook shows it in a frame of its own."""
+
+    html: str
+
+    def __repr__(self) -> str:
+        return f"<Page of {len(self.html) // 1000} kB: save(path) writes it>"
+
+    def _repr_html_(self) -> str:
+        return tag(
+            "iframe", srcdoc=self.html, sandbox="", width="100%", height=640, style="border: 0; background: white"
+        )
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        Output.of(path, force).write(self.html.encode())
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
@@ -58,9 +78,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
     return tag("div", tag("table", tag("tr", *(tag("th", name) for name in header)), *body), class_="scroll")
 
 
-def page(title: str, *parts: Html) -> str:
+def page(title: str, *parts: Html) -> Page:
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     body = tag("body", tag("h1", title), *parts)
-    return "<!doctype html>\n" + tag(
-        "html", tag("head", Html(head), tag("title", title), tag("style", Html(_STYLE))), body, lang="en"
-    )
+    whole = tag("html", tag("head", Html(head), tag("title", title), tag("style", Html(_STYLE))), body, lang="en")
+    return Page(f"<!doctype html>\n{whole}")

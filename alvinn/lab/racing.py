@@ -53,21 +53,19 @@ class LapBook:
 
 
 def race_report(episode: Episode, against_expert: bool) -> list[str]:
-    """Each lap's time. Then its quickest beside a person's best on this track, or else beside the scripted expert's."""
-    course, laps = episode.course, episode.laps
-    lines = [f"Lap {n}: {lap_time(lap.seconds)}{'' if lap.clean else ', put back'}" for n, lap in enumerate(laps, 1)]
-    if not laps:
-        return ["It finished no lap."]
+    """Each lap's time. Then its best clean one beside a person's best here, or else beside the scripted expert's."""
+    course, numbered = episode.course, list(enumerate(episode.laps, 1))
+    helped = ", which does not count: the car was put back, or the expert steered"
+    lines = [f"Lap {number}: {lap_time(lap.seconds)}{helped * (not lap.clean)}" for number, lap in numbered]
+    if not (clean := [(lap.seconds, number) for number, lap in numbered if lap.clean]):
+        return lines or ["It finished no lap."]
     (book := LapBook(episode.track, course.car)).read()
-    number, lap = min(enumerate(laps, 1), key=lambda each: each[1].seconds)
-    if rival := book.bests.get(YOU):
-        whose = "your best"
-    elif against_expert:  # a flying lap is set beside a flying lap
-        whose, rival = (
-            "the scripted expert's",
-            replace(course, laps=min(number, 2)).drive("expert", np.zeros(1, int), True)[1][0].laps[-1],
-        )
-    else:
+    number, whose, rival = min(clean)[1], "your best", book.bests.get(YOU)
+    if not rival and against_expert:  # a flying lap is set beside a flying lap
+        [driven] = replace(course, laps=min(number, 2)).drive("expert", np.zeros(1, int), True)[1]
+        whose, rival = "the scripted expert's", driven.laps[-1]
+    if not (rival and rival.clean):
         return lines
+    lap = episode.laps[number - 1]
     lines.append(f"Lap {number} against {whose}, {lap_time(rival.seconds)}: {lap.seconds - rival.seconds:+.2f} s.")
     return lines + won_and_lost(lap, rival, episode.track)

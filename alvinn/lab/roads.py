@@ -38,6 +38,24 @@ class Venue(NamedTuple):
     car: Car
     track: Track | None  # or else generated ones
 
+    def __str__(self) -> str:
+        where = "generated tracks"
+        if track := self.track:
+            where = f"{track.name}, {'a lap' if track.closed else 'an open road'} of {track.length:,.0f} m"
+        return f"The {self.car.name} on {where}; road: {', '.join(road.name for road in self.roads)}."
+
+    def remarks(self, pilots: Sequence[Pilot]) -> list[str]:
+        """Where it drives, unless that goes without saying."""
+        return [str(self)] * bool(self.track or self.car != VAN) + self.strangers(pilots)
+
+    def strangers(self, pilots: Sequence[Pilot]) -> list[str]:
+        car = self.car
+        return [
+            f"'{pilot.name}' was taught in the {own.name}, with another camera or lock; train it in the {car.name}."
+            for pilot in pilots
+            if pilot.history.notes.road_toml and ((own := car_of(pilot)).camera, own.lock) != (car.camera, car.lock)
+        ]
+
 
 def venue_for(
     pilots: Sequence[Pilot],

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from alvinn.lab.causes import why_it_fails
 from alvinn.lab.evaluate import Course
 from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
-from alvinn.lab.roads import venue_for
+from alvinn.lab.roads import car_of, venue_for
 from alvinn.lab.scoring import Score, beats_constant, score
 from alvinn.learn.errors import rmse
 from alvinn.learn.lesson import Lesson
@@ -38,6 +38,8 @@ def describe_pace(pilot: Pilot) -> list[str]:
     notes = pilot.history.notes
     if pilot.pace and pilot.pace.kind == "speed":
         return ["It chooses its own speed."]
+    if notes.road_toml:
+        return [f"It has learned no speed, so it is driven at {SPEED:g} m/s."] * bool(car_of(pilot).pedals)
     if notes.pace_rmse is None:
         return (
             []
@@ -79,8 +81,7 @@ def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Ve
 
 def _judge_by_driving(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int) -> Verdict:
     roads, car, track = venue_for([pilot])
-    fastest = car.pedals.top_speed if car.pedals else SPEED_RANGE[1]
-    speed = None if pilot.pace else min(max(pilot.history.notes.speed or SPEED, SPEED_RANGE[0]), fastest)
+    speed = None if car.pedals else min(max(pilot.history.notes.speed or SPEED, SPEED_RANGE[0]), SPEED_RANGE[1])
     delay_s = min(max(lesson.place.geometry.vehicle.delay_s, 0), MAX_DELAY_S)
     episode_km = PACED_EPISODE_KM if pilot.pace else EPISODE_KM
     course = Course(

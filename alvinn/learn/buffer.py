@@ -45,6 +45,11 @@ class Buffer:
         self._frames[slot], self._labels[slot] = frame, label
         self._bins[slot], self._times[slot] = steering_bins(sharpness), time
 
+    def take(self, other: "Buffer") -> None:
+        """Start with a copy of its frames, which are then too old to be forgotten."""
+        self._frames[:], self._labels[:], self._bins[:] = other._frames, other._labels, other._bins
+        self._size, self._times[:] = other._size, -(2**31)
+
     def forget_since(self, time: int) -> int:
         """Returns how many frames were dropped."""
         kept = np.flatnonzero(self._times[: self._size] < time)

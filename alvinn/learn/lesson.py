@@ -190,7 +190,11 @@ def make_lesson(
     paced: bool = True,
 ) -> Lesson:
     """The learnable frames on `road`, or on every road, in the `first` share of each recording."""
-    common_header(wholes)
+    first_header = common_header(wholes)
+    if start and (toml := start.history.notes.car_toml) and first_header.car_toml not in ("", toml):
+        raise InputError(
+            f"'{start.name}' was taught in another car, the {start.history.notes.car}; train a new network"
+        )
     wholes = told_apart(in_common_units(wholes, start.imports if start else ()))
     recordings = [whole if first == 1 else whole[: int(first * len(whole))] for whole in wholes]
     header, geometry = common_header(recordings), calibrate(recordings)

@@ -11,6 +11,7 @@ from alvinn.data.recorder import LEAD_UP_S, Recorder
 from alvinn.data.recording import NETWORK, STANDING_M_S, Recording
 from alvinn.data.store import Row
 from alvinn.learn.buffer import Buffer
+from alvinn.learn.errors import rmse
 from alvinn.learn.eyesight import choose_retina
 from alvinn.learn.labels import Labeller, as_labels
 from alvinn.learn.lesson import Lesson, Place, make_lesson, reach_of
@@ -18,7 +19,7 @@ from alvinn.learn.offline import Progress
 from alvinn.learn.pacing import Run, habits_in
 from alvinn.learn.rehearsal import going_on
 from alvinn.learn.settings import Settings
-from alvinn.learn.trainer import Trainer
+from alvinn.learn.trainer import Batch, Trainer
 from alvinn.pilot.confidence import Evidence
 from alvinn.pilot.history import KEPT_FRAMES, History
 from alvinn.pilot.pilot import Pilot
@@ -29,16 +30,15 @@ from sim.defaults import MAX_SEED
 from sim.errors import InputError, check_range
 
 WORK_PER_FRAME = 3  # the window draws four pictures for each camera frame, and learns during three
+OFF_THE_ROAD = "you are off the road"
 FIRST_FRAMES = 15  # enough to choose the retina from
-READY_SKILL = 0.75
-STILL_READY_SKILL = 0.5  # so that one wobble of the teacher's does not put the sign out
-_VIEWS = 48
+VIEWS = 48  # in one update
 _PACE = 1.3
 _AVERAGING = 0.04  # the weights that drive follow the jittery trained ones at this rate
 _EVIDENCE_EVERY = 6
 _KEEP_WORKING_S = 8.0  # after the last new label
 _UNDO_S = 8  # how far back an erasure also takes the weights
-_CHECK_FRAMES = 150
+_CURVE_EVERY, _CURVE_POINTS, _CURVE_FRAMES = 12, 400, 32
 _BRAKING_S = 3.0  # a speed is not labelled until it is known whether the teacher had to brake so soon after
 _HABITS_S = 300.0
 _PULLING_AWAY_S = 3.0  # a slow car is swerved about, which would teach that this straight is a slow bend
@@ -80,8 +80,10 @@ class LiveLearner(Recorder):
         self._driven = np.zeros((len(Run._fields), 0))
         self._context = round((_CONTEXT_S + place.geometry.late_s) * place.header.rate_hz)
         self.trainer: Trainer | None = None
-        self.labelled = self.steps = 0
-        self._was_ready = False
+        self.labelled = self.steps = self.updates = 0
+        self.skipping = ""  # why the latest frame will not be learned from
+        self.curve: list[tuple[float, ...]] = []  # rows as in History
+        self._curve_every, self._costs = _CURVE_EVERY, list[float]()
         self.paused = False  # the car is on another road type
         self.start, self._last_label = start, 0
         self._speed: float | None = None
@@ -91,7 +93,6 @@ class LiveLearner(Recorder):
         self._labelled_in_stretch = 0
         self._earlier: deque[tuple[int, Array, Array]] = deque(maxlen=_UNDO_S)  # time, trained and averaged weights
         self._evidence: deque[Evidence] = deque(maxlen=30)
-        self._checks: deque[tuple[float, float]] = deque(maxlen=_CHECK_FRAMES)  # label, answer
         if start:
             self._begin(trainer := going_on(start, self.place, self.settings, self._rng))
             # Live, there is no time to train a witness, and too few views for shifted ones to help the steering.
@@ -108,8 +109,15 @@ class LiveLearner(Recorder):
             self._standing_until = (
                 self.frames + _PULLING_AWAY_S * self.header.rate_hz * self.place.labeller.chooses_speed
             )
-        usable = not (self.paused or erased or driver == NETWORK or self.frames <= self._standing_until)
-        self._waiting.append(_Seen(frame, steering, speed, segment, usable))
+        causes = {
+            "this is another road type": self.paused,
+            "a network is driving": driver == NETWORK,
+            OFF_THE_ROAD: erased,
+            "the car is standing": speed <= STANDING_M_S,
+            "the car is pulling away": self.frames <= self._standing_until,
+        }
+        self.skipping = next((cause for cause, holds in causes.items() if holds), "")
+        self._waiting.append(_Seen(frame, steering, speed, segment, not self.skipping))
         if self.trainer and self.frames % max(round(self.header.rate_hz), 1) == 0:
             self._earlier.append((self.frames, self.trainer.network.vector.copy(), self.network.vector.copy()))
         if len(self._waiting) > round(LEAD_UP_S * self.header.rate_hz):
@@ -142,22 +150,12 @@ class LiveLearner(Recorder):
         labeller, labels = self.place.labeller, self.place.labeller.labels(steering, speed, speed, self.header.rate_hz)
         known = min(int(np.isfinite(labels["aim"]).cumprod().sum()), len(labels) - waits)
         for index in range(self._labelled_in_stretch, known):
-            self._check(self._stretch[index].frame, labels[index])
             self.buffer.add(self._stretch[index].frame, labels[index], labeller.sharpness(labels["aim"][index]), time)
             self.labelled, self._last_label = self.labelled + 1, self.frames
             self._speed = float(speed[-1]) if np.isfinite(speed[-1]) else None
         known = max(known, self._labelled_in_stretch)
         del self._stretch[: max(known - self._context, 0)]
         self._labelled_in_stretch = min(known, self._context)
-
-    def _check(self, frame: Array, label: Array) -> None:
-        """Try a view of a new frame on the weights of two seconds ago, which have seen none of its neighbours."""
-        if self.trainer and len(self._earlier) >= 3:
-            planes, viewed = self.trainer.views(frame[None], np.array([label]))
-            wanted = self.place.labeller.steering(viewed["aim"])
-            network = replace(self.network, vector=self._earlier[-3][2])
-            self._checks.append((wanted[0], self.trainer.steer(network, self.trainer.retina.see(planes))[0]))
-            self._was_ready = self.readiness >= 1
 
     def _erase(self, start: int, cause: str) -> None:
         first_waiting = self.frames - len(self._waiting)
@@ -167,13 +165,13 @@ class LiveLearner(Recorder):
         del self._stretch[self._labelled_in_stretch + max(start - first_unlabelled, 0) :]
         if dropped := self.buffer.forget_since(start):
             self.labelled -= dropped
-            self._checks = deque(list(self._checks)[:-dropped], maxlen=_CHECK_FRAMES)
             while len(self._earlier) > 1 and self._earlier[-1][0] > start:
                 self._earlier.pop()
             if not (self.start or len(self.buffer)):
                 self.trainer = None
                 self._earlier.clear()
                 self._evidence.clear()
+                self.curve.clear()
             elif self.trainer and self._earlier:
                 _, self.trainer.network.vector[:], self.network.vector[:] = self._earlier[-1]
                 self.trainer.restart_optimiser()
@@ -185,39 +183,45 @@ class LiveLearner(Recorder):
 
     def work(self) -> None:
         """One small piece of training, if there is any to do."""
-        if not self.learning:
-            return
+        if self.learning:
+            self.study()
+
+    def study(self) -> Batch | None:
+        """One small piece of training. Returns the batch if the weights were updated, as they mostly are."""
         if not self.trainer:
             place, buffer = self.place, self.buffer
             retina = choose_retina(buffer.frames, buffer.labels["aim"], place.labeller, place.gaze, self._rng, 96)
             self._begin(Trainer(place, retina, self.settings, self._rng))
-            return
+            return None
         self.steps += 1
         if self.trainer.has_head and self.steps % _EVIDENCE_EVERY == 0:
-            self._evidence.append(self.trainer.evidence(self.network, *self.buffer.draw(_VIEWS // 2)))
-            return
-        x, y, *_ = self.trainer.examples(*self.buffer.draw(_VIEWS))
+            self._evidence.append(self.trainer.evidence(self.network, *self.buffer.draw(VIEWS // 2)))
+            return None
+        batch = self.trainer.examples(*self.buffer.draw(VIEWS))
         # A few corrections must not overwrite what a whole lesson on the same road taught.
         caution = min(len(self.buffer) / 900, 1) if self.start and self.start.road == self.road else 1
-        self.trainer.step(x, y, len(self.buffer), _PACE * caution)
+        self._costs.append(self.trainer.step(batch.x, batch.y, len(self.buffer), _PACE * caution))
         self.network.vector[:] += _AVERAGING * (self.trainer.network.vector - self.network.vector)
+        self.updates += 1
+        if len(self._costs) >= self._curve_every or not self.curve:
+            self._plot(self.trainer)
+        return batch
 
-    @property
-    def skill(self) -> float:
-        """The share of the steering's variance that it predicted, on views of frames not yet trained on."""
-        if len(self._checks) < _CHECK_FRAMES // 5:
-            return 0.0
-        wanted, answered = np.array(self._checks).T
-        return max(0.0, 1 - float(np.mean((answered - wanted) ** 2) / (wanted.var() + 1e-9)))
+    def _plot(self, trainer: Trainer) -> None:
+        rows = spread(np.arange(len(self.buffer)), _CURVE_FRAMES)
+        answers = trainer.steer(self.network, trainer.retina(self.buffer.frames[rows]))
+        error = rmse(answers - self.place.labeller.steering(self.buffer.labels["aim"][rows]))
+        self.curve.append((self.updates * VIEWS, float(np.mean(self._costs)), error, np.nan))
+        self._costs = []
+        if len(self.curve) > _CURVE_POINTS:
+            self.curve, self._curve_every = self.curve[::2], 2 * self._curve_every
 
-    @property
-    def readiness(self) -> float:
-        """1 when ready: skilled enough over a full ten seconds of new frames."""
-        return (
-            min(self.skill / (STILL_READY_SKILL if self._was_ready else READY_SKILL), 1)
-            * len(self._checks)
-            / _CHECK_FRAMES
-        )
+    def afresh(self, settings: Settings, seed: int = 0) -> "LiveLearner":
+        """A learner that has been shown the same, and has learned nothing yet."""
+        fresh = LiveLearner(self.place, seed, settings=settings)
+        fresh.buffer.take(self.buffer)
+        fresh.labelled, fresh._driven, fresh._speed = self.labelled, self._driven, self._speed
+        return fresh
 
     def pilot(self) -> Pilot | None:
         """The network as it is now; None until it has learned something."""
@@ -234,7 +238,7 @@ class LiveLearner(Recorder):
         )
         kept = spread(np.arange(len(self.buffer)), KEPT_FRAMES)
         paces = self.buffer.labels["pace"][kept] if self.trainer.pace else np.zeros(0)
-        history = History(notes, np.zeros((0, 4)), self.buffer.frames[kept], steering[kept], paces)
+        history = History(notes, np.reshape(self.curve, (-1, 4)), self.buffer.frames[kept], steering[kept], paces)
         history = history.after(self.start.history) if self.start and self.start.road == self.road else history
         return self.trainer.pilot(self.network, self._evidence, history)
 

@@ -20,7 +20,7 @@ from alvinn.learn.trainer import BATCH, Batch, Trainer
 from alvinn.net import lbfgs
 from alvinn.pilot.checks import Checks, Witness
 from alvinn.pilot.history import KEPT_FRAMES, History
-from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.pilot import Pilot, checked_name
 from alvinn.pilot.playing import play
 from sim.arrays import Array, spread
 from sim.defaults import MAX_SEED
@@ -51,6 +51,7 @@ def train(
     *,
     road: str | None = None,
     start_from: Pilot | None = None,
+    name: str | None = None,
     progress: Progress = lambda share: None,
     **changes: Any,
 ) -> Pilot:
@@ -59,7 +60,9 @@ def train(
     lesson = make_lesson(
         [recordings] if isinstance(recordings, Recording) else recordings, road, start=start_from, paced=settings.paced
     )
-    return learn(lesson, seed, settings, progress)
+    name = None if name is None else checked_name(name)
+    pilot = learn(lesson, seed, settings, progress)
+    return pilot.named(name) if name else pilot
 
 
 def learn(lesson: Lesson, seed: int, settings: Settings, progress: Progress = lambda share: None) -> Pilot:

@@ -1,7 +1,8 @@
 """Everything that can be chosen about training, with its default."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sim.errors import InputError, check_range
 
@@ -27,6 +28,7 @@ class Settings:
     clutter: bool = True
     witness: bool = True  # a second network, with an unlike retina; it takes a reconstruction head and gradient descent
     pace: bool = True  # learn the speed or the throttle too, if the lesson has one that varies; it takes a hill
+    gradient: Callable[..., Any] | None = None  # a student's backpropagation, in place of ours; see own_gradient.py
 
     def __post_init__(self) -> None:
         check_range("the number of hidden layers", len(self.hidden_layers), 1, MAX_HIDDEN_LAYERS)
@@ -46,6 +48,8 @@ class Settings:
             raise InputError("L-BFGS chooses its own steps, so it takes no learning rate")
         if self.outputs == 1 and self.cost != "mse":
             raise InputError("a single output is linear, so its loss must be mse")
+        if self.gradient and self.cost != "cross-entropy":
+            raise InputError("your own gradient is the cross-entropy's, so it cannot train with mse")
 
     @property
     def hidden_layers(self) -> tuple[int, ...]:

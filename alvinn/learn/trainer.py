@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from alvinn.learn.clutter import add_clutter
 from alvinn.learn.decoys import decoys, draw_decoys
 from alvinn.learn.lesson import Place
+from alvinn.learn.own_gradient import checked_gradient
 from alvinn.learn.pacing import as_numbers
 from alvinn.learn.settings import Settings
 from alvinn.learn.views import aims_from, views_for, warped
 from alvinn.net import Adam, Momentum, Network
+from alvinn.net.network import roll
 from alvinn.pilot.checks import SHIFT_M, Checks, SecondLook, Witness
 from alvinn.pilot.code import Heads, PaceCode, SteeringCode, softened
 from alvinn.pilot.confidence import Evidence, calibrate, clues, look_of
@@ -66,6 +69,12 @@ def importance(heads: Heads) -> Array:
     return shares
 
 
+def _keep_symmetry(network: Network, gradient: Array) -> None:
+    """From zero weights a layer's units all have one gradient. Rounding does not quite, and Adam would magnify that."""
+    for into, out_of in pairwise(roll(network.sizes, gradient)):
+        into[:], out_of[:, 1:] = into[0], out_of[:, 1:2]
+
+
 class Trainer:
     def __init__(
         self, place: Place, retina: Retina, settings: Settings, rng: np.random.Generator, network: Network | None = None
@@ -79,6 +88,9 @@ class Trainer:
         self.network, self.importance = network or start_network(settings, self.heads, rng), importance(self.heads)
         self._rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
         self.checks = Checks()  # for its pilot, yet to be fitted; another trainer trains any witness
+        self._tied = not (network or settings.initial_range)
+        self.gives_up = True  # when the cost diverges
+        self._own = checked_gradient(settings)
         self.restart_optimiser()
         self._l2 = 0.0
         self._first_cost: float | None = None
@@ -132,14 +144,17 @@ class Trainer:
         self._l2 = self.settings.penalty(frames)
         l2 = self._l2 * len(x) / frames
         with np.errstate(over="ignore", invalid="ignore"):
-            return network.cost_and_gradient(x, y, l2, self.settings.cost, self.importance)
+            cost, gradient = network.cost_and_gradient(x, y, l2, self.settings.cost, self.importance)
+        return cost, self._own.weighted(network, x, y, l2, self.importance) if self._own else gradient
 
     def step(self, x: Array, y: Array, frames: int, pace: float = 1.0) -> float:
         """One step downhill at `pace` times the learning rate. Returns the cost before it."""
         cost, gradient = self.objective(self.network, x, y, frames)
         self._first_cost = self._first_cost or max(cost, 1.0)
-        if not cost < DIVERGED * self._first_cost:
+        if not cost < (DIVERGED * self._first_cost if self.gives_up else np.inf):
             raise self._diverged(f"the cost went from {self._first_cost:.3g} to {cost:.3g}")
+        if self._tied:
+            _keep_symmetry(self.network, gradient)
         for optimiser, part, factor in self._optimisers:
             optimiser.step(gradient[part], self._rate * factor * pace)
         return cost

@@ -94,6 +94,9 @@ class Arbiter:
         self._choice: Array = np.zeros(0, int)
         self.set_pilots(pilots)
 
+    def __repr__(self) -> str:
+        return f"<Arbiter of {len(self.names)}: {', '.join(map(repr, self.names)):.120}>"
+
     def set_pilots(self, pilots: Sequence[Pilot]) -> None:
         """Newer versions of the same networks carry on from the same state."""
         if not (isinstance(pilots, Iterable) and all(isinstance(pilot, Pilot) for pilot in pilots)):

@@ -62,7 +62,9 @@ class History:
         types = (self.curve.dtype.kind, self.frames.dtype.name, self.labels.dtype.kind)
         if (shapes, types) != (((4,), FRAME_SHAPE, self.frames.shape[:1]), ("f", "uint8", "f")):
             raise InputError("the training history is malformed")
-        if not ((np.abs(self.labels) <= 1).all() and np.isfinite(self.curve).all()):
+        if not (
+            (np.abs(self.labels) <= 1).all() and np.isfinite(self.curve[:, :3]).all() and not np.isinf(self.curve).any()
+        ):
             raise InputError("the training history is out of range")
         if self.paces.shape not in (self.labels.shape, (0,)) or not (self.paces >= 0).all():
             raise InputError("the training history is out of range")

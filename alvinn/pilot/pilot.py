@@ -1,7 +1,7 @@
 """A pilot: one network, with everything it needs to turn a camera image into steering."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,12 +17,20 @@ from alvinn.pilot.code import Heads, PaceCode, SteeringCode
 from alvinn.pilot.confidence import FIT, RESEMBLANCE, SHAPES, Calibration, clues
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History
-from alvinn.pilot.retina import PIXELS, Retina, Retinas, as_planes
+from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS, Retina, Retinas, as_planes
 from sim.arrays import Array
 from sim.camera import Camera
 from sim.errors import InputError
+from sim.thumbnail import Thumbnail
 
+MAX_NAME = 80
 MAX_WEIGHT = 1e6  # far beyond any trained weight, and too small to overflow
+
+
+def checked_name(name: str) -> str:
+    if not 0 < len(name.strip()) <= MAX_NAME:
+        raise InputError(f"a network's name must have 1 to {MAX_NAME} characters")
+    return name.strip()
 
 
 class Decision(NamedTuple):
@@ -70,6 +78,18 @@ class Pilot:
             if not np.abs(numbers).max() <= MAX_WEIGHT:
                 raise InputError("some weights are not finite or far too large")
 
+    def __repr__(self) -> str:
+        seconds = self.history.notes.seconds
+        taught = f", taught for {seconds:.0f} s" if seconds else ""
+        return f"<Pilot {self.name[:MAX_NAME]!r}: {'-'.join(map(str, self.network.sizes))}{taught}>"
+
+    def _repr_png_(self) -> bytes:
+        units = self.network.weights[0][:64, 1:].reshape(-1, ROWS, COLUMNS)
+        picture = Thumbnail(f"{repr(self)[1:-1]}. Its hidden units' weights:", 48 * -(-len(units) // 16))
+        for first in range(0, len(units), 16):
+            picture.add_row(units[first : first + 16] / (2.5 * units.std() + 1e-9), 16)
+        return picture.png()
+
     @property
     def heads(self) -> Heads:
         return Heads.of(self.code, self.pace, bool(self.calibration))
@@ -114,6 +134,9 @@ class Pilot:
             return decision
         pace = 0.0 if unfit else float(self.pace.cautious(readings.pace, readings.confidence)[0])
         return decision._replace(speed=pace) if self.pace.kind == "speed" else decision._replace(throttle=pace)
+
+    def named(self, name: str) -> "Pilot":
+        return replace(self, name=checked_name(name))
 
     def save(self, path: PathLike) -> None:
         """Write a model file. One that is already there is replaced, but only by a whole file."""

@@ -1,0 +1,46 @@
+"""`evaluate --each`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from alvinn.cli.terminal import Terminal, progress_bar
+from alvinn.data.files import Output
+from alvinn.lab import ranking
+from alvinn.lab.evaluate import Course
+from alvinn.lab.roads import Venue
+from alvinn.pilot.pilot import Pilot
+from sim.errors import InputError
+
+
+def show_ranking(
+    terminal: Terminal,
+    pilots: dict[Path, Pilot],
+    problems: list[str],
+    courses: Sequence[Course],
+    delay_s: float,
+    jobs: int | None,
+    output: Output | None,
+) -> float:
+    """Returns the worst autonomy."""
+    if output:
+        if output.path.suffix.lower() not in (".csv", ".html"):
+            raise InputError(f"{output}: a ranking's name must end in .csv or .html")
+        output.check(pilots)
+    with progress_bar(f"Driving {len(pilots)} model(s)") as progress:
+        entries, unfit = ranking.rank(pilots, courses, delay_s, jobs, progress)
+    first, left_out = courses[0], [*problems, *unfit]
+    conditions, seeds = (
+        ", ".join(dict.fromkeys(str(getattr(c, key)) for c in courses)) for key in ("conditions", "seed")
+    )
+    venue = Venue(first.roads, first.car, first.track)
+    where = f"{venue} {entries[0].report.km:.1f} km each; conditions: {conditions}; seed: {seeds}."
+    remarks = [*venue.strangers(list(pilots.values())), *(f"Left out, {problem}" for problem in left_out)]
+    terminal.say(where)
+    terminal.table(*ranking.rows_of(entries))
+    terminal.say(ranking.METHOD, *remarks)
+    if output:
+        is_csv = output.path.suffix.lower() == ".csv"
+        output.write(ranking.as_csv(entries) if is_csv else ranking.as_page(entries, where, remarks))
+        terminal.say(f"Wrote {output}")
+    terminal.result({"ranking": [entry.as_dict() for entry in entries], "left_out": left_out})
+    return entries[-1].report.autonomy

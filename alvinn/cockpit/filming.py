@@ -1,0 +1,76 @@
+"""Networks at the wheel, to be watched: in a window, or as a short film."""
+
+import base64
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from alvinn.cockpit.app import next_recording
+from alvinn.cockpit.dashboard import Dashboard
+from alvinn.cockpit.garage import Garage, Preferences, Saved
+from alvinn.cockpit.session import Session
+from alvinn.cockpit.video import Film
+from alvinn.data.files import Output, PathLike
+from alvinn.lab.html import tag
+from alvinn.lab.roads import venue_for
+from alvinn.lab.teach import ticks_in
+from alvinn.pilot.arbiter import Arbiter
+from alvinn.pilot.pilot import Pilot
+from sim.camera import RATE_HZ
+from sim.car import Car
+from sim.defaults import CLEAR
+from sim.errors import InputError
+from sim.road import Roads
+from sim.scene import Scene
+from sim.track import Track
+from sim.world import World
+
+
+def watching(arbiter: Arbiter, names: Sequence[str], world: World, unattended: bool) -> Session:
+    saved = [Saved(name, pilot) for name, pilot in zip(names, arbiter.pilots, strict=True)]
+    garage = Garage(Preferences() if unattended else Preferences.load(), saved)
+    session = Session(
+        world, next_recording("corrections"), garage, unattended=unattended, pilot_delay_s=arbiter.delay_s
+    )
+    session.hand_over()
+    return session
+
+
+@dataclass(frozen=True, repr=False)
+class Clip:
+    gif: bytes
+
+    def __repr__(self) -> str:
+        return f"<Clip of {len(self.gif) // 1000} kB: save(path) writes a GIF>"
+
+    def _repr_html_(self) -> str:
+        return tag("img", src=f"data:image/gif;base64,{base64.b64encode(self.gif).decode()}", alt="a network driving")
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        if Path(path).suffix.lower() != ".gif":
+            raise InputError(f"{path}: a clip's name must end in .gif")
+        Output.of(path, force).write(self.gif)
+
+
+def film(
+    policy: Pilot | Arbiter,
+    roads: Roads | None = None,
+    seconds: float = 4,
+    *,
+    seed: int = 0,
+    conditions: str | Sequence[str] = CLEAR,
+    car: PathLike | Car | None = None,
+    track: PathLike | Track | None = None,
+    width: int = 640,
+) -> Clip:
+    """The cockpit while the policy drives an unseen track. It needs no display."""
+    arbiter = policy if isinstance(policy, Arbiter) else Arbiter([policy])
+    venue = venue_for(arbiter.pilots, roads, car, track)
+    world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), car=venue.car)
+    dashboard = Dashboard(watching(arbiter, arbiter.names, world, unattended=True))
+    with tempfile.TemporaryDirectory() as folder:
+        Film(Output(path := Path(folder, "a.gif")), width).write(
+            dashboard.film, range(ticks_in(seconds)), RATE_HZ, lambda share: None
+        )
+        return Clip(path.read_bytes())

@@ -1,0 +1,173 @@
+"""The playground: one lesson, learned again and again with other settings. It draws nothing."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alvinn.cockpit.session import Session
+from alvinn.lab.teach import header_of, record_scripted, teaching_world
+from alvinn.learn.lesson import Place
+from alvinn.learn.live import LiveLearner
+from alvinn.learn.settings import Settings
+from alvinn.learn.trainer import Trainer, targets
+from alvinn.pilot.retina import as_planes
+from sim.arrays import Array
+from sim.camera import RATE_HZ
+from sim.defaults import CLEAR
+from sim.errors import InputError
+
+UPDATES = 600  # in one run
+OWN_S, SCRIPTED_S = 10, 45  # the least of a person's driving that makes a lesson; the one that stands in for it
+EXAMPLE_UPDATES = 150  # for which one example stays on show
+_OFFER_EVERY = 30  # updates between the weights that the test drive gets
+STUCK = 0.01  # an activation this near to 0 or 1 passes next to no error back
+
+
+class Knob(NamedTuple):
+    title: str
+    setting: str
+    values: tuple[Any, ...]
+    lower: str  # what to look for when it is turned down from the default,
+    higher: str = ""  # and up
+
+
+KNOBS = (
+    Knob(
+        "Hidden units",
+        "hidden",
+        (1, 2, 4, 8, 16, 32, 64, 128),
+        "With few hidden units each must stand for many roads. ALVINN drove with five: how few will do here?",
+        "More hidden units cost time. See whether the cost, or the driving, gains.",
+    ),
+    Knob(
+        "Learning rate",
+        "learning_rate",
+        (0.00002, 0.0002, None, 0.02, 0.2, 2.0),
+        "Small steps go safely downhill, but do not get far. Compare the curve with the run before.",
+        "Large steps overshoot the valley. Watch the cost, and the activations being driven to 0 and 1.",
+    ),
+    Knob(
+        "Penalty λ",
+        "l2",
+        (0.0, None, 10.0, 100.0, 1000.0),
+        "With no penalty nothing wears away the noise that the weights start with.",
+        "λ pulls every weight toward 0. The weights get smoother, until they are too weak to make a hill.",
+    ),
+    Knob(
+        "Starting weights",
+        "initial_range",
+        (0.0, 0.03, 0.3, 3.0),
+        "From zero, every hidden unit gets the same error and so the same update. They stay one unit, many times over.",
+        "Large weights start the units near 0 or 1, where the slope a (1 − a) is flat and little error gets back.",
+    ),
+    Knob(
+        "Shifted views",
+        "views",
+        (False, True),
+        "Without views it sees only where its teacher drove. The cost falls sooner, but can it get back to its lane?",
+    ),
+)
+
+
+class Example(NamedTuple):
+    picture: Array  # (3, 960)
+    x: Array  # (1, 960)
+    y: Array  # (1, outputs)
+
+
+def _lesson(session: Session) -> tuple[LiveLearner, str]:
+    draft = session.garage.drafts.get(session.subject) if session.garage else None
+    if draft and len(draft.learner.buffer) >= OWN_S * RATE_HZ:
+        return draft.learner, f"{len(draft.learner.buffer) / RATE_HZ:.0f} s of this lesson on {session.road}"
+    world, road = session.world, session.subject.road
+    assert road
+    scene = world.scene
+    world = teaching_world(
+        [road], scene.seed, world.held_speed, [CLEAR, *scene.conditions], world.delay_s, world.car, scene.track
+    )
+    record_scripted(
+        world, "novice", SCRIPTED_S * RATE_HZ, learner := LiveLearner(Place.simulated(header_of(world), road.name))
+    )
+    return learner, f"{SCRIPTED_S} s of a scripted driver, until you have driven {OWN_S} s yourself"
+
+
+class Playground:
+    def __init__(self, session: Session) -> None:
+        self._teacher, self.source = _lesson(session)
+        self.settings, self.trial = self._teacher.settings, session.new_trial(kicks=True)
+        if session.garage:
+            self.settings = replace(self.settings, gradient=session.garage.settings.gradient)
+        self.paused, self._seed = False, 0
+        self.earlier: Array = np.zeros((0, 4))  # the curve of the run before
+        self._begin()
+
+    def _begin(self) -> None:
+        self.learner, self.problem = self._teacher.afresh(self.settings, self._seed), ""
+        self.learner.study()
+        self.trainer.gives_up = False
+        self.trial.restart()
+        self.before = self.trainer.network.vector.copy()  # the latest update
+        self.next_example()
+
+    @property
+    def trainer(self) -> Trainer:
+        assert self.learner.trainer
+        return self.learner.trainer
+
+    @property
+    def finished(self) -> bool:
+        return self.learner.updates >= UPDATES or bool(self.problem)
+
+    def again(self, reseed: bool = False) -> None:
+        self._seed += reseed
+        if len(self.learner.curve) > 2:
+            self.earlier = np.array(self.learner.curve)
+        self._begin()
+
+    def position(self, knob: Knob) -> int:
+        return knob.values.index(getattr(self.settings, knob.setting))
+
+    def turn(self, knob: Knob, steps: int) -> None:
+        if 0 <= (position := self.position(knob) + steps) < len(knob.values):
+            self.settings = replace(self.settings, **{knob.setting: knob.values[position]})
+            self.again()
+
+    def restore(self) -> None:
+        self.settings = Settings(gradient=self.settings.gradient)
+        self.again()
+
+    def hint(self, knob: Knob) -> str:
+        turned = self.position(knob) - knob.values.index(getattr(Settings(), knob.setting))
+        return knob.lower if turned < 0 else knob.higher if turned else ""
+
+    def next_example(self) -> None:
+        """Without the clutter that training adds, which would hide the road from a person too."""
+        trainer, (frames, labels) = self.trainer, self.learner.buffer.draw(1)
+        planes, labels = trainer.views(frames, labels) if self.settings.views else (as_planes(frames), labels)
+        x, steering = trainer.retina.see(planes), trainer.place.labeller.steering(labels["aim"])
+        self.example = Example(planes[0], x, targets(trainer.code, trainer.pace, steering, labels["pace"], x))
+
+    def update(self) -> None:
+        """One step downhill."""
+        if self.problem:
+            return
+        learner, self.before = self.learner, self.trainer.network.vector.copy()
+        try:
+            while learner.study() is None:
+                pass
+            if learner.updates % _OFFER_EVERY == 0 and (pilot := learner.pilot()):
+                self.trial.offer(pilot)
+        except InputError as error:
+            self.problem = str(error)
+            self.trial.restart()
+
+    def advance(self) -> None:
+        """One picture's work."""
+        if self.paused:
+            return
+        if not self.finished:
+            self.update()
+            if self.learner.updates % EXAMPLE_UPDATES == 0:
+                self.next_example()
+        self.trial.step()

@@ -1,0 +1,88 @@
+"""The test drive behind READY. It is driven a step at a time, so that it can run beside a lesson."""
+
+from collections import deque
+
+import numpy as np
+
+from alvinn.lab.policies import ArbiterSeat
+from alvinn.pilot.arbiter import Arbiter
+from alvinn.pilot.pilot import Pilot
+from sim.arrays import Array
+from sim.defaults import CLEAR
+from sim.loop import Drive
+from sim.road import Road
+from sim.scene import Scene, Stream
+from sim.world import World
+
+CARS = 16  # side by side, which takes little longer than one
+TRIAL_M = 2000.0
+HANDED_BACK = 0.02  # the share of the distance that a ready network may decline
+
+
+class Trial:
+    """Cars on unseen tracks, in the car and the conditions of `like`. The latest TRIAL_M are judged."""
+
+    def __init__(self, like: World, road: Road, kicks: bool = False) -> None:
+        track, self._kicks = like.scene.track, kicks
+        scene = Scene((road,), like.scene.seed, Stream.VERDICT, range(CARS), [CLEAR, *like.scene.conditions], track)
+        self.world = World(scene, like.held_speed, like.delay_s, like.car)
+        self._starts = np.arange(CARS) / CARS * scene.terrain.tracks[0].length * bool(track)
+        self._steps: deque[Array] = deque()
+        self.restart()
+
+    def restart(self) -> None:
+        """For another network altogether."""
+        self.world.put_back(np.ones(CARS, bool), self._starts)
+        self._steps.clear()
+        self._sums, self._clean_m, self._left_m = np.zeros(3), 0.0, 0.0  # metres, interventions, metres handed back
+        self._arbiter: Arbiter | None = None
+
+    def offer(self, pilot: Pilot) -> None:
+        """Newer weights take the wheel, and drive until the verdict is wholly theirs."""
+        if self._arbiter:
+            self._arbiter.set_pilots([pilot])
+        else:
+            self._arbiter = Arbiter([pilot])
+            self._drive = Drive(self.world, ArbiterSeat(self._arbiter), kicks=self._kicks)
+        self._left_m = TRIAL_M
+
+    @property
+    def running(self) -> bool:
+        return self._left_m > 0
+
+    def step(self) -> None:
+        if not self.running:
+            return
+        tick = self._drive.tick()
+        gained = tick.gained.clip(0)
+        self._steps.append(step := np.array([gained.sum(), tick.put_back.sum(), gained[tick.handed_back].sum()]))
+        self._sums += step
+        while self._sums[0] - self._steps[0][0] >= TRIAL_M:
+            self._sums -= self._steps.popleft()
+        self._clean_m = 0.0 if step[1] or self._declines else self._clean_m + step[0]
+        self._left_m -= step[0]
+
+    @property
+    def _declines(self) -> bool:
+        return bool(self._sums[2] > HANDED_BACK * TRIAL_M)
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._sums[0] >= TRIAL_M and not self._sums[1] and not self._declines)
+
+    @property
+    def progress(self) -> float:
+        """Toward `ready`, from 0 to 1."""
+        return 1.0 if self.ready else min(self._clean_m / TRIAL_M, 0.97)
+
+    @property
+    def verdict(self) -> str:
+        metres, interventions, declined = self._sums
+        if not metres:
+            return "not yet tested"
+        distance = f"{metres / 1000:.1f} km"
+        if interventions:
+            return f"strayed {'once' if interventions == 1 else f'{interventions:.0f} times'} in {distance}"
+        if self._declines:
+            return f"too unsure to drive {declined / metres:.0%} of {distance}"
+        return f"{distance} with no fault" + " so far" * (not self.ready)

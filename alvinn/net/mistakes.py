@@ -1,0 +1,80 @@
+"""What is wrong with someone's backpropagation, found by making each usual mistake and comparing the answers."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from alvinn.net.check import check_gradient
+from alvinn.net.costs import Array, sigmoid
+from alvinn.net.network import Network, roll
+
+Gradient = Callable[[Network, Array, Array, float], Array]  # from a network, x, y and λ
+CLOSE = 1e-6
+HINTS = {
+    "no slope": "A hidden layer's δ must be multiplied by the sigmoid's slope, a (1 − a).",
+    "slope of a": "The sigmoid's slope is a (1 − a); you put a through the sigmoid a second time.",
+    "output slope": "With the cross-entropy the outputs' δ is just a − y: the sigmoid's slope cancels.",
+    "wrong column": "Going back, drop the bias of Θ, which is column 0, and not the last column.",
+    "sign": "The outputs' δ is a − y, not y − a.",
+    "no mean": "Divide the sum over the examples by their number, m.",
+    "no bias": "The biases, in column 0, have a gradient too: δ times an input of 1.",
+    "no penalty": "The penalty is missing: add (λ/m) Θ outside column 0.",
+    "bias penalised": "The biases, in column 0, are not penalised.",
+    "penalty not shared": "Divide the penalty by m too: it is (λ/m) Θ.",
+    "penalty halved": "The ½ in the cost's penalty cancels, so its gradient is (λ/m) Θ.",
+    "unrolled by rows": 'Unroll each matrix column by column: ravel(order="F").',
+    "rolled by rows": 'Each matrix lies in theta column by column: reshape and ravel with order="F".',
+}
+
+
+def _mistaken(mistake: str, network: Network, x: Array, y: Array, l2: float) -> Array:
+    thetas, m = network.weights, len(x)
+    if mistake == "rolled by rows":
+        thetas = [theta.ravel(order="F").reshape(theta.shape) for theta in thetas]
+    layers = [x]
+    for theta in thetas:
+        layers.append(sigmoid(np.insert(layers[-1], 0, 1, axis=1) @ theta.T))
+    a = layers.pop()
+    delta = (a - y) * {"sign": -1, "no mean": m, "output slope": a * (1 - a)}.get(mistake, 1) / m
+    decay = l2 / m * {"no penalty": 0, "penalty not shared": m, "penalty halved": 0.5}.get(mistake, 1)
+    slopes: list[Array] = []
+    for theta, a in zip(thetas[::-1], layers[::-1], strict=True):
+        slope = delta.T @ np.insert(a, 0, mistake != "no bias", axis=1) + decay * theta
+        slope[:, 0] -= decay * theta[:, 0] * (mistake != "bias penalised")
+        slopes.insert(0, slope.ravel(order="C" if mistake.endswith("by rows") else "F"))
+        a = sigmoid(a) if mistake == "slope of a" else a
+        delta = delta @ (theta[:, :-1] if mistake == "wrong column" else theta[:, 1:])
+        delta *= 1 if mistake == "no slope" else a * (1 - a)
+    return np.concatenate(slopes)
+
+
+def diagnose(gradient: Gradient, sizes: Sequence[int], rng: np.random.Generator) -> str:
+    """Which layers are off on a small random network, and any hint; "" if it agrees with the numeric gradient."""
+    network, x, y = Network.random(sizes, rng, 1.0), rng.normal(size=(7, sizes[0])), rng.random((7, sizes[-1]))
+    for l2 in (0.0, 3.0):  # one thing at a time
+        given = gradient(network, x, y, l2)
+        numeric = check_gradient(
+            lambda v, l2=l2: Network(network.sizes, v).cost_and_gradient(x, y, l2),  # type: ignore[misc]
+            network.vector,
+        ).numeric
+        wrong = roll(sizes, ~np.isclose(given, numeric, CLOSE, CLOSE))
+        if not (off := [f"Theta{layer}" for layer, weights in enumerate(wrong, 1) if weights.any()]):
+            continue
+        where = ", in the biases alone" * all(
+            not weights[:, 1:].any() for weights in wrong
+        ) + ", once λ is not 0" * bool(l2)
+        hints = [
+            hint for name, hint in HINTS.items() if np.allclose(given, _mistaken(name, network, x, y, l2), CLOSE, CLOSE)
+        ]
+        if not np.isfinite(given).all():
+            hints = ["Some of its numbers are not finite."]
+        elif not given.any():
+            hints = ["It is all zeros."]
+        elif not hints and np.allclose(
+            given, (factor := given @ numeric / (numeric @ numeric)) * numeric, CLOSE, CLOSE
+        ):
+            hints = [f"It is {factor:.3g} times the right one."]
+        elif not hints and len(off) > 1:
+            hints = [f"Errors flow backward, so mend {off[-1]} first."]
+        return " ".join([f"The gradient of {' and '.join(off)} is off{where}.", *hints[:1]])
+    return ""
