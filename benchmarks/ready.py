@@ -1,8 +1,8 @@
 """Whether READY tells the truth, and the coach names the fault. python benchmarks/ready.py [SEED...]
 
-Scripted teachers, good and bad, drive in the cockpit's own session. At each of MOMENTS the sign is read, and the network
-of that moment then drives KM of other tracks. It is good if it needs at most one intervention in 2 km there, and hands
-back under 2% of the time.
+Scripted teachers, good and bad, drive in the cockpit's own session. At each of MOMENTS the sign is read, and the
+network of that moment then drives KM of other tracks. It is good if it needs at most one intervention in 2 km there,
+and hands back under 2% of the time.
 """
 
 import os
@@ -74,14 +74,13 @@ if __name__ == "__main__":
     tasks = [(teacher, road, int(seed)) for seed in sys.argv[1:] or ["100"] for road in ROADS for teacher in FAULTS]
     signs, coached = Counter(), Counter()
     for task, (teacher, found, advice) in zip(tasks, spread(lesson, tasks), strict=True):
-        signs.update((ready, good) for _, ready, good, _ in found)
+        signs.update((seconds, ready, good) for seconds, ready, good, _ in found)
         coached[teacher] += FAULTS[teacher] in " ".join(advice) if FAULTS[teacher] else not advice
         moments = (
             f"{s} s {'READY' if ready else 'no'} {count}{'!' * (ready != good)}" for s, ready, good, count in found
         )
         print(*task, *moments, *(line[:24] for line in advice), sep=" | ", flush=True)
-    for ready in (True, False):
-        print(
-            f"{'READY' if ready else 'Not ready'} was right {signs[ready, ready]} times, and wrong {signs[ready, not ready]}."
-        )
+    for seconds in MOMENTS:
+        right, wrong = ([signs[seconds, ready, ready == agrees] for ready in (True, False)] for agrees in (True, False))
+        print(f"At {seconds} s READY was on, and off: rightly {right}, wrongly {wrong}.")
     print(f"The advice was right for, of {len(tasks) // len(FAULTS)} each:", dict(coached))

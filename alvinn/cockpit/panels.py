@@ -152,7 +152,8 @@ def _lesson(canvas: Canvas, session: Session) -> None:
         return
     assert session.draft and session.trial
     ready, draft = session.ready, session.draft
-    canvas.text("READY to drive" if ready else "not ready yet", 596, 596, 15, NETWORK if ready else TEXT, bold=True)
+    state = "READY to drive" if ready else "being tested…" if session.trial.promising else "not ready yet"
+    canvas.text(state, 596, 596, 15, NETWORK if ready else TEXT, bold=True)
     canvas.box((596, 609, 288, 10), LINE, 3)
     canvas.box((596, 609, 288 * session.trial.progress, 10), NETWORK if ready else FAINT, 3)
     canvas.text(f"Test drive: {session.trial.verdict}", 596, 633, 12, FAINT, room=290)

@@ -240,11 +240,11 @@ class Session:
             self.refresh()
 
     def work(self) -> None:
-        """One of the WORK_PER_FRAME pieces of learning that go with each tick, the last with a step of the trial."""
+        """One of the WORK_PER_FRAME pieces of learning that go with each tick, and perhaps a step of the trial."""
         self._works += 1
         if self.draft and self.trial:
             self.draft.learner.work()
-            if self._works % WORK_PER_FRAME == 0 and self.trial.running:
+            if self.trial.running and (self.trial.promising or self._works % WORK_PER_FRAME == 0):
                 if not self.world.pedals:
                     self.trial.world.cars.speed[:] = self.cruise
                 self.trial.step()

@@ -53,7 +53,7 @@ def steering_lacks(header: Header, steering: Array, speed: Array) -> list[str]:
     for side, share, other in (("left", left, right), ("right", right, left)):
         if share < max(0.08, other / 4):
             lacks.append(f"Too few {side} bends: {share:.0%} of frames. Drive further, or the other way round.")
-    if (locked := np.mean(np.abs(steering) > 0.99)) > max(0.3, float(zeros)):
+    if not header.roads and (locked := np.mean(np.abs(steering) > 0.99)) > max(0.3, float(zeros)):
         lacks.append(f"The wheel is at full lock in {locked:.0%} of frames: check the steering's scale.")
     return lacks
 

@@ -15,7 +15,7 @@ from alvinn.data.summary import steering_lacks, too_short
 from alvinn.lab.teach import header_of, record
 from alvinn.learn.views import warp
 from alvinn.pilot.retina import COLUMNS, ROWS, Retina, as_planes, centring
-from sim.arrays import Array
+from sim.arrays import Array, spread
 from sim.camera import RATE_HZ
 from sim.car import VAN, parse_car
 from sim.defaults import CLEAR
@@ -56,17 +56,14 @@ def sawing_advice(header: Header, steering: Array, speed: Array) -> list[str]:
 
 
 def _edges(planes: Array) -> Array:
-    """Of one (3, 960) picture's near rows."""
-    edges = (Retina().light(planes[None]).reshape(3, ROWS, COLUMNS) @ centring(COLUMNS, 4.0))[:, _NEAR, 2:-2].ravel()
-    return np.asarray(edges / (np.linalg.norm(edges) + 1e-9))
-
-
-def _usual_picture(frames: Array) -> Array:
-    return np.asarray(as_planes(frames[:: len(frames) // 300 + 1]).mean(axis=0))
+    """Of the near rows of (n, 3, 960) pictures, each scaled to a length of 1."""
+    edges = (Retina().light(planes).reshape(-1, 3, ROWS, COLUMNS) @ centring(COLUMNS, 4.0))[:, :, _NEAR, 2:-2]
+    edges = edges.reshape(len(planes), -1)
+    return np.asarray(edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1e-9))
 
 
 def mean_offset(recording: Recording, name: str) -> float | None:
-    """A recording has no positions. So its usual picture is matched with shifted views of the scripted expert's.
+    """A recording has no positions. So its frames are matched with shifted views of the scripted expert's usual one.
 
     None where there is no telling: on a real road the lane is not known, and a race track has none.
     """
@@ -75,9 +72,9 @@ def mean_offset(recording: Recording, name: str) -> float | None:
         return None
     road, car = parse_road(name, header.roads[name]), parse_car("", header.car_toml) if header.car_toml else VAN
     ideal = record([road], "expert", 20, conditions=header.conditions or CLEAR, car=replace(car, pedals=None))
-    ground, centred = Ground.seen_by(header.camera), _usual_picture(ideal.frames)
-    own = _edges(_usual_picture(frames))
-    return float(max(_SHIFTS_M, key=lambda shift_m: float(own @ _edges(centred @ warp(ground, shift_m, 0).T))))
+    ground, centred = Ground.seen_by(header.camera), as_planes(ideal.frames).mean(axis=0)
+    views = _edges(np.array([centred @ warp(ground, shift_m, 0).T for shift_m in _SHIFTS_M]))
+    return float(_SHIFTS_M[(_edges(as_planes(spread(frames, 600))) @ views.T).argmax(axis=1)].mean())
 
 
 def advise(recordings: Sequence[Recording], road: str = "") -> list[str]:

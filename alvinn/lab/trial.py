@@ -15,7 +15,8 @@ from sim.scene import Scene, Stream
 from sim.world import World
 
 CARS = 16  # side by side, which takes little longer than one
-TRIAL_M = 2000.0
+TRIAL_M = 1000.0  # networks mostly stray every few metres or never, so more would only make the sign late
+PROMISING_M = 60.0
 HANDED_BACK = 0.02  # the share of the distance that a ready network may decline
 
 
@@ -23,7 +24,8 @@ class Trial:
     """Cars on unseen tracks, in the car and the conditions of `like`. The latest TRIAL_M are judged."""
 
     def __init__(self, like: World, road: Road, kicks: bool = False) -> None:
-        track, self._kicks = like.scene.track, kicks
+        """With `kicks` it judges twice the distance, in which every car gets one."""
+        track, self._kicks, self._judged_m = like.scene.track, kicks, TRIAL_M * (1 + kicks)
         scene = Scene((road,), like.scene.seed, Stream.VERDICT, range(CARS), [CLEAR, *like.scene.conditions], track)
         self.world = World(scene, like.held_speed, like.delay_s, like.car)
         self._starts = np.arange(CARS) / CARS * scene.terrain.tracks[0].length * bool(track)
@@ -44,7 +46,7 @@ class Trial:
         else:
             self._arbiter = Arbiter([pilot])
             self._drive = Drive(self.world, ArbiterSeat(self._arbiter), kicks=self._kicks)
-        self._left_m = TRIAL_M
+        self._left_m = self._judged_m
 
     @property
     def running(self) -> bool:
@@ -57,23 +59,28 @@ class Trial:
         gained = tick.gained.clip(0)
         self._steps.append(step := np.array([gained.sum(), tick.put_back.sum(), gained[tick.handed_back].sum()]))
         self._sums += step
-        while self._sums[0] - self._steps[0][0] >= TRIAL_M:
+        while self._sums[0] - self._steps[0][0] >= self._judged_m:
             self._sums -= self._steps.popleft()
         self._clean_m = 0.0 if step[1] or self._declines else self._clean_m + step[0]
         self._left_m -= step[0]
 
     @property
     def _declines(self) -> bool:
-        return bool(self._sums[2] > HANDED_BACK * TRIAL_M)
+        return bool(self._sums[2] > HANDED_BACK * self._judged_m)
 
     @property
     def ready(self) -> bool:
-        return bool(self._sums[0] >= TRIAL_M and not self._sums[1] and not self._declines)
+        return bool(self._sums[0] >= self._judged_m and not self._sums[1] and not self._declines)
+
+    @property
+    def promising(self) -> bool:
+        """It may be about to pass, so it is worth hurrying."""
+        return not self.ready and self._clean_m > PROMISING_M
 
     @property
     def progress(self) -> float:
         """Toward `ready`, from 0 to 1."""
-        return 1.0 if self.ready else min(self._clean_m / TRIAL_M, 0.97)
+        return 1.0 if self.ready else min(self._clean_m / self._judged_m, 0.97)
 
     @property
     def verdict(self) -> str:
