@@ -1,8 +1,6 @@
-"""Makes the pictures in the docs. The film needs the networks of `alvinn demo`: python docs/pictures.py [FOLDER]"""
+"""Makes the pictures in the docs. python docs/pictures.py"""
 
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,16 +10,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 import alvinn
+from alvinn.cockpit.app import Cockpit
 from alvinn.cockpit.canvas import Canvas
 from alvinn.cockpit.dashboard import Dashboard
 from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.playback import Playback
 from alvinn.cockpit.player import Footage
 from alvinn.cockpit.session import Session
+from alvinn.cockpit.video import Film
+from alvinn.data.files import Output
 from alvinn.lab.figures import as_png, new_figure
 from alvinn.lab.teach import teaching_world
 from alvinn.pilot.playing import play
-from sim.camera import Camera
+from sim.camera import RATE_HZ, Camera
 from sim.defaults import CLEAR, CONDITIONS, ROADS
 from sim.drivers import scripted
 from sim.loop import LOST_M, Drive
@@ -45,10 +46,29 @@ def contact_sheet() -> None:
     (DOCS / "conditions.png").write_bytes(as_png(figure))
 
 
-def film(folder: Path) -> None:
-    options = f"--road {','.join(ROADS)} --conditions scenery --seed 4 --seconds 4 --width 560 --force".split()
-    models = [folder / f"{road}.npz" for road in ROADS]
-    subprocess.check_call([sys.executable, "-m", "alvinn", "watch", *models, *options, "--video", DOCS / "drive.gif"])
+def film() -> None:
+    """The cockpit itself, with the scripted novice for a teacher. It skips ahead between its three scenes."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["ALVINN_HOME"], garage = folder, Garage(Preferences())
+        session = Session(
+            teaching_world("two-lane", 4, conditions="scenery"), Path(folder, "a.drive"), garage, teacher="novice"
+        )
+        app, unseen = Cockpit(session, garage.preferences), Canvas(pygame.Surface((320, 180), 0, 32))
+        cuts = {0: (4, None), 25: (20, pygame.K_SPACE), 50: (0, pygame.K_l)}  # at a picture: seconds skipped, and a key
+
+        def draw(canvas: Canvas, picture: int) -> None:
+            skipped, key = cuts.get(picture, (0, None))
+            for _ in range(60 * skipped + 3):
+                app.advance(1 / 60, unseen)
+            if key:
+                app.handle(pygame.event.Event(pygame.KEYDOWN, key=key), canvas)
+            app.advance(1 / 60, canvas)
+
+        Film(Output(DOCS / "drive.gif", force=True), 640).write(draw, range(85), RATE_HZ, lambda share: None)
+        for _ in range(60):
+            app.advance(1 / 60, canvas := Canvas(pygame.Surface((1024, 576), 0, 32)))
+        as_image(canvas).quantize(128).save(DOCS / "playground.png")
+        session.close()
 
 
 def playback() -> None:
@@ -64,7 +84,7 @@ def playback() -> None:
     Playback(footage, int(np.argmin(np.abs(answers - np.mean(ahead, axis=1)) - np.abs(answers) / 4)) + 150).draw(
         canvas := Canvas(pygame.Surface((880, 495), 0, 32))
     )
-    save(canvas, "playback.jpg")
+    as_image(canvas).save(DOCS / "playback.jpg", quality=85)
 
 
 def race() -> None:
@@ -81,15 +101,15 @@ def race() -> None:
             session.tick()
         Dashboard(session).film(canvas := Canvas(pygame.Surface((880, 495), 0, 32)), 0)
         session.close()
-    save(canvas, "racing.jpg")
+    as_image(canvas).save(DOCS / "racing.jpg", quality=85)
 
 
-def save(canvas: Canvas, name: str) -> None:
-    Image.fromarray(pygame.surfarray.array3d(canvas.surface).swapaxes(0, 1)).save(DOCS / name, quality=85)
+def as_image(canvas: Canvas) -> Image.Image:
+    return Image.fromarray(pygame.surfarray.array3d(canvas.surface).swapaxes(0, 1))
 
 
 if __name__ == "__main__":
     contact_sheet()
     playback()
     race()
-    film(Path(sys.argv[1] if sys.argv[1:] else "demo"))
+    film()

@@ -268,6 +268,7 @@ def test_review_erases_and_restores_by_keys_and_mouse(saved, pilots):
 
 def test_pictures_fill_a_window_of_any_shape_and_keep_odd_names_as_text(pilots, home):
     replace(pilots["dirt"], name="<é>\0\n[b]" * 40).save(home / "models" / "odd.npz")
+    Preferences(conditions="clear").save()
     person, app = at_home()
     person.press("space")
     for size in ((800, 450), (900, 1000), (1920, 700)):

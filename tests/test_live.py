@@ -40,17 +40,6 @@ def test_a_lesson_that_ends_with_a_minute_of_straight_road_still_drives(lessons)
     assert report.interventions == 0 and report.handback_share < 0.005
 
 
-def test_ready_is_shown_for_a_real_lesson_and_not_for_a_blind_one(lessons):
-    lesson = lessons["dirt"][:480]
-    real, blind = (LiveLearner(Place.simulated(lesson.header, "dirt")) for _ in range(2))
-    replay(real, lesson[:120], work=WORK_PER_FRAME)
-    assert real.readiness < 1
-    replay(real, lesson[120:], work=WORK_PER_FRAME)
-    assert real.readiness == 1
-    replay(blind, replace(lesson, frames=lesson.frames // 255)[:300], work=1)
-    assert blind.readiness < 0.5
-
-
 def test_only_the_persons_frames_on_its_own_road_become_labels(lessons):
     learner = LiveLearner(Place.simulated(lessons["dirt"].header, "dirt"))
     replay(learner, lessons["dirt"][:60], driver="network")

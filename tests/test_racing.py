@@ -63,7 +63,8 @@ def test_the_pupil_brakes_for_the_hairpins_of_a_track_that_it_never_saw(pupil):
     own, teacher = race(pupil), race("expert")
     assert own.interventions == 0 and own.handback_share < 0.005
     assert own.as_dict()["lap_seconds"] < 1.15 * teacher.as_dict()["lap_seconds"]
-    assert race(pupil, speed=own.km * 1000 / own.seconds).interventions > 0
+    steady = race(pupil, speed=own.km * 1000 / own.seconds)
+    assert steady.interventions > 0 and (own.clean_laps, steady.clean_laps) == (1, 0)
 
 
 def test_it_asks_for_no_speed_when_it_hands_back_and_other_models_ask_for_none(pupil, pilots, lessons):

@@ -66,6 +66,12 @@ def test_points_are_read_as_they_were_written(points):
     assert read_centreline(Path(as_csv(points, "{x!r},{y!r}"))).points.tolist() == points
 
 
+@pytest.mark.parametrize(("corners", "metres"), [([0, 200, 200 + 100j, 100j, 0], 600), ([0, 200, 200 + 100j], 300)])
+def test_a_few_corners_are_joined_by_straights_and_closed_only_if_they_meet(corners, metres):
+    track = load_track(as_csv(corners))
+    assert track.closed == (corners[-1] == 0) and track.length == pytest.approx(metres, rel=0.08)
+
+
 def test_noisy_and_uneven_points_make_a_track_that_can_be_driven():
     rng = np.random.default_rng(1)
     turn = np.sort(rng.uniform(0, 2 * np.pi, 200))

@@ -256,7 +256,7 @@ class Cockpit:
         if self.controls.touched and not self.sheet and (self.waiting or not self.controls.gamepads.touched):
             self.waiting = self.paused = False
         if not (self.waiting or self.paused or self.sheet):
-            self._attempt(partial(self._drive, seconds))
+            self._drive(seconds)
         if isinstance(self.sheet, PlaygroundScreen):
             self.sheet.playground.advance()
             self.sheet.draw(canvas, self._notice if self._notice_s else "")
@@ -286,9 +286,9 @@ class Cockpit:
             session.race.problem = ""
         if self._work_left and not ticked:
             self._work_left -= 1
-            session.work()
+            self._attempt(session.work)
         elif starved and ticked:
-            session.work()
+            self._attempt(session.work)
 
     def _draw(self, canvas: Canvas) -> None:
         notice = self._notice if self._notice_s else ""

@@ -2,14 +2,16 @@
 
 import csv
 import io
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from alvinn.lab.evaluate import Course, Episode
+from alvinn.lab.evaluate import MAX_CARS, Course
 from alvinn.lab.html import page, table, tag
 from alvinn.lab.jobs import spread
 from alvinn.lab.roads import car_of, road_of
@@ -17,16 +19,17 @@ from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.model_file import load_pilot
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
+from sim.camera import RATE_HZ
 from sim.errors import InputError
 from sim.laps import lap_time
 from sim.measures import INTERVENTION_S, Report
 from sim.text import spreadsheet_safe
 
-BLOCKS = 5  # to an episode. Failures come in clusters, so it is whole blocks of road that are resampled
-RESAMPLES = 1000
+BLOCK_KM = 0.5  # failures come in clusters, so it is whole blocks of road that are resampled
+FEWEST_BLOCKS, RESAMPLES = 6, 1000  # fewer blocks give no honest interval
 METHOD = (
-    "Ranked by autonomy, then by mean offset. The ranges are 95% intervals, from resampling stretches of the road; "
-    "interventions have Garwood's. Where ranks overlap, this distance cannot tell the models apart."
+    "Ranked by autonomy, then by mean offset. The ranges are 95% intervals, from resampling stretches of the road "
+    "and from Garwood's. Where ranks overlap, this distance cannot tell the models apart."
 )
 
 
@@ -35,7 +38,7 @@ class Entry(NamedTuple):
     file: str
     report: Report
     ranks: tuple[int, int]
-    autonomy: tuple[float, float]
+    autonomy: tuple[float, float] | None
     offset_m: tuple[float, float] | None
 
     def as_dict(self) -> dict[str, Any]:
@@ -44,7 +47,8 @@ class Entry(NamedTuple):
 
     def cells(self, rank: int) -> dict[str, str]:
         def within(value: float | None, interval: tuple[float, float] | None, digits: int) -> str:
-            return "{:.{d}f} ({:.{d}f} to {:.{d}f})".format(value, *interval, d=digits) if interval else "-"
+            said = "-" if value is None else f"{value:.{digits}f}"
+            return said + (" ({:.{d}f} to {:.{d}f})".format(*interval, d=digits) if interval else "")
 
         report = self.report
         return {
@@ -80,20 +84,28 @@ def typical(pilots: Sequence[Pilot]) -> Pilot:
     return pilots[taught.index(counts.most_common(1)[0][0])] if counts else pilots[0]
 
 
+def _sums(log: Array, metres: float, count: int) -> Array:
+    """(4, count): for each block of an episode, its frames, those lost, those steered, and their offsets."""
+    block = np.minimum(np.cumsum(log["gained"].clip(0)) / metres * count, count - 1).astype(int)
+    steered = ~log["handed_back"]
+    lost = log["intervention"] * INTERVENTION_S * RATE_HZ + ~steered
+    columns = (np.ones(len(log)), lost, steered, np.abs(log["offset"]) * steered)
+    return np.array([np.bincount(block, column, count) for column in columns])
+
+
 def _drive(arbiter: Arbiter, courses: Sequence[Course]) -> tuple[Report, Array] | str:
     """Its report, and sums for each block of road; or why it cannot drive."""
-    blocks = []
-
-    def add(episode: Episode) -> None:
-        log, rate_hz = episode.log, arbiter.rate_hz
-        along, steered = np.cumsum(log["gained"].clip(0)), ~log["handed_back"]
-        block = np.minimum(along / (along[-1] + 1e-9) * BLOCKS, BLOCKS - 1).astype(int)
-        lost = log["intervention"] * INTERVENTION_S * rate_hz + ~steered
-        columns = (np.ones(len(log)), lost, steered, np.abs(log["offset"]) * steered)
-        blocks.append([np.bincount(block, column, BLOCKS) for column in columns])
-
+    reports, blocks = [], []
     try:
-        return Report.total([course.run(arbiter, 1, add) for course in courses]), np.hstack(blocks)
+        for course in courses:
+            # Many short tracks side by side take half the time of a few long ones.
+            short = replace(course, episode_km=min(BLOCK_KM * len(course.roads), course.episode_km))
+            for group in np.array_split(np.arange(short.episodes), math.ceil(short.episodes / MAX_CARS)):
+                report, episodes = short.drive(arbiter, group, True)
+                reports.append(report)
+                metres = course.laps * episodes[0].track.length if course.laps else course.km * 1000 / short.episodes
+                blocks += [_sums(each.log, metres, max(round(metres / 1000 / BLOCK_KM), 1)) for each in episodes]
+        return Report.total(reports), np.hstack(blocks)
     except InputError as error:
         return str(error)
 
@@ -101,19 +113,28 @@ def _drive(arbiter: Arbiter, courses: Sequence[Course]) -> tuple[Report, Array] 
 def _resampled(sums: Array) -> tuple[Array, Array, Array]:
     """Each (2, models): the intervals of rank, autonomy and offset. Every model gets the same draws of road."""
     count = sums.shape[-1]
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    frames, lost, steered, offset = (sums @ draws.T).transpose(1, 2, 0)
+    rng = np.random.default_rng(0)
+    totals = [sums @ np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)]
+    frames, lost, steered, offset = np.transpose(totals, (2, 0, 1))
     autonomy, offset = (
         (1 - lost / np.maximum(frames, 1)).clip(0),
         np.where(steered, offset / np.maximum(steered, 1), 1e9),
     )
     own, other = np.s_[:, :, None], np.s_[:, None]
-    better = (autonomy[other] > autonomy[own]) | ((autonomy[other] == autonomy[own]) & (offset[other] < offset[own]))
-    ranks, autonomy, offset = (
-        np.quantile(each, [0.025, 0.975], axis=0, method="nearest")
-        for each in (better.sum(axis=2) + 1, autonomy, offset)
+    level = autonomy[other] == autonomy[own]
+    better = (autonomy[other] > autonomy[own]) | (level & (offset[other] < offset[own]))
+    best, worst = better.sum(axis=2) + 1, len(sums) - better.sum(axis=1)  # they differ where there are ties
+    best, worst, autonomy, offset = (
+        np.quantile(each, [0.025, 0.975], axis=0, method="nearest") for each in (best, worst, autonomy, offset)
     )
-    return ranks, autonomy, offset
+    return np.array([best[0], worst[1]]), autonomy, offset
+
+
+def _widened(report: Report, low: float, high: float) -> tuple[float, float]:
+    """No resampling finds an intervention where there was none, so autonomy also gets the width of Garwood's interval."""
+    counts = np.multiply(report.interventions_per_100km_ci or (0, 0), report.policy_km / 100)
+    most, least = (1 - report.handback_share - INTERVENTION_S * counts / report.seconds).clip(0).tolist()
+    return min(low, least), max(high, most)
 
 
 def rank(
@@ -136,11 +157,13 @@ def rank(
             str(path),
             report,
             tuple(ranks),
-            tuple(autonomy),
+            _widened(report, *autonomy),
             tuple(offset) if offset[1] < 1e9 else None,
         )
         for (path, (report, _)), ranks, autonomy, offset in zip(driven.items(), *intervals, strict=True)
     ]
+    if len(next(iter(driven.values()))[1].T) < FEWEST_BLOCKS:
+        entries = [entry._replace(ranks=(1, len(entries)), autonomy=None, offset_m=None) for entry in entries]
     entries.sort(key=lambda entry: (-entry.report.autonomy, entry.report.mean_offset_m or np.inf))
     return entries, problems
 
