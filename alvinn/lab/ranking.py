@@ -131,7 +131,7 @@ def _resampled(sums: Array) -> tuple[Array, Array, Array]:
 
 
 def _widened(report: Report, low: float, high: float) -> tuple[float, float]:
-    """No resampling finds an intervention where there was none, so autonomy also gets the width of Garwood's interval."""
+    """Resampling finds no intervention where there was none, so autonomy also gets the width of Garwood's."""
     counts = np.multiply(report.interventions_per_100km_ci or (0, 0), report.policy_km / 100)
     most, least = (1 - report.handback_share - INTERVENTION_S * counts / report.seconds).clip(0).tolist()
     return min(low, least), max(high, most)
