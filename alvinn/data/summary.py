@@ -14,6 +14,7 @@ from sim.arrays import Array
 HISTOGRAM_BINS = 21
 ENOUGH_S = 60.0
 BEND = 0.05  # steering beyond this counts as a bend
+FEW_BENDS = 0.06  # of the frames, to one side
 CORNERING = 2.0  # and so does this, in m/s², for a car with pedals
 
 
@@ -50,8 +51,8 @@ def steering_lacks(header: Header, steering: Array, speed: Array) -> list[str]:
     if (zeros := np.mean(np.abs(steering) < 0.005)) > 0.5:
         lacks.append(f"Mostly zeros: the wheel is straight in {zeros:.0%} of frames. Steer gently, through more bends.")
     left, right = np.mean(steering < -BEND), np.mean(steering > BEND)
-    for side, share, other in (("left", left, right), ("right", right, left)):
-        if share < max(0.08, other / 4):
+    for side, share in (("left", left), ("right", right)):
+        if share < FEW_BENDS:
             lacks.append(f"Too few {side} bends: {share:.0%} of frames. Drive further, or the other way round.")
     if not header.roads and (locked := np.mean(np.abs(steering) > 0.99)) > max(0.3, float(zeros)):
         lacks.append(f"The wheel is at full lock in {locked:.0%} of frames: check the steering's scale.")

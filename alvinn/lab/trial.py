@@ -37,6 +37,7 @@ class Trial:
         self.world.put_back(np.ones(CARS, bool), self._starts)
         self._steps.clear()
         self._sums, self._clean_m, self._left_m = np.zeros(3), 0.0, 0.0  # metres, interventions, metres handed back
+        self._doubt_m = 0.0  # handed back lately, beyond what is allowed
         self._arbiter: Arbiter | None = None
 
     def offer(self, pilot: Pilot) -> None:
@@ -61,16 +62,15 @@ class Trial:
         self._sums += step
         while self._sums[0] - self._steps[0][0] >= self._judged_m:
             self._sums -= self._steps.popleft()
-        self._clean_m = 0.0 if step[1] or self._declines else self._clean_m + step[0]
+        self._clean_m += step[0]
+        self._doubt_m = max(self._doubt_m + step[2] - HANDED_BACK * step[0], 0)
+        if step[1] or self._doubt_m > HANDED_BACK * self._judged_m:
+            self._clean_m = self._doubt_m = 0.0
         self._left_m -= step[0]
 
     @property
-    def _declines(self) -> bool:
-        return bool(self._sums[2] > HANDED_BACK * self._judged_m)
-
-    @property
     def ready(self) -> bool:
-        return bool(self._sums[0] >= self._judged_m and not self._sums[1] and not self._declines)
+        return bool(self._clean_m >= self._judged_m)
 
     @property
     def promising(self) -> bool:
@@ -88,8 +88,10 @@ class Trial:
         if not metres:
             return "not yet tested"
         distance = f"{metres / 1000:.1f} km"
+        if self.ready:
+            return f"{distance} with no fault"
         if interventions:
             return f"strayed {'once' if interventions == 1 else f'{interventions:.0f} times'} in {distance}"
-        if self._declines:
+        if declined > HANDED_BACK * metres:
             return f"too unsure to drive {declined / metres:.0%} of {distance}"
-        return f"{distance} with no fault" + " so far" * (not self.ready)
+        return f"{distance} with no fault so far"
