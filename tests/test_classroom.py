@@ -189,4 +189,5 @@ def test_the_playground_steps_and_breaks_and_what_it_learns_can_drive():
     person.press("return")
     person.wait(1)
     app.close()
-    assert session.control is Control.NETWORK and session.arbiter.pilots[0].network.sizes[1] == 32
+    [pilot] = session.arbiter.pilots
+    assert (session.control, pilot.network.sizes[1], pilot.name) == (Control.NETWORK, 32, "dirt (scripted)")

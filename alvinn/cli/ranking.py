@@ -34,7 +34,11 @@ def show_ranking(
     )
     venue = Venue(first.roads, first.car, first.track)
     where = f"{venue} {entries[0].report.km:.1f} km each; conditions: {conditions}; seed: {seeds}."
-    remarks = [*venue.strangers(list(pilots.values())), *(f"Left out, {problem}" for problem in left_out)]
+    names = [road.name for road in first.roads]
+    elsewhere = [
+        f"'{p.name}' was taught on {p.road or 'another road'}." for p in pilots.values() if p.road not in names
+    ]
+    remarks = [*elsewhere, *venue.strangers(list(pilots.values())), *(f"Left out, {problem}" for problem in left_out)]
     terminal.say(where)
     terminal.table(*ranking.rows_of(entries))
     terminal.say(ranking.METHOD, *remarks)

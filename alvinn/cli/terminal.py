@@ -102,6 +102,7 @@ def figure(value: float | None, digits: int = 3) -> str:
 def load_function(option: str, name: str) -> Callable[..., Any]:
     """`module:function`, looked for in the caller's folder too."""
     module, _, function = name.partition(":")
+    module = module.removesuffix(".py")
     if not (function and all(part.isidentifier() for part in module.split("."))):
         raise InputError(f"{option} must look like module:function, not '{name}'")
     # Worker processes search the same path, and must find alvinn's own `sim` first.

@@ -203,6 +203,8 @@ class Cockpit:
 
     def _open_playground(self) -> None:
         def drive(learner: LiveLearner) -> None:
+            if not learner.pilot():
+                raise InputError("It has learned too little to drive yet. Let it run for a second.")
             self.session.adopt(learner)
             self.session.hand_over()
             self.sheet, self.waiting, self.paused = None, False, False
@@ -300,7 +302,9 @@ class Cockpit:
         banner = "Paused. Steer or press P to go on." if self.paused else ""
         session = self.session
         welcome = self.waiting and session.garage and not (session.arbiter or session.draft)
-        if session.ready and not (self.paused or self.waiting or self._has_handed_over or session.race):
+        if session.ready and not (
+            self.paused or self.waiting or session.autopilot or self._has_handed_over or session.race
+        ):
             banner = "READY. Press Space, and let go."
         if self.waiting and not welcome:
             keys = "↑" if self.session.world.pedals else "← or →"

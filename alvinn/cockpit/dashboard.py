@@ -46,7 +46,7 @@ def advice(session: Session) -> str:
         if session.unattended:
             return "The most confident network steers."
         return (
-            "It drives by itself. Steer to correct it, press L to see how it learns, or G for other roads and racing."
+            "It drives by itself. Steer to correct it, press L to see how one learns, or G for other roads and racing."
         )
     if learner and learner.paused:
         return f"This is not {learner.road}, so learning waits. Press T to teach {session.road}."
@@ -159,12 +159,12 @@ def _chip(canvas: Canvas, text: str, x: float, y: float, ink: Colour, paper: Col
 
 
 def _lane_gauge(canvas: Canvas, offset_m: float, room_m: float, colour: Colour) -> None:
-    """The car is the line in the middle; the lane's centre moves about it."""
+    """The lane's centre is the line in the middle, and the car is the triangle."""
     x, y = 120, 482
     canvas.box((20, 448, 200, 50), BACKGROUND, 6)
     where = "on" if abs(offset_m) < 0.05 else f"{abs(offset_m):.1f} m {'right' if offset_m > 0 else 'left'} of"
     canvas.text(f"{where} the lane centre", x, 461, 12, anchor="center")
     canvas.line([(x - 88, y), (x + 88, y)], FAINT)
-    lane = x - 82 * float(np.clip(offset_m / room_m, -1, 1))
-    canvas.polygon([(lane, y - 8), (lane - 8, y + 8), (lane + 8, y + 8)], colour)
+    car = x + 82 * float(np.clip(offset_m / room_m, -1, 1))
+    canvas.polygon([(car, y - 8), (car - 8, y + 8), (car + 8, y + 8)], colour)
     canvas.line([(x, y - 10), (x, y + 10)], TEXT, 2)

@@ -50,7 +50,8 @@ class Clip:
     def save(self, path: PathLike, *, force: bool = False) -> None:
         if Path(path).suffix.lower() != ".gif":
             raise InputError(f"{path}: a clip's name must end in .gif")
-        Output.of(path, force).write(self.gif)
+        (output := Output.of(path, force)).check()
+        output.write(self.gif)
 
 
 def film(

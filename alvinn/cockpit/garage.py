@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -156,6 +156,11 @@ class Garage:
             self.drafts[subject] = Draft(LiveLearner(place, seed, next(own, None), self.settings))
         return self.drafts[subject]
 
+    def newest(self, draft: Draft) -> Pilot | None:
+        """Its network as it is now, under the name that it is shown and saved by."""
+        pilot = draft.learner.pilot()
+        return pilot and replace(pilot, name=(self.name or pilot.name) + " (scripted)" * draft.learner.scripted)
+
     def save(self, asked: bool = True) -> dict[Path, str]:
         """Write each changed draft as a new file. Returns their verdicts.
 
@@ -164,8 +169,7 @@ class Garage:
         paths = {}
         for subject, draft in self.drafts.items():
             worthwhile = asked or draft.learner.labelled >= MIN_SECONDS * draft.learner.header.rate_hz
-            if draft.unsaved and worthwhile and (pilot := draft.learner.pilot()):
-                pilot = pilot.named(self.name) if self.name else pilot
+            if draft.unsaved and worthwhile and (pilot := self.newest(draft)):
                 pilot.save(output := Output.numbered(home() / "models", pilot.name, ".npz"))
                 path = output.path
                 rivals = [saved for saved in self.saved if saved.on and saved.subject == subject]

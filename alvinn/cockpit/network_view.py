@@ -92,6 +92,10 @@ def draw_network(canvas: Canvas, playground: Playground, changes: bool) -> None:
     canvas.text(f"error δ (up to ±{largest:.2g})", x, 68, 12, PERSON)
     stuck = np.count_nonzero(np.minimum(hidden, 1 - hidden) < STUCK)
     alike = len(weights) > 1 and bool(np.ptp(network.weights[0], axis=0).max() < 1e-4)
-    said = "They are all the same." if alike else f"{stuck} of {len(hidden)} are at 0 or 1, and pass no error back."
+    said = (
+        "They are all the same."
+        if alike
+        else f"{stuck} of {len(hidden)} are sure of this example, at 0 or 1, so they pass little error back."
+    )
     canvas.text(said, UNITS[0], 409, 12, FAINT)
     _outputs(canvas, playground, layers[-1][0])

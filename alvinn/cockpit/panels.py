@@ -145,7 +145,12 @@ def _hidden_units(canvas: Canvas, pilot: Pilot | None) -> None:
 
 def _lesson(canvas: Canvas, session: Session) -> None:
     learner = session.draft.learner if session.draft else None
-    _panel(canvas, (584, 556, 312, 128), f"Lesson: {learner.road}" if learner else "Lesson")
+    changed = learner and session.garage and learner.settings != session.garage.settings
+    _panel(
+        canvas,
+        (584, 556, 312, 128),
+        f"Lesson: {learner.road}{', knobs changed (L)' * bool(changed)}" if learner else "Lesson",
+    )
     if not learner:
         canvas.text("Nothing is being taught.", 596, 604, 13, FAINT)
         canvas.text("It learns whenever you steer.", 596, 626, 13, FAINT)

@@ -79,7 +79,8 @@ class Example(NamedTuple):
 def _lesson(session: Session) -> tuple[LiveLearner, str]:
     draft = session.garage.drafts.get(session.subject) if session.garage else None
     if draft and len(draft.learner.buffer) >= OWN_S * RATE_HZ:
-        return draft.learner, f"{len(draft.learner.buffer) / RATE_HZ:.0f} s of this lesson on {session.road}"
+        whose = "a lesson begun by a scripted driver" if draft.learner.scripted else "your lesson"
+        return draft.learner, f"{len(draft.learner.buffer) / RATE_HZ:.0f} s of {whose} on {session.road}"
     world, road = session.world, session.subject.road
     assert road
     scene = world.scene
@@ -89,6 +90,7 @@ def _lesson(session: Session) -> tuple[LiveLearner, str]:
     record_scripted(
         world, "novice", SCRIPTED_S * RATE_HZ, learner := LiveLearner(Place.simulated(header_of(world), road.name))
     )
+    learner.scripted = True
     return learner, f"{SCRIPTED_S} s of a scripted driver, until you have driven {OWN_S} s yourself"
 
 

@@ -44,7 +44,7 @@ class PlaygroundScreen:
         self.playground.update()
 
     def _let_it_drive(self) -> None:
-        if not self.playground.problem and self.playground.learner.pilot():
+        if not self.playground.problem:
             self._drive(self.playground.learner)
 
     def _press(self, key: int) -> None:
@@ -128,13 +128,13 @@ class PlaygroundScreen:
         canvas.line([(left, top), (left, top + height), (left + width, top + height)], LINE)
         if not len(costs := np.concatenate([curve[:, 1], ground.earlier[:, 1]])):
             return
-        low, high = float(costs.min()), float(costs.max()) * 1.001
+        low, high = float(costs.min()), float(min(costs.max(), 1.5 * curve[:, 1].max(initial=costs.min()))) * 1.001
         for y, cost in ((top + 4, high), (top + height - 4, low)):
             canvas.text(f"{cost:.1f}", left - 6, y, 12, FAINT, anchor="midright")
         for x, name, rows, colour in ((610, "run before", ground.earlier, FAINT), (770, "this run", curve, NETWORK)):
             if len(rows):
                 across = (rows[:, 0] / VIEWS / max(UPDATES, updates)).clip(0, 1)
-                down = np.log(high / rows[:, 1]) / np.log(high / low)
+                down = (np.log(high / rows[:, 1]) / np.log(high / low)).clip(0)
                 canvas.line(np.column_stack([left + width * across, top + height * down]), colour, 2)
                 canvas.text(f"{name} {rows[-1, 1]:.1f}", x, 486, 12, colour)
 

@@ -104,10 +104,10 @@ class GarageScreen:
             label = name if subject.car == VAN else f"{name}, {subject.car.name}"
             return _Item(label, "☐☑"[network.on], network.on, partial(setattr, network, "on", not network.on), note)
 
-        drafts = {subject: draft for subject, draft in garage.drafts.items() if draft.pilot}
         networks = [
-            switch(d, subject, d.learner.road, "learning, not saved" if d.unsaved else "learning")
-            for subject, d in drafts.items()
+            switch(d, subject, d.pilot.name, "learning, not saved" if d.unsaved else "learning")
+            for subject, d in garage.drafts.items()
+            if d.pilot
         ]
         networks += [
             switch(s, s.subject, s.pilot.name, ("" if s.pilot.calibration else "alone: ") + s.key) for s in garage.saved

@@ -114,9 +114,8 @@ class Session:
 
     def refresh(self) -> None:
         """Take up the newest weights, and whatever was switched in the garage."""
-        if self.draft:
-            learner = self.draft.learner
-            self.draft.pilot = learner.pilot()
+        if self.draft and self.garage:
+            learner, self.draft.pilot = self.draft.learner, self.garage.newest(self.draft)
             if self.trial and self._tried != (version := (learner, learner.steps, learner.labelled)):
                 self._tried = version
                 self.trial.offer(self.draft.pilot) if self.draft.pilot else self.trial.restart()

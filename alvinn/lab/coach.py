@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from alvinn.data.geometry import Ground
 from alvinn.data.recorder import OFF_ROAD
-from alvinn.data.recording import STANDING_M_S, Recording
+from alvinn.data.recording import NETWORK, STANDING_M_S, Recording
 from alvinn.data.store import Header
 from alvinn.data.summary import steering_lacks, too_short
 from alvinn.lab.teach import header_of, record
@@ -83,8 +83,8 @@ def advise(recordings: Sequence[Recording], road: str = "") -> list[str]:
     steering, speed = np.hstack([(r.steering[kept], r.speed[kept]) for r, kept in zip(recordings, rows, strict=True)])
     offsets = (mean_offset(each, name) or 0 for each in recordings for name in ([road] if road else each.roads[:1]))
     advice = side_advice(max(offsets, key=abs, default=0)) + sawing_advice(header, steering, speed)
-    lost = sum(np.count_nonzero(each.erased == OFF_ROAD) for each in recordings) / max(sum(map(len, recordings)), 1)
-    if lost > OFF_ROAD_SHARE:
+    erased = np.concatenate([each.erased[each.driver != NETWORK] for each in recordings])
+    if (lost := np.count_nonzero(erased == OFF_ROAD) / max(len(erased), 1)) > OFF_ROAD_SHARE:
         advice.append(f"{lost:.0%} of the drive was off the road, and teaches nothing. Slow down, and steer earlier.")
     return advice + too_short(len(steering) / header.rate_hz) + steering_lacks(header, steering, speed)
 

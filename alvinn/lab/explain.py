@@ -167,6 +167,8 @@ def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
 
 def explain(pilot: Pilot, recording: Recording | None = None) -> Page:
     """A network's insides, on the frames that it keeps, or on a recording's."""
+    if not (isinstance(pilot, Pilot) and isinstance(recording, Recording | None)):
+        raise InputError("explain takes one pilot and perhaps one recording; load_pilot and Recording.open open them")
     frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
     paces = pilot.history.paces
     if recording is not None:

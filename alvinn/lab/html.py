@@ -43,7 +43,8 @@ class Page:
         )
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        Output.of(path, force).write(self.html.encode())
+        (output := Output.of(path, force)).check()
+        output.write(self.html.encode())
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:

@@ -58,7 +58,9 @@ class Entry(NamedTuple):
             "offset m": within(report.mean_offset_m, self.offset_m, 3),
             "interventions per 100 km": within(report.interventions_per_100km, report.interventions_per_100km_ci, 0),
             "handed back": f"{report.handback_share:.1%}",
-            **({"lap": lap_time(report.lap_seconds)} if report.lap_seconds else {}),
+            **(
+                {"lap": lap_time(report.lap_seconds)} if report.lap_seconds and report.clean_laps == report.laps else {}
+            ),
             "file": self.file,
         }
 
@@ -184,7 +186,7 @@ def as_csv(entries: Sequence[Entry]) -> bytes:
                 row[f"{key[:-3]}_low"], row[f"{key[:-3]}_high"] = value or (None, None)
             else:
                 row[key] = spreadsheet_safe(value) if isinstance(value, str) else value
-        rows.append(row)
+        rows.append({key: round(value, 6) if isinstance(value, float) else value for key, value in row.items()})
     writer = csv.DictWriter(text := io.StringIO(), list(rows[0]))
     writer.writeheader()
     writer.writerows(rows)

@@ -81,6 +81,7 @@ class LiveLearner(Recorder):
         self._context = round((_CONTEXT_S + place.geometry.late_s) * place.header.rate_hz)
         self.trainer: Trainer | None = None
         self.labelled = self.steps = self.updates = 0
+        self.scripted = False  # its lesson was begun by a stand-in for the person
         self.skipping = ""  # why the latest frame will not be learned from
         self.curve: list[tuple[float, ...]] = []  # rows as in History
         self._curve_every, self._costs = _CURVE_EVERY, list[float]()
@@ -111,7 +112,7 @@ class LiveLearner(Recorder):
             )
         causes = {
             "this is another road type": self.paused,
-            "a network is driving": driver == NETWORK,
+            "you do not have the wheel": driver == NETWORK,
             OFF_THE_ROAD: erased,
             "the car is standing": speed <= STANDING_M_S,
             "the car is pulling away": self.frames <= self._standing_until,
@@ -221,6 +222,7 @@ class LiveLearner(Recorder):
         fresh = LiveLearner(self.place, seed, settings=settings)
         fresh.buffer.take(self.buffer)
         fresh.labelled, fresh._driven, fresh._speed = self.labelled, self._driven, self._speed
+        fresh.scripted = self.scripted
         return fresh
 
     def pilot(self) -> Pilot | None:

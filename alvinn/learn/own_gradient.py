@@ -27,7 +27,9 @@ class OwnGradient:
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[:2][-1]
             where = f"{Path(place.filename).name}, line {place.lineno}"
-            raise InputError(f"your gradient failed in {where}: {type(error).__name__}: {error}") from error
+            raise InputError(
+                f"your gradient failed on {len(network.sizes)} layers, in {where}: {type(error).__name__}: {error}"
+            ) from error
         try:
             vector = np.asarray(answer[1] if isinstance(answer, tuple) else answer, network.vector.dtype)
         except (ValueError, TypeError, IndexError):

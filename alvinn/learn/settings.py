@@ -48,6 +48,8 @@ class Settings:
             raise InputError("L-BFGS chooses its own steps, so it takes no learning rate")
         if self.outputs == 1 and self.cost != "mse":
             raise InputError("a single output is linear, so its loss must be mse")
+        if not (self.gradient is None or callable(self.gradient)):
+            raise InputError("the gradient must be a function, not its name")
         if self.gradient and self.cost != "cross-entropy":
             raise InputError("your own gradient is the cross-entropy's, so it cannot train with mse")
 

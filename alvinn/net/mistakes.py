@@ -51,6 +51,7 @@ def _mistaken(mistake: str, network: Network, x: Array, y: Array, l2: float) -> 
 def diagnose(gradient: Gradient, sizes: Sequence[int], rng: np.random.Generator) -> str:
     """Which layers are off on a small random network, and any hint; "" if it agrees with the numeric gradient."""
     network, x, y = Network.random(sizes, rng, 1.0), rng.normal(size=(7, sizes[0])), rng.random((7, sizes[-1]))
+    layers = "-".join(map(str, sizes))
     for l2 in (0.0, 3.0):  # one thing at a time
         given = gradient(network, x, y, l2)
         numeric = check_gradient(
@@ -76,5 +77,5 @@ def diagnose(gradient: Gradient, sizes: Sequence[int], rng: np.random.Generator)
             hints = [f"It is {factor:.3g} times the right one."]
         elif not hints and len(off) > 1:
             hints = [f"Errors flow backward, so mend {off[-1]} first."]
-        return " ".join([f"The gradient of {' and '.join(off)} is off{where}.", *hints[:1]])
+        return " ".join([f"In a {layers} network the gradient of {' and '.join(off)} is off{where}.", *hints[:1]])
     return ""
