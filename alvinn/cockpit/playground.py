@@ -21,6 +21,7 @@ UPDATES = 600  # in one run
 OWN_S, SCRIPTED_S = 10, 45  # the least of a person's driving that makes a lesson; the one that stands in for it
 EXAMPLE_UPDATES = 150  # for which one example stays on show
 _OFFER_EVERY = 30  # updates between the weights that the test drive gets
+_TRIAL_EVERY = 3  # updates to one of its steps: a picture has not always time for both
 STUCK = 0.01  # an activation this near to 0 or 1 passes next to no error back
 
 
@@ -172,4 +173,5 @@ class Playground:
             self.update()
             if self.learner.updates % EXAMPLE_UPDATES == 0:
                 self.next_example()
-        self.trial.step()
+        if self.finished or self.learner.updates % _TRIAL_EVERY == 0:
+            self.trial.step()

@@ -26,6 +26,7 @@ class PlaygroundScreen:
     def __init__(self, playground: Playground, drive: Callable[[LiveLearner], None]) -> None:
         self.playground, self._drive = playground, drive
         self._knob, self._changes = 0, False
+        self._drawn: tuple[object, ...] = ()  # what the parts that seldom change were last drawn for
 
     def _buttons(self) -> list[tuple[str, int, Box]]:
         """Each with the key that does the same."""
@@ -160,11 +161,27 @@ class PlaygroundScreen:
 
     def draw(self, canvas: Canvas, notice: str) -> None:
         ground = self.playground
-        canvas.surface.fill(BACKGROUND)
-        self._draw_controls(canvas)
+        state = (
+            canvas.surface,
+            canvas.surface.get_size(),
+            ground.settings,
+            ground.paused,
+            ground.problem,
+            self._knob,
+            self._changes,
+            notice,
+        )
+        if state != self._drawn:
+            self._drawn = state
+            canvas.surface.fill(BACKGROUND)
+            self._draw_controls(canvas)
+            self._draw_words(canvas, notice)
         draw_network(canvas, ground, self._changes)
         self._draw_cost(canvas)
         self._draw_trial(canvas)
+
+    def _draw_words(self, canvas: Canvas, notice: str) -> None:
+        ground = self.playground
         hints = filter(None, map(ground.hint, (KNOBS[self._knob], *KNOBS)))
         problem = notice or ground.problem
         canvas.box((10, 652, 1260, 32), WARNING if problem else PANEL, 8)
