@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alvinn.cockpit.session import Session
+from alvinn.cockpit.session import HUMAN, Session
 from alvinn.lab.teach import header_of, record_scripted, teaching_world
 from alvinn.learn.lesson import Place
 from alvinn.learn.live import LiveLearner
@@ -78,9 +78,14 @@ class Example(NamedTuple):
 
 
 def _lesson(session: Session) -> tuple[LiveLearner, str]:
-    draft = session.garage.drafts.get(session.subject) if session.garage else None
+    assert session.garage
+    draft = session.garage.drafts.get(session.subject)
     if draft and len(draft.learner.buffer) >= OWN_S * RATE_HZ:
-        whose = "a lesson begun by a scripted driver" if draft.learner.scripted else "your lesson"
+        whose = (
+            "a lesson begun by a scripted driver"
+            if draft.learner.scripted or session.teacher != HUMAN
+            else "your lesson"
+        )
         return draft.learner, f"{len(draft.learner.buffer) / RATE_HZ:.0f} s of {whose} on {session.road}"
     world, road = session.world, session.subject.road
     assert road
@@ -88,9 +93,8 @@ def _lesson(session: Session) -> tuple[LiveLearner, str]:
     world = teaching_world(
         [road], scene.seed, world.held_speed, [CLEAR, *scene.conditions], world.delay_s, world.car, scene.track
     )
-    record_scripted(
-        world, "novice", SCRIPTED_S * RATE_HZ, learner := LiveLearner(Place.simulated(header_of(world), road.name))
-    )
+    learner = LiveLearner(Place.simulated(header_of(world), road.name), settings=session.garage.settings)
+    record_scripted(world, "novice", SCRIPTED_S * RATE_HZ, learner)
     learner.scripted = True
     return learner, f"{SCRIPTED_S} s of a scripted driver, until you have driven {OWN_S} s yourself"
 
@@ -99,8 +103,6 @@ class Playground:
     def __init__(self, session: Session) -> None:
         self._teacher, self.source = _lesson(session)
         self.settings, self.trial = self._teacher.settings, session.new_trial(kicks=True)
-        if session.garage:
-            self.settings = replace(self.settings, gradient=session.garage.settings.gradient)
         self.paused, self._seed = False, 0
         self.earlier: Array = np.zeros((0, 4))  # the curve of the run before
         self._begin()
@@ -157,7 +159,7 @@ class Playground:
             return
         learner, self.before = self.learner, self.trainer.network.vector.copy()
         try:
-            while learner.study() is None:
+            while not learner.study():
                 pass
             if learner.updates % _OFFER_EVERY == 0 and (pilot := learner.pilot()):
                 self.trial.offer(pilot)

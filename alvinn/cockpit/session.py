@@ -78,7 +78,7 @@ class Session:
         self.was_lost = False
         self.coach = Coach(world)
         self._tried: tuple[object, ...] = ()  # which weights the trial has
-        self.trial = self.new_trial() if garage else None  # of the draft
+        self.trial = self.new_trial() if garage and not unattended else None  # of the draft
         self._works = 0
         self.refresh()
 

@@ -14,8 +14,8 @@ from sim.arrays import Array
 HISTOGRAM_BINS = 21
 ENOUGH_S = 60.0
 BEND = 0.05  # steering beyond this counts as a bend
-FEW_BENDS = 0.06  # of the frames, to one side
 CORNERING = 2.0  # and so does this, in m/s², for a car with pedals
+FEW_BENDS = 0.06  # of the frames, to one side
 
 
 def histogram(steering: Array) -> Array:

@@ -100,9 +100,10 @@ class Coach:
         self.advice: list[str] = []
 
     def add(self, tick: Tick) -> None:
-        if tick.speed[0] > STANDING_M_S:
-            self._latest.append((tick.steering[0], tick.speed[0], tick.offset[0]))
-            self._ticks += 1
+        if tick.speed[0] <= STANDING_M_S:
+            return
+        self._latest.append((tick.steering[0], tick.speed[0], tick.offset[0]))
+        self._ticks += 1
         if self._ticks % RATE_HZ == 0 and self._ticks >= JUDGED_S * RATE_HZ:
             header, (steering, speed, offset), lately = self._header, np.array(self._latest).T, -self.HABIT_S * RATE_HZ
             self.advice = [] if header.edged else side_advice(float(offset[lately:].mean()), LATELY_ASIDE_M)

@@ -19,7 +19,7 @@ from alvinn.learn.offline import Progress
 from alvinn.learn.pacing import Run, habits_in
 from alvinn.learn.rehearsal import going_on
 from alvinn.learn.settings import Settings
-from alvinn.learn.trainer import Batch, Trainer
+from alvinn.learn.trainer import Trainer
 from alvinn.pilot.confidence import Evidence
 from alvinn.pilot.history import KEPT_FRAMES, History
 from alvinn.pilot.pilot import Pilot
@@ -187,26 +187,26 @@ class LiveLearner(Recorder):
         if self.learning:
             self.study()
 
-    def study(self) -> Batch | None:
-        """One small piece of training. Returns the batch if the weights were updated, as they mostly are."""
+    def study(self) -> bool:
+        """One small piece of training. Returns whether the weights were updated, as they mostly are."""
         if not self.trainer:
             place, buffer = self.place, self.buffer
             retina = choose_retina(buffer.frames, buffer.labels["aim"], place.labeller, place.gaze, self._rng, 96)
             self._begin(Trainer(place, retina, self.settings, self._rng))
-            return None
+            return False
         self.steps += 1
         if self.trainer.has_head and self.steps % _EVIDENCE_EVERY == 0:
             self._evidence.append(self.trainer.evidence(self.network, *self.buffer.draw(VIEWS // 2)))
-            return None
-        batch = self.trainer.examples(*self.buffer.draw(VIEWS))
+            return False
+        x, y, *_ = self.trainer.examples(*self.buffer.draw(VIEWS))
         # A few corrections must not overwrite what a whole lesson on the same road taught.
         caution = min(len(self.buffer) / 900, 1) if self.start and self.start.road == self.road else 1
-        self._costs.append(self.trainer.step(batch.x, batch.y, len(self.buffer), _PACE * caution))
+        self._costs.append(self.trainer.step(x, y, len(self.buffer), _PACE * caution))
         self.network.vector[:] += _AVERAGING * (self.trainer.network.vector - self.network.vector)
         self.updates += 1
         if len(self._costs) >= self._curve_every or not self.curve:
             self._plot(self.trainer)
-        return batch
+        return True
 
     def _plot(self, trainer: Trainer) -> None:
         rows = spread(np.arange(len(self.buffer)), _CURVE_FRAMES)
