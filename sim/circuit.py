@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import Akima1DInterpolator
 from scipy.ndimage import gaussian_filter1d
 
 from sim.arrays import Array
@@ -100,6 +99,8 @@ def _with_straights(rows: Array, closed: bool) -> Array:
 
 def _curve(rows: Array, closed: bool) -> Array:
     """Every metre of a curve through the points. Akima's keeps a long straight straight, where a spline would bulge."""
+    from scipy.interpolate import Akima1DInterpolator  # slow to load, and generated tracks do without
+
     ends = 3 * closed
     rows = np.pad(rows, ((0, 0), (ends, ends + closed)), "wrap")
     along = _distances(rows[0])

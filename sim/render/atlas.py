@@ -11,6 +11,7 @@ from PIL import Image, ImageFilter
 
 from sim.arrays import Array
 from sim.camera import Camera
+from sim.compiled import compiled
 from sim.render.paint import HALF_WIDTH_M, PERIOD_M, paint_overlay, paint_road
 from sim.road import Road
 
@@ -59,25 +60,38 @@ class Atlas:
         self.texture_size = len(self.texels) // len(textures)
         rows, columns = (size >> np.maximum(levels, 0)).T
         starts = np.cumsum(rows * columns) - rows * columns
-        self._scale = np.column_stack([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)])[level].astype("f4").ravel()
-        self._last_row = (rows - 1)[level].astype(np.int32)
-        self._columns = columns[level].astype(np.int32)
-        self._last_column = self._columns - 1
-        self._start = starts[level].astype(np.int32)
+        self._scale = np.column_stack([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)])[level].astype(np.float32)
+        self._layout = np.column_stack([starts, rows, columns])[level].astype(np.int32)
 
-    def look_up(self, road: Array, texture_start: Array) -> Array:
-        """Texels at (cars, pixels) road positions in complex64, with across measured from the left edge."""
-        cell = (road.view(np.float32) * self._scale).astype(np.int32)
-        index = cell[:, 0::2] & self._last_row
-        index *= self._columns
-        index += np.minimum(np.maximum(cell[:, 1::2], 0), self._last_column)
-        index += self._start
-        index += texture_start
-        return np.asarray(self.texels.take(index))
+    def look_up(self, world: Array, sample: Array, reading: Array, texture_start: Array, wanted: Array) -> Array:
+        """Packed texels at (cars, pixels) world positions near those samples, for the `wanted` cars alone."""
+        found = np.empty(world.shape, np.uint32)
+        _look_up(found, world, sample, reading, texture_start, wanted, self.texels, self._scale, self._layout)
+        return found
 
 
-def unpack(texels: Array, channels: int) -> Array:
-    """Packed (cars, pixels) as float32 (cars, channels, pixels)."""
-    planes = np.empty((len(texels), channels, texels.shape[1]), np.float32)
-    planes[:] = texels.view(np.uint8).reshape(*texels.shape, 4).transpose(0, 2, 1)[:, :channels]
-    return planes
+@compiled
+def _look_up(
+    found: Array,
+    world: Array,
+    sample: Array,
+    reading: Array,
+    texture_start: Array,
+    wanted: Array,
+    texels: Array,
+    scale: Array,
+    layout: Array,
+) -> None:
+    for car in range(len(world)):
+        if not wanted[car]:
+            continue
+        for pixel in range(world.shape[1]):
+            point, near = world[car, pixel], sample[car, pixel]
+            along = (point * reading[near, 0] + reading[near, 2]).real
+            across = (point * reading[near, 1] + reading[near, 2]).imag
+            start, rows, columns = layout[pixel, 0], layout[pixel, 1], layout[pixel, 2]
+            row = int(along * scale[pixel, 0]) & (rows - 1)  # the strip's ends meet
+            column = min(max(int(across * scale[pixel, 1]), 0), columns - 1)
+            found[car, pixel] = texture_start[near] + start + row * columns + column
+        for pixel in range(world.shape[1]):  # on their own, many of these slow reads are under way at once
+            found[car, pixel] = texels[found[car, pixel]]
