@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from alvinn.learn.settings import Settings as Settings
     from alvinn.pilot.arbiter import Arbiter as Arbiter
     from alvinn.pilot.donkey import DonkeyPart as DonkeyPart
-    from alvinn.pilot.model_file import load_pilot as load_pilot
     from alvinn.pilot.pilot import Decision as Decision
     from alvinn.pilot.pilot import Pilot as Pilot
+    from alvinn.pilot.pilot import load_pilot as load_pilot
     from sim.errors import InputError as InputError
 
 # Each name is imported when first used, so that `alvinn --help` need not wait for NumPy.
@@ -37,7 +37,7 @@ _HOMES = {
     "explain": "alvinn.lab.explain",
     "film": "alvinn.cockpit.filming",
     "import_recording": "alvinn.importing",
-    "load_pilot": "alvinn.pilot.model_file",
+    "load_pilot": "alvinn.pilot.pilot",
     "record": "alvinn.lab.teach",
     "train": "alvinn.learn.offline",
 }

@@ -18,7 +18,8 @@ from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.session import Session
 from alvinn.data.recorder import Tape
 from alvinn.lab.teach import header_of, record_scripted, teaching_world
-from alvinn.learn.live import WORK_PER_FRAME, train_live
+from alvinn.learn.lesson import make_lesson
+from alvinn.learn.live import WORK_PER_FRAME, learn_live
 from sim.camera import RATE_HZ
 from sim.defaults import CLEAR, CONDITIONS, HARD, ROADS
 from sim.measures import Report
@@ -117,12 +118,15 @@ def live(seed: int) -> Rows:
     for road in ROADS:
         lesson = alvinn.record(road, "novice", 60, seed)
         for seconds in (8, 12, 20, 60):
-            yield f"{road}: {seconds} s", drive(train_live([lesson[: seconds * RATE_HZ]], seed), road, 5, seed)
+            yield (
+                f"{road}: {seconds} s",
+                drive(learn_live(make_lesson([lesson[: seconds * RATE_HZ]]), seed), road, 5, seed),
+            )
         world = World(Scene(road, seed, Stream.TEACHING, track=straight_track()))
         record_scripted(world, "novice", 60 * RATE_HZ, straight := Tape(header_of(world)))
         yield (
             f"{road}: 60 s, then 60 s straight",
-            drive(train_live([lesson, straight.recording()], seed), road, 5, seed),
+            drive(learn_live(make_lesson([lesson, straight.recording()]), seed), road, 5, seed),
         )
 
 

@@ -18,7 +18,7 @@ from alvinn.cockpit.garage import Garage, Preferences
 from alvinn.cockpit.session import Session
 from alvinn.lab.coach import advise
 from alvinn.lab.evaluate import Course
-from alvinn.lab.jobs import spread
+from alvinn.lab.jobs import in_parallel
 from alvinn.lab.teach import teaching_world
 from alvinn.learn.live import WORK_PER_FRAME
 from sim.camera import RATE_HZ
@@ -52,10 +52,10 @@ def lesson(teacher: str, road: str, seed: int) -> tuple[str, list[tuple[int, boo
         session = Session(world, path := Path(folder, "a.drive"), Garage(Preferences()))
         script, found = scripted("novice" if teacher == "novice" else "expert", world), []
         for tick in range(1, MOMENTS[-1] * RATE_HZ + 1):
-            ahead = world.terrain.sample(world.along + np.arange(15))
-            while teacher == "left" and world.terrain.curvature[ahead].max() > 0.001:  # it skips the right bends
+            ahead = world.roadmap.sample(world.along + np.arange(15))
+            while teacher == "left" and world.roadmap.curvature[ahead].max() > 0.001:  # it skips the right bends
                 world.put_back(np.array([True]), world.along + 10)
-                ahead = world.terrain.sample(world.along + np.arange(15))
+                ahead = world.roadmap.sample(world.along + np.arange(15))
                 session.cut()
             session.wheel = wheel(teacher, script.command(world).steering[0], world)
             session.tick()
@@ -73,7 +73,7 @@ def lesson(teacher: str, road: str, seed: int) -> tuple[str, list[tuple[int, boo
 if __name__ == "__main__":
     tasks = [(teacher, road, int(seed)) for seed in sys.argv[1:] or ["100"] for road in ROADS for teacher in FAULTS]
     signs, coached = Counter(), Counter()
-    for task, (teacher, found, advice) in zip(tasks, spread(lesson, tasks), strict=True):
+    for task, (teacher, found, advice) in zip(tasks, in_parallel(lesson, tasks), strict=True):
         signs.update((seconds, ready, good) for seconds, ready, good, _ in found)
         coached[teacher] += FAULTS[teacher] in " ".join(advice) if FAULTS[teacher] else not advice
         moments = (

@@ -17,7 +17,7 @@ from alvinn.importing import Imported
 from alvinn.importing.pictures import Shot
 from alvinn.lab.replay import seen_from
 from alvinn.lab.scoring import score
-from alvinn.learn.errors import rmse
+from alvinn.learn.steering_error import rmse
 
 MIN_FRAMES, GAP = 500, 40
 SHIFT_M = 0.6

@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier
 
 import alvinn
 from alvinn.lab.evaluate import MAX_CARS, Course
-from alvinn.learn.trainer import BATCH
+from alvinn.learn.descent import BATCH
 from alvinn.net import Adam, Network
 from sim.defaults import CLEAR, HARD, ROADS
 from sim.road import load_roads
@@ -56,7 +56,7 @@ def one_car() -> None:
     world = World(Scene("two-lane"))
 
     def step() -> object:
-        world.step(world.terrain.curvature[world.sample] * 20 - 0.3 * world.offset - 4 * world.heading_error)
+        world.step(world.roadmap.curvature[world.sample] * 20 - 0.3 * world.offset - 4 * world.heading_error)
         return world.frames
 
     gymnasium.register_envs(highway_env)

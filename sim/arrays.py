@@ -1,5 +1,6 @@
-"""The array type used in annotations. Docstrings give each array's shape and unit."""
+"""The array type used in annotations, and a few sums on arrays. Docstrings give each array's shape and unit."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,23 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+def typed(values: Array) -> Array:
+    """Only for the type checker, which loses track of NumPy's results. Unlike `asarray`, it keeps a subclass."""
+    return values
+
+
+@cache
+def _ones(count: int) -> Array:
+    return np.ones(count, np.float32)
+
+
 def dot(a: Array, b: Array) -> Array:
-    """Dot products along the last axis. NumPy 1 has no `vecdot`."""
-    return np.asarray((a[..., None, :] @ b[..., None])[..., 0, 0])
+    """Dot products along the last axis."""
+    products: Array = (a * b) @ _ones(b.shape[-1])  # quicker than `sum` on short rows
+    return products
 
 
-def spread(rows: Array, most: int) -> Array:
+def evenly_spaced(rows: Array, most: int) -> Array:
     """At most so many of them, evenly spaced."""
     return np.asarray(rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)])
 

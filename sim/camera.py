@@ -12,7 +12,8 @@ from sim.arrays import Array
 from sim.errors import check_range
 
 RATE_HZ = 15
-FRAME_SHAPE = (30, 32, 3)
+ROWS, COLUMNS = 30, 32
+PIXELS, FRAME_SHAPE = ROWS * COLUMNS, (ROWS, COLUMNS, 3)
 HORIZON_M = 5000.0  # a ray that misses the ground is taken to meet it this far away
 
 
@@ -20,8 +21,8 @@ HORIZON_M = 5000.0  # a ray that misses the ground is taken to meet it this far 
 class Camera:
     """A camera above the car's centre. The defaults are the one that pilots drive by."""
 
-    rows: int = FRAME_SHAPE[0]
-    columns: int = FRAME_SHAPE[1]
+    rows: int = ROWS
+    columns: int = COLUMNS
     height_m: float = 2.0
     pitch: float = 0.30  # radians below the horizon
     horizontal_fov: float = 1.15

@@ -34,7 +34,7 @@ def _pursue(
 ) -> Array:
     """Steering that follows the bend `foresight_s` ahead and is back on the chosen line in `aim_s`."""
     speed = world.cars.speed
-    bend = world.terrain.curvature[world.terrain.sample(world.along + speed * foresight_s)]
+    bend = world.roadmap.curvature[world.roadmap.sample(world.along + speed * foresight_s)]
     aim_m = np.maximum(speed * aim_s, 4.0)
     miss_m = world.offset - line_m + aim_m * world.heading_error
     return np.asarray(((bend * bend_gain - 2 * miss_m / aim_m**2) / world.car.lock).clip(-1, 1))
@@ -42,7 +42,7 @@ def _pursue(
 
 def _sensible_speed(world: World, foresight_s: float) -> Array:
     """It slows in good time, but does not speed up until it is out of the bend."""
-    ahead = world.terrain.sample(world.along + world.cars.speed * foresight_s)
+    ahead = world.roadmap.sample(world.along + world.cars.speed * foresight_s)
     return np.asarray(np.minimum(world.sensible_speeds[ahead], world.sensible_speeds[world.sample]))
 
 
@@ -87,7 +87,7 @@ class Novice:
         self._misjudged *= kept
         self._misjudged += np.sqrt(1 - kept**2) * self._rng.standard_normal(self._misjudged.shape)
         bend_gain, line_m = 1 + self.BEND_ERROR * self._misjudged[0], self.LINE_ERROR_M * self._misjudged[1]
-        if (half_width := world.terrain.half_width) is not None:  # a wide track has no lane to keep to
+        if (half_width := world.roadmap.half_width) is not None:  # a wide track has no lane to keep to
             line_m = line_m * half_width[world.sample] / self.HALF_LANE_M
         self._seen.append(_pursue(world, 0.45, 1.1, bend_gain, line_m))
         wanted = self._seen[0]

@@ -124,7 +124,7 @@ class AlvinnVectorEnv(VectorEnv[Array, Array, Array]):
     def _start_again(self, which: Array) -> None:
         world = self._cars.world
         shares = [rng.random() if chosen else 0 for rng, chosen in zip(self._generators, which, strict=True)]
-        world.put_back(which, world.terrain.length * shares)
+        world.put_back(which, world.roadmap.length * shares)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None

@@ -65,11 +65,11 @@ class Drive:
         if kicked:
             side = np.array([rng.choice([-1, 1]) for rng in self._kicks])
             world.throw(side * KICK_M, side * KICK_TURN)
-        lost, lap_m = world.strayed > self.leash_m, world.terrain.length
+        lost, lap_m = world.strayed > self.leash_m, world.roadmap.length
         if lost.any():
             world.put_back(lost)
         gained, restarted = (world.along - along + lap_m / 2) % lap_m - lap_m / 2, np.zeros(len(lost), bool)
-        if not world.terrain.closed and (restarted := world.along >= (finish := world.terrain.tracks[0].length)).any():
+        if not world.roadmap.closed and (restarted := world.along >= (finish := world.roadmap.tracks[0].length)).any():
             gained = np.minimum(gained, finish - along)
             world.put_back(restarted, along * 0)
         return Tick(command, steering, *before, pedal, handed_back, lost, kicked, gained, restarted)

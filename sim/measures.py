@@ -84,7 +84,7 @@ class Report:
         names = np.array([road.name for road in scene.roads])
         reach = round(CHANGE_M / SAMPLE_M)
         settled = np.concatenate(
-            [np.roll(names[t.kind], reach) == np.roll(names[t.kind], -reach) for t in scene.terrain.tracks]
+            [np.roll(names[t.kind], reach) == np.roll(names[t.kind], -reach) for t in scene.roadmap.tracks]
         )
         judged = log[steered & (log["network"] >= 0) & settled[log["sample"]] & bool(network_roads)]
         taught_on = np.array([[road == name for name in names] for road in (*network_roads, None)])
@@ -99,7 +99,7 @@ class Report:
             offset_sum_m=float(offset.sum()),
             max_offset_m=float(offset.max(initial=0)),
             judged_frames=len(judged),
-            right_frames=int(taught_on[judged["network"], scene.terrain.kind[judged["sample"]]].sum()),
+            right_frames=int(taught_on[judged["network"], scene.roadmap.kind[judged["sample"]]].sum()),
         )
 
     @classmethod

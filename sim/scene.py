@@ -13,7 +13,7 @@ from sim.conditions import RAIN, WET_GRIP, parse_conditions, strengths
 from sim.defaults import CLEAR, MAX_SEED
 from sim.errors import check_range
 from sim.road import Roads, load_roads
-from sim.terrain import Terrain
+from sim.roadmap import RoadMap
 from sim.track import SAMPLE_M, SECTION_M, Track, random_track
 
 
@@ -75,8 +75,8 @@ class Scene:
             # The first episode keeps the order asked for. Later ones shuffle it, to meet every change.
             order = rng.permutation(len(radii)) if episode else np.arange(len(radii))
             tracks.append(track or random_track(radii, order.tolist(), rng))
-        self.track, self.terrain = track, Terrain(tracks)
-        counts = zip(self.terrain.count, self.generators(Use.CONDITIONS), strict=True)
+        self.track, self.roadmap = track, RoadMap(tracks)
+        counts = zip(self.roadmap.count, self.generators(Use.CONDITIONS), strict=True)
         self.strengths = np.concatenate([strengths(self.conditions, n, rng) for n, rng in counts])
         self.present = np.asarray(self.strengths.any(axis=0))
         self.bump_phases = np.array([rng.uniform(0, 2 * np.pi, (3, 3)) for rng in self.generators(Use.BUMPS)])
@@ -87,18 +87,18 @@ class Scene:
     @cached_property
     def road_edges(self) -> Array:
         """(2, samples): the left and the right edge, as the road type has them."""
-        return np.asarray(np.array([(road.left_m, road.right_m) for road in self.roads]).T[:, self.terrain.kind])
+        return np.asarray(np.array([(road.left_m, road.right_m) for road in self.roads]).T[:, self.roadmap.kind])
 
     @cached_property
     def edges(self) -> Array:
         """The same as they lie: a track with widths stretches its road type to fit."""
-        half_width = self.terrain.half_width
+        half_width = self.roadmap.half_width
         return self.road_edges if half_width is None else np.array([-half_width, half_width])
 
     @cached_property
     def grip(self) -> Array:
         """At each sample, beside dry tarmac's."""
-        dry = np.array([road.grip for road in self.roads])[self.terrain.kind]
+        dry = np.array([road.grip for road in self.roads])[self.roadmap.kind]
         return np.asarray(dry * (1 + (WET_GRIP - 1) * self.strengths[:, RAIN]))
 
     def generators(self, use: Use) -> list[np.random.Generator]:

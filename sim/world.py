@@ -38,7 +38,7 @@ class World:
         check_range("delay", delay_s, 0, MAX_DELAY_S)
         self.delay_s = float(delay_s)
         self._sent = np.zeros((int(delay_s / STEP_S) + 2, len(scene)))  # steering on its way, newest first
-        self.scene, self.terrain, self.camera = scene, scene.terrain, car.camera
+        self.scene, self.roadmap, self.camera = scene, scene.roadmap, car.camera
         self.ticks = 0
         self._frames: Array | None = None
         self.along: Array = np.zeros(len(scene))
@@ -63,17 +63,17 @@ class World:
     @property
     def heading_error(self) -> Array:
         """Radians that each car points to the right of the road."""
-        return np.asarray((self.cars.heading - self.terrain.heading[self.sample] + np.pi) % (2 * np.pi) - np.pi)
+        return np.asarray((self.cars.heading - self.roadmap.heading[self.sample] + np.pi) % (2 * np.pi) - np.pi)
 
     @property
     def kind(self) -> Array:
         """Which of the scene's roads is under each car."""
-        return np.asarray(self.terrain.kind[self.sample])
+        return np.asarray(self.roadmap.kind[self.sample])
 
     @property
     def strayed(self) -> Array:
         """Metres from the lane centre. A track's own edges count as INTERVENTION_M from it, however wide it is."""
-        away, half_width = np.abs(self.offset), self.terrain.half_width
+        away, half_width = np.abs(self.offset), self.roadmap.half_width
         return np.asarray(away if half_width is None else (away - half_width[self.sample] + INTERVENTION_M).clip(0))
 
     @cached_property
@@ -81,7 +81,7 @@ class World:
         """At each sample: slow enough for the bend there, and to brake for those to come."""
         pedals, plans = self.car.pedals, []
         assert pedals
-        for track, surface in zip(self.terrain.tracks, np.split(self.scene.grip, self.terrain.first[1:]), strict=True):
+        for track, surface in zip(self.roadmap.tracks, np.split(self.scene.grip, self.roadmap.first[1:]), strict=True):
             grip, laps = pedals.grip * surface, 1 + track.closed
             squares = np.minimum(CORNERING * grip / (np.abs(track.curvature) + 1e-9), pedals.top_speed**2)
             lost = np.tile(2 * BRAKING * np.minimum(pedals.braking, grip) * SAMPLE_M, laps)
@@ -113,10 +113,10 @@ class World:
         """
         if along is not None:
             self.along = np.where(which, along, self.along)
-        cars, sample = self.cars, self.terrain.sample(self.along)
-        cars.position = np.where(which, self.terrain.to_world(self.along + 0j), cars.position)
-        cars.heading = np.where(which, self.terrain.heading[sample], cars.heading)
-        cars.curvature = np.where(which, self.terrain.curvature[sample], cars.curvature)
+        cars, sample = self.cars, self.roadmap.sample(self.along)
+        cars.position = np.where(which, self.roadmap.to_world(self.along + 0j), cars.position)
+        cars.heading = np.where(which, self.roadmap.heading[sample], cars.heading)
+        cars.curvature = np.where(which, self.roadmap.curvature[sample], cars.curvature)
         self._sent[:, which] = cars.curvature[which] / self.car.lock
         if self.pedals:
             cars.speed = np.where(which, 0.0, cars.speed)
@@ -129,10 +129,10 @@ class World:
         self._locate(self.along)
 
     def _locate(self, guess: Array) -> None:
-        terrain = self.terrain
+        roadmap = self.roadmap
         self.sample = (
-            terrain.follow(self.cars.position, guess) if self.car.pedals or self.scene.track else terrain.sample(guess)
+            roadmap.follow(self.cars.position, guess) if self.car.pedals or self.scene.track else roadmap.sample(guess)
         )
-        road = self.terrain.to_road(self.cars.position, self.sample)
+        road = self.roadmap.to_road(self.cars.position, self.sample)
         self.along, self.offset = road.real, road.imag
         self._frames = None

@@ -70,7 +70,7 @@ def test_ready_and_the_saved_verdict_go_by_driving(push, ready):
 
 def test_it_says_so_when_it_throws_frames_away():
     with closing(session := taught(3, lambda tick: 1.2)):
-        assert "off the road" in session.draft.learner.skipping and "teaches nothing" in advice(session)
+        assert "off the road" in session.draft.learner.intake.skipping and "teaches nothing" in advice(session)
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from alvinn import Arbiter, InputError, Recording
 from alvinn.calibration import calibrated
 from alvinn.data.geometry import Ground
 from alvinn.lab.verdict import judge
-from alvinn.learn.errors import rmse
 from alvinn.learn.labels import aim_points, curvature_toward
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.settings import PRESETS, Settings
+from alvinn.learn.steering_error import rmse
 from alvinn.learn.views import aims_from, warp
 from alvinn.pilot.retina import as_planes
 from sim.camera import Camera

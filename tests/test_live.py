@@ -11,16 +11,16 @@ from alvinn.data.recorder import Tape
 from alvinn.lab.teach import header_of, record_scripted, teaching_world
 from alvinn.learn.buffer import CAPACITY, Buffer
 from alvinn.learn.labels import as_labels
-from alvinn.learn.lesson import Place
-from alvinn.learn.live import WORK_PER_FRAME, LiveLearner, train_live
+from alvinn.learn.lesson import Place, make_lesson
+from alvinn.learn.live import WORK_PER_FRAME, LiveLearner, learn_live
 from sim.scene import Scene
 from sim.track import straight_track
 from sim.world import World
 
 
-def replay(learner, recording, driver="human", offset_m=0.0, work=0):
+def replay(learner, recording, driver="human", off_road=False, work=0):
     for frame, steering, road in zip(recording.frames, recording.steering, recording.road, strict=True):
-        learner.add(frame, steering, 12, driver, road, offset_m)
+        learner.intake.add(frame, steering, 12, driver, road, off_road)
         for _ in range(work):
             learner.work()
 
@@ -36,7 +36,7 @@ def test_the_buffer_is_bounded_and_keeps_its_bends_through_a_long_straight():
 def test_a_lesson_that_ends_with_a_minute_of_straight_road_still_drives(lessons):
     world = World(Scene("dirt", track=straight_track()))
     record_scripted(world, "novice", 900, tape := Tape(header_of(world)))
-    report = drives(train_live([lessons["dirt"][:450], tape.recording()]), "dirt", 4, seed=5)
+    report = drives(learn_live(make_lesson([lessons["dirt"][:450], tape.recording()])), "dirt", 4, seed=5)
     assert report.interventions == 0 and report.handback_share < 0.005
 
 
@@ -44,9 +44,9 @@ def test_only_the_persons_frames_on_its_own_road_become_labels(lessons):
     learner = LiveLearner(Place.simulated(lessons["dirt"].header, "dirt"))
     replay(learner, lessons["dirt"][:60], driver="network")
     replay(learner, lessons["two-lane"][:60])
-    assert learner.paused
+    assert learner.intake.paused
     replay(learner, lessons["dirt"][:20])  # the last second of these leads off the road
-    replay(learner, lessons["dirt"][20:80], offset_m=2)
+    replay(learner, lessons["dirt"][20:80], off_road=True)
     assert len(learner.buffer) == 0
     replay(learner, lessons["dirt"][:60])
     assert 30 < len(learner.buffer) < 60
@@ -58,7 +58,7 @@ def test_erasing_takes_back_what_was_learned(lessons):
     weights, frames = learner.network.vector.copy(), len(learner.buffer)
     replay(learner, replace(lessons["dirt"][120:195], steering=np.ones(75)), work=1)
     assert not np.allclose(learner.network.vector, weights, atol=0.01)
-    learner.erase_last(5)
+    learner.intake.erase_last(5)
     assert learner.network.vector == pytest.approx(weights, abs=0.01)
     assert len(learner.buffer) <= frames + 15
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alvinn.net import Adam, Momentum, Network, check_gradient, lbfgs
-from alvinn.net.network import roll, unroll
+from alvinn.net.costs import COSTS
+from alvinn.net.layout import roll, unroll
 
 # The Stanford machine-learning course's published 2-2-4 case.
 PUBLISHED = {
@@ -39,7 +40,8 @@ def test_gradient_agrees_with_finite_differences(sizes, kind):
     network = Network.random(sizes, rng, 1.0, kind[1])
     x, y, importance = rng.normal(size=(6, sizes[0])), rng.random((6, sizes[-1])), rng.random(sizes[-1])
     check = check_gradient(
-        lambda v: replace(network, vector=v).cost_and_gradient(x, y, 0.7, kind[0], importance), network.vector
+        lambda v: replace(network, vector=v).cost_and_gradient(x, y, 0.7, COSTS[kind[0]].weighted(importance)),
+        network.vector,
     )
     assert check.difference < 1e-7
 

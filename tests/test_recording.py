@@ -127,7 +127,7 @@ def test_leaving_the_road_erases_the_second_before_and_drivers_end_segments():
         tape = Tape(Header())
         for index in range(60):
             for recorder in (file, tape):
-                recorder.add(FRAME, 0, 12, "network" if 50 <= index < 55 else "human", "dirt", 1.6 * (30 <= index < 35))
+                recorder.add(FRAME, 0, 12, "network" if 50 <= index < 55 else "human", "dirt", 30 <= index < 35)
     assert_same(Recording.open("a.drive"), tape.recording())
     assert tape.recording().stretches() == [slice(0, 15), slice(35, 50), slice(55, 60)]
 

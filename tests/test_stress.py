@@ -62,7 +62,7 @@ def test_25_kills_while_recording_lose_at_most_a_second():
         recorder = FileRecorder(Path(f"{number}.drive"), Header())
         with Path(f"{number}.count").open("wb", buffering=0) as tally:
             while True:
-                recorder.add(FRAME, 0.5, 12, "human", "dirt", 0)
+                recorder.add(FRAME, 0.5, 12, "human", "dirt")
                 tally.write(b".")
                 time.sleep(1 / 15)
 
@@ -145,11 +145,11 @@ def test_a_chosen_name_that_is_taken_meanwhile_costs_neither_file(monkeypatch, l
 
 def test_a_reader_that_never_lets_go_costs_no_frame():
     with FileRecorder(Path("a.drive"), Header()) as recorder:
-        recorder.add(FRAME, 0, 12, "human", "dirt", 0)
+        recorder.add(FRAME, 0, 12, "human", "dirt")
         reader = sqlite3.connect("a.drive", isolation_level=None)
         assert reader.execute("BEGIN").execute("SELECT count(*) FROM frames").fetchone() == (1,)
         for _ in range(99):
-            recorder.add(FRAME, 0, 12, "human", "dirt", 0)
+            recorder.add(FRAME, 0, 12, "human", "dirt")
             time.sleep(0.005)
     with closing(reader):
         assert len(Recording.open("a.drive")) == 100
@@ -173,7 +173,7 @@ def test_a_full_disk_keeps_what_was_there(saved, pilots, lessons):
     def record():
         with FileRecorder(Path("a.drive"), Header()) as recorder:
             for _ in range(200):
-                recorder.add(FRAME, 0, 12, "human", "dirt", 0)
+                recorder.add(FRAME, 0, 12, "human", "dirt")
                 time.sleep(0.02)
 
     assert "free space" in on_a_full_disk(record)
@@ -205,7 +205,7 @@ def test_a_recording_in_progress_can_be_read_by_another_process_but_not_replaced
     def record():
         recorder = FileRecorder(Path("a.drive"), Header())
         while True:
-            recorder.add(FRAME, 0, 12, "human", "dirt", 0)
+            recorder.add(FRAME, 0, 12, "human", "dirt")
             time.sleep(0.02)
 
     wait = fork(record)

@@ -9,8 +9,8 @@ from conftest import ROOT, drives
 
 import alvinn
 from alvinn import Arbiter, load_pilot
-from alvinn.pilot.checks import SIGNS, Checks
 from alvinn.pilot.retina import ridges
+from alvinn.pilot.second_look import SIGNS, Checks
 from sim.camera import Camera
 from sim.render import Renderer
 from sim.scene import Pose, Scene
@@ -74,11 +74,11 @@ def test_a_ridge_is_seen_and_a_shadows_edge_is_not():
 
 def test_a_road_looks_different_a_strip_further_on_and_in_another_episode():
     scene = Scene("dirt", 1, episodes=(0, 1), conditions="shadows,worn", track=straight_track())
-    renderer, terrain = Renderer(scene, Camera()), scene.terrain
+    renderer, roadmap = Renderer(scene, Camera()), scene.roadmap
 
     def ground(along):
         places = np.full(2, float(along))
-        pose = Pose(terrain.to_world(places + 0j), terrain.heading[terrain.sample(places)], places, 0.0)
+        pose = Pose(roadmap.to_world(places + 0j), roadmap.heading[roadmap.sample(places)], places, 0.0)
         return renderer.draw(pose)[:, 8:].astype(int)
 
     for along in (50, 130):

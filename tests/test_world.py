@@ -15,12 +15,12 @@ from sim.track import SAMPLE_M, straight_track
 from sim.wheel import turn_wheel
 from sim.world import World
 
-TERRAIN = Scene("dirt", 3).terrain
+ROADMAP = Scene("dirt", 3).roadmap
 
 
 @pytest.mark.parametrize(("road", "radius"), [("dirt", 35), ("path", 35), ("highway", 150)])
 def test_tracks_close_and_bend_both_ways_down_to_the_tightest_radius(road, radius):
-    tracks = Scene(road, 5, episodes=range(4)).terrain.tracks
+    tracks = Scene(road, 5, episodes=range(4)).roadmap.tracks
     for track in tracks:
         assert np.abs(np.diff(track.position, append=track.position[0])) == pytest.approx(SAMPLE_M, abs=1e-3)
         assert min(np.mean(track.curvature > 1e-3), np.mean(track.curvature < -1e-3)) > 0.2
@@ -29,20 +29,20 @@ def test_tracks_close_and_bend_both_ways_down_to_the_tightest_radius(road, radiu
 
 def test_teaching_and_testing_never_share_a_track():
     teaching, again, testing = (
-        Scene("dirt", 7, s).terrain.curvature for s in (Stream.TEACHING, Stream.TEACHING, Stream.TESTING)
+        Scene("dirt", 7, s).roadmap.curvature for s in (Stream.TEACHING, Stream.TEACHING, Stream.TESTING)
     )
     assert np.array_equal(teaching, again)
     assert abs(np.corrcoef(teaching, testing)[0, 1]) < 0.5
 
 
 def test_a_route_changes_type_every_400_m():
-    assert Scene(ROADS).terrain.kind[:: round(400 / SAMPLE_M)].tolist() == [0, 1, 2, 3, 4]
+    assert Scene(ROADS).roadmap.kind[:: round(400 / SAMPLE_M)].tolist() == [0, 1, 2, 3, 4]
 
 
 @given(st.floats(1, 1999), st.floats(-6, 6))
 def test_road_and_world_positions_round_trip(along, across):
-    world = TERRAIN.to_world(np.array([complex(along, across)]))
-    found = TERRAIN.to_road(world, TERRAIN.nearest(world.astype(np.complex64)[None])[0])[0]
+    world = ROADMAP.to_world(np.array([complex(along, across)]))
+    found = ROADMAP.to_road(world, ROADMAP.nearest(world.astype(np.complex64)[None])[0])[0]
     assert found.real == pytest.approx(along, abs=0.4)
     assert found.imag == pytest.approx(across, abs=0.05)
 

@@ -8,9 +8,9 @@ import numpy as np
 from alvinn.calibration.motion import BACKWARD, Matches, Motion, fine_turns, rough_turns, texture, unturned
 from alvinn.calibration.pairs import UP, Pairs
 from alvinn.calibration.still import bonnet, streak_scores
-from alvinn.data.geometry import AIM_S, ROWS, SKY_SHARE, Geometry, Ground, Vehicle
+from alvinn.data.geometry import AIM_S, SKY_SHARE, Geometry, Ground, Vehicle
 from sim.arrays import Array
-from sim.camera import Camera
+from sim.camera import ROWS, Camera
 from sim.defaults import SPEED
 
 MIN_PAIRS = 20

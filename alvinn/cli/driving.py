@@ -132,7 +132,7 @@ def drive(
     ticks = None if seconds is None else ticks_in(seconds)
     road = (ROADS[0] if track is None else CIRCUIT) if road is None else road
     world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions, delay, car or CARS[0], track)
-    name = world.terrain.tracks[0].name or (world.scene.roads[0].name if len(world.scene.roads) == 1 else "route")
+    name = world.roadmap.tracks[0].name or (world.scene.roads[0].name if len(world.scene.roads) == 1 else "route")
     target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)
 
     terminal.say(*[Venue(world.scene.roads, world.car, world.scene.track)] * bool(track))
@@ -191,7 +191,7 @@ def watch(
     from alvinn.lab.roads import taught_on, venue_for
     from alvinn.lab.teach import ticks_in
     from alvinn.pilot.arbiter import Arbiter
-    from alvinn.pilot.model_file import load_pilot
+    from alvinn.pilot.pilot import load_pilot
     from sim.camera import RATE_HZ
     from sim.scene import Scene
     from sim.world import World

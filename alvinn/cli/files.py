@@ -50,7 +50,7 @@ def info(
     from alvinn.cli.reading import open_recording
     from alvinn.data.summary import describe_geometry, geometry_facts
     from alvinn.lab.verdict import describe_pace
-    from alvinn.pilot.model_file import load_pilot
+    from alvinn.pilot.pilot import load_pilot
 
     terminal = Terminal(as_json)
     if not _is_model(path):
@@ -59,7 +59,7 @@ def info(
     pilot = load_pilot(path)
     notes, sizes = pilot.history.notes, pilot.network.sizes
     errors = f"Held-out RMSE {figure(notes.held_out_rmse)}, a constant's {figure(notes.constant_rmse)}."
-    head = "with a reconstruction head" if pilot.calibration else "with no reconstruction head, so no confidence"
+    head = "with a reconstruction head" if pilot.familiarity else "with no reconstruction head, so no confidence"
     terminal.say(
         f"{path}: network '{pilot.name}', {'-'.join(map(str, sizes))}, {len(pilot.network.vector):,} weights",
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
@@ -76,7 +76,7 @@ def info(
         "road": pilot.road,
         "sizes": sizes,
         "pace": pilot.pace.kind if pilot.pace else None,
-        "reconstruction": bool(pilot.calibration),
+        "reconstruction": bool(pilot.familiarity),
     }
     values["geometry"] = pilot.geometry and geometry_facts(pilot.geometry, pilot.source)
     terminal.result(values | {name: value for name, value in vars(notes).items() if not name.endswith("_toml")})
@@ -138,8 +138,8 @@ def import_(
 
 
 def _export_model(terminal: Terminal, path: Path, output: Path | None, force: bool) -> None:
-    from alvinn.pilot.model_file import load_pilot
     from alvinn.pilot.onnx_export import export_onnx, left_out
+    from alvinn.pilot.pilot import load_pilot
 
     pilot, target = load_pilot(path), output_for(output, "models", path.stem, ".onnx", force, [path])
     result: dict[str, Any] = {"difference": export_onnx(pilot, target), "file": str(target)}

@@ -109,7 +109,7 @@ def evaluate(
     from alvinn.lab.roads import venue_for
     from alvinn.lab.trace import RoutePlot, trace_file
     from alvinn.pilot.arbiter import Arbiter
-    from alvinn.pilot.model_file import load_pilot
+    from alvinn.pilot.pilot import load_pilot
     from sim.drivers import check_driver
     from sim.measures import Report
 
@@ -235,7 +235,7 @@ def score(
     from alvinn.cli.reading import open_recording
     from alvinn.lab import scoring
     from alvinn.learn.lesson import unseen_by
-    from alvinn.pilot.model_file import load_pilot
+    from alvinn.pilot.pilot import load_pilot
 
     check_range("--last", last, 0.01, 1)
     if held_out and (last < 1 or len(models) > 1):
@@ -247,6 +247,6 @@ def score(
     result = scoring.score(seen, rows)
     scoring.plot_score(result, path)
     _show_score(terminal, result)
-    terminal.say(*[NO_CONFIDENCE] * (not pilots[0].calibration), f"Plotted in {path}")
+    terminal.say(*[NO_CONFIDENCE] * (not pilots[0].familiarity), f"Plotted in {path}")
     terminal.suggest("review", on, "--model", models[0], "--at", result.diagnosis.worst[0])
     terminal.result(result.as_dict() | {"plot": str(path)})

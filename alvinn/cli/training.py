@@ -75,8 +75,7 @@ def train(
     from alvinn.learn.live import learn_live
     from alvinn.learn.offline import learn
     from alvinn.learn.own_gradient import checked_gradient
-    from alvinn.pilot.model_file import load_pilot
-    from alvinn.pilot.pilot import checked_name
+    from alvinn.pilot.pilot import checked_name, load_pilot
 
     settings = _settings(
         preset,
@@ -105,7 +104,7 @@ def train(
     lessons, refusals = [], []
     for road in [None] if start else roads_in(recordings) or [""]:
         try:
-            lessons.append(make_lesson(recordings, road, first=first, start=start, paced=settings.paced))
+            lessons.append(make_lesson(recordings, road, first=first, start=start, settings=settings))
         except InputError as error:
             refusals.append(error)
     if not lessons:

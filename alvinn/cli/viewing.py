@@ -71,7 +71,7 @@ def watch_recording(
     handed = played.hand_back[frames.start : frames.stop]
     ranges = [[frames.start / rate_hz + each for each in span] for span in ranges_of(handed, rate_hz)]
     listed = " ".join(f"{start:.1f}:{stop:.1f}" for start, stop in ranges[:20]) + " ..." * (len(ranges) > 20)
-    if not pilots[0].calibration:
+    if not pilots[0].familiarity:
         terminal.say(NO_CONFIDENCE)
     terminal.say(f"It would hand back {handed.mean():.0%} of the time{', at seconds ' * bool(ranges)}{listed}")
     result = {"frames": len(frames), "handback_share": float(handed.mean()), "hand_backs": ranges}
@@ -95,7 +95,7 @@ def review(
     from alvinn.data.recording import Recording
     from alvinn.data.store import BY_USER, set_erased
     from alvinn.importing import is_log
-    from alvinn.pilot.model_file import load_pilot
+    from alvinn.pilot.pilot import load_pilot
     from sim.window.display import open_window
 
     terminal, file = Terminal(as_json), None if is_log(path) else path

@@ -46,7 +46,7 @@ def home_session(garage: Garage, seed: int | None = None) -> Session:
             setattr(chosen, setting, value := getattr(Preferences(), setting))
         given[setting] = known.get(value, value)
     world = teaching_world(given.pop("road"), new_seed() if seed is None else seed, **given)
-    return Session(world, next_recording(world.terrain.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
+    return Session(world, next_recording(world.roadmap.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
 
 
 class Cockpit:

@@ -7,7 +7,7 @@ from alvinn.cockpit.lap_board import draw_speed, draw_times, gain_colours
 from alvinn.cockpit.panels import draw_panels
 from alvinn.cockpit.race import Result
 from alvinn.cockpit.session import HUMAN, RESUME_S, Control, Session
-from alvinn.learn.live import OFF_THE_ROAD
+from alvinn.learn.intake import OFF_THE_ROAD
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
 from sim.window.minimap import MiniMap
@@ -48,9 +48,9 @@ def advice(session: Session) -> str:
         return (
             "It drives by itself. Steer to correct it, press L to see how one learns, or G for other roads and racing."
         )
-    if learner and learner.paused:
+    if learner and learner.intake.paused:
         return f"This is not {learner.road}, so learning waits. Press T to teach {session.road}."
-    if learner and learner.skipping == OFF_THE_ROAD:
+    if learner and learner.intake.skipping == OFF_THE_ROAD:
         return "You are off the road, so this teaches nothing. Steer back to the arrows, or press R."
     if session.coach.advice:
         return session.coach.advice[0]
@@ -65,7 +65,7 @@ def advice(session: Session) -> str:
         return "It passed its test drive. Press Space to hand over the wheel" + (
             ", or V to race it." if session.race else "."
         )
-    if learner and learner.learning and not learner.skipping:
+    if learner and learner.learning and not learner.intake.skipping:
         return f"{how} A network is learning from you, until the bar below is full."
     return f"{how} A network will learn from your driving."
 
@@ -102,7 +102,7 @@ class Dashboard:
                 MiniMap(world.scene, canvas.pixels(128), gain_colours(result) if result else ()),
                 result,
             )
-        on_map = None if ghost is None else complex(world.terrain.to_world(np.array([ghost]))[0])
+        on_map = None if ghost is None else complex(world.roadmap.to_world(np.array([ghost]))[0])
         self._map.draw(canvas.surface, canvas.point(758, 20), pose, colour, on_map)
         if race:
             draw_times(canvas, race)
@@ -110,7 +110,7 @@ class Dashboard:
             draw_speed(canvas, world, session.pressed, colour)
 
         _chip(canvas, who, 20, 20, BACKGROUND, colour, 16)
-        where = ", ".join(filter(None, [world.terrain.tracks[0].name, session.road, *sorted(world.scene.conditions)]))
+        where = ", ".join(filter(None, [world.roadmap.tracks[0].name, session.road, *sorted(world.scene.conditions)]))
         _chip(
             canvas,
             where if world.pedals else f"{where}  ·  {world.cars.speed[0] * 3.6:.0f} km/h",
@@ -122,7 +122,7 @@ class Dashboard:
         if session.recorder:
             minutes, seconds = divmod(session.recorder.frames // RATE_HZ, 60)
             _chip(canvas, f"● recording {minutes}:{seconds:02d}", 20, 90, TEXT, BACKGROUND)
-        half_width = world.terrain.half_width
+        half_width = world.roadmap.half_width
         _lane_gauge(canvas, float(world.offset[0]), 1.5 if half_width is None else half_width[world.sample[0]], colour)
         if banner:
             width = canvas.measure(banner, 20, bold=True) + 40

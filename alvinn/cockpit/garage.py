@@ -13,8 +13,7 @@ from alvinn.learn.lesson import MIN_SECONDS, Place
 from alvinn.learn.live import LiveLearner
 from alvinn.learn.settings import Settings
 from alvinn.pilot.arbiter import MAX_NETWORKS
-from alvinn.pilot.model_file import load_pilot
-from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.pilot import Pilot, load_pilot
 from sim.car import VAN, Car
 from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, TRACKS
 from sim.errors import InputError
@@ -102,12 +101,12 @@ class Draft:
     learner: LiveLearner
     pilot: Pilot | None = None
     on: bool = True
-    saved_at: int = 0  # how many frames it had learned from when it was last saved
+    saved_at: float = 0  # how many seconds it had learned from when it was last saved
     verdict: str = ""  # of its latest test drive
 
     @property
     def unsaved(self) -> bool:
-        return self.pilot is not None and self.learner.labelled != self.saved_at
+        return self.pilot is not None and self.learner.seconds != self.saved_at
 
 
 class Garage:
@@ -132,7 +131,7 @@ class Garage:
                 continue
             if pilot.camera == subject.car.camera:
                 key = path.relative_to(home()).as_posix()
-                newest = all(other.subject != subject or not other.pilot.calibration for other in garage.saved)
+                newest = all(other.subject != subject or not other.pilot.familiarity for other in garage.saved)
                 garage.saved.append(Saved(key, pilot, bool(garage.preferences.networks.get(key, newest))))
         return garage
 
@@ -151,7 +150,7 @@ class Garage:
     def draft(self, subject: Subject, header: Header, seed: int) -> Draft:
         """Its learner: a copy of its network if one is on, or else a new one."""
         if subject not in self.drafts:
-            own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.calibration)
+            own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.familiarity)
             place = Place.simulated(header, subject.road.name if subject.road else "")
             self.drafts[subject] = Draft(LiveLearner(place, seed, next(own, None), self.settings))
         return self.drafts[subject]
@@ -168,7 +167,7 @@ class Garage:
         """
         paths = {}
         for subject, draft in self.drafts.items():
-            worthwhile = asked or draft.learner.labelled >= MIN_SECONDS * draft.learner.header.rate_hz
+            worthwhile = asked or draft.learner.seconds >= MIN_SECONDS
             if draft.unsaved and worthwhile and (pilot := self.newest(draft)):
                 pilot.save(output := Output.numbered(home() / "models", pilot.name, ".npz"))
                 path = output.path
@@ -177,7 +176,7 @@ class Garage:
                     saved.on = False
                 self.saved.insert(0, Saved(f"models/{path.name}", pilot, asked or not rivals))
                 self.preferences.networks[self.saved[0].key] = self.saved[0].on
-                draft.saved_at = draft.learner.labelled
+                draft.saved_at = draft.learner.seconds
                 paths[path] = draft.verdict or "not yet tested"
         self.written |= paths
         if paths:

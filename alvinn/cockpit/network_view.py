@@ -6,9 +6,10 @@ import numpy as np
 
 from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, Box, Canvas, Colour
 from alvinn.cockpit.playground import STUCK, Playground
-from alvinn.net.network import roll
-from alvinn.pilot.retina import COLUMNS, ROWS, SMALL_SHAPE
+from alvinn.net.layout import roll
+from alvinn.pilot.retina import SMALL_SHAPE
 from sim.arrays import Array
+from sim.camera import COLUMNS, ROWS
 
 BOX: Box = (270, 10, 1000, 452)
 UNITS: Box = (452, 78, 520, 322)
@@ -42,7 +43,7 @@ def _tiles(weights: Array, activations: Array, errors: Array) -> Array:
 
 
 def _outputs(canvas: Canvas, playground: Playground, outputs: Array) -> None:
-    heads, wanted = playground.trainer.heads, playground.example.y[0]
+    heads, wanted = playground.trainer.examples.heads, playground.example.y[0]
     left, width = _HILL_LEFT, _HILL_WIDTH
     hill, target = outputs[heads.steering], wanted[heads.steering]
     step = width / len(hill)
@@ -66,7 +67,7 @@ def draw_network(canvas: Canvas, playground: Playground, changes: bool) -> None:
     network, example = playground.trainer.network, playground.example
     with np.errstate(all="ignore"):
         layers, _ = network.forward(example.x)
-        errors = network.backward(layers, (layers[-1] - example.y) * playground.trainer.importance)[0][0]
+        errors = network.backward(layers, (layers[-1] - example.y) * playground.trainer.descent.importance)[0][0]
     canvas.box(BOX, PANEL, 8)
     _arrow(canvas, 290, 700, 44, NETWORK, "Forward:  a² = g(Θ¹ x)")
     _arrow(canvas, 724, 1254, 44, NETWORK, "a³ = g(Θ² a²)")

@@ -7,11 +7,11 @@ import numpy as np
 from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas, Colour
 from alvinn.cockpit.session import TRACE_S, Control, Session
 from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.confidence import FIT
+from alvinn.pilot.familiarity import FIT
 from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.retina import COLUMNS, ROWS, SMALL_SHAPE, Retina
+from alvinn.pilot.retina import SMALL_SHAPE, Retina
 from sim.arrays import Array
-from sim.camera import RATE_HZ
+from sim.camera import COLUMNS, RATE_HZ, ROWS
 
 _LEFT, _WIDTH = 906, 364
 _CONFIDENCES: Box = (_LEFT, 352, _WIDTH, 218)
@@ -102,11 +102,9 @@ def draw_confidences(canvas: Canvas, names: Sequence[str], confidence: Array, st
 
 def _confidences(canvas: Canvas, session: Session) -> None:
     arbiter, decision = session.arbiter, session.decision
-    if arbiter and arbiter.votes and decision:
+    if arbiter and arbiter.confidences is not None and decision:
         steering = int(decision.network[0]) if session.control is Control.NETWORK else None
-        confidence = arbiter.votes.confidence[0].copy()
-        confidence[decision.network[0]] = decision.confidence[0]  # this one has checked its steering too
-        draw_confidences(canvas, arbiter.names, confidence, steering)
+        draw_confidences(canvas, arbiter.names, arbiter.confidences[0], steering)
     else:
         _panel(canvas, _CONFIDENCES, "Confidence of each network")
         said = "No network yet." if session.garage else "No networks: this drive is only recorded."
@@ -163,9 +161,9 @@ def _lesson(canvas: Canvas, session: Session) -> None:
     canvas.box((596, 609, 288 * session.trial.progress, 10), NETWORK if ready else FAINT, 3)
     canvas.text(f"Test drive: {session.trial.verdict}", 596, 633, 12, FAINT, room=290)
     saved = ", not saved" if draft.unsaved else ", saved" * bool(draft.saved_at)
-    canvas.text(f"{learner.labelled / RATE_HZ:.0f} s of driving learned{saved}", 596, 651, 12, FAINT)
-    if learner.skipping:
-        canvas.text(f"Not learning: {learner.skipping}", 596, 669, 12, WARNING, room=290)
+    canvas.text(f"{learner.seconds:.0f} s of driving learned{saved}", 596, 651, 12, FAINT)
+    if learner.intake.skipping:
+        canvas.text(f"Not learning: {learner.intake.skipping}", 596, 669, 12, WARNING, room=290)
 
 
 def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:

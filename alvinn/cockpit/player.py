@@ -10,12 +10,12 @@ from PIL import Image, ImageDraw
 from alvinn.calibration import calibrate
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT, WARNING, Box, Canvas, Colour
 from alvinn.cockpit.controls import key_of
-from alvinn.data.geometry import ROWS
 from alvinn.data.recording import Recording
 from alvinn.data.source import WHOLE
 from alvinn.lab.paths import Paths
 from alvinn.pilot.playing import Played
 from sim.arrays import Array
+from sim.camera import ROWS
 
 MOVING_KEYS = [("← →", "frame"), ("↑ ↓", "5 s"), ("Space", "play"), ("Drag", "scrub")]
 DETAIL_S = 20

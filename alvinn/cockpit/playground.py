@@ -7,11 +7,11 @@ import numpy as np
 
 from alvinn.cockpit.session import HUMAN, Session
 from alvinn.lab.teach import header_of, record_scripted, teaching_world
+from alvinn.learn.examples import targets
 from alvinn.learn.lesson import Place
 from alvinn.learn.live import LiveLearner
 from alvinn.learn.settings import Settings
-from alvinn.learn.trainer import Trainer, targets
-from alvinn.pilot.retina import as_planes
+from alvinn.learn.trainer import Trainer
 from sim.arrays import Array
 from sim.camera import RATE_HZ
 from sim.defaults import CLEAR
@@ -94,7 +94,7 @@ def _lesson(session: Session) -> tuple[LiveLearner, str]:
         [road], scene.seed, world.held_speed, [CLEAR, *scene.conditions], world.delay_s, world.car, scene.track
     )
     learner = LiveLearner(Place.simulated(header_of(world), road.name), settings=session.garage.settings)
-    record_scripted(world, "novice", SCRIPTED_S * RATE_HZ, learner)
+    record_scripted(world, "novice", SCRIPTED_S * RATE_HZ, learner.intake)
     learner.scripted = True
     return learner, f"{SCRIPTED_S} s of a scripted driver, until you have driven {OWN_S} s yourself"
 
@@ -110,7 +110,7 @@ class Playground:
     def _begin(self) -> None:
         self.learner, self.problem = self._teacher.afresh(self.settings, self._seed), ""
         self.learner.study()
-        self.trainer.gives_up = False
+        self.trainer.descent.gives_up = False
         self.trial.restart()
         self.before = self.trainer.network.vector.copy()  # the latest update
         self.next_example()
@@ -148,10 +148,10 @@ class Playground:
 
     def next_example(self) -> None:
         """Without the clutter that training adds, which would hide the road from a person too."""
-        trainer, (frames, labels) = self.trainer, self.learner.buffer.draw(1)
-        planes, labels = trainer.views(frames, labels) if self.settings.views else (as_planes(frames), labels)
-        x, steering = trainer.retina.see(planes), trainer.place.labeller.steering(labels["aim"])
-        self.example = Example(planes[0], x, targets(trainer.code, trainer.pace, steering, labels["pace"], x))
+        examples = self.trainer.examples
+        planes, labels = examples.views(*self.learner.buffer.draw(1))
+        x, steering = examples.retina.inputs(examples.retina.light(planes)), examples.labeller.steering(labels["aim"])
+        self.example = Example(planes[0], x, targets(examples.code, examples.pace, steering, labels["pace"], x))
 
     def update(self) -> None:
         """One step downhill."""

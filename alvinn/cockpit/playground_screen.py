@@ -10,8 +10,8 @@ from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PANEL, PERSO
 from alvinn.cockpit.controls import key_of
 from alvinn.cockpit.network_view import draw_network
 from alvinn.cockpit.playground import KNOBS, UPDATES, Knob, Playground
+from alvinn.learn.descent import LEARNING_RATES
 from alvinn.learn.live import VIEWS, LiveLearner
-from alvinn.learn.trainer import LEARNING_RATES
 from sim.world import INTERVENTION_M
 
 _KEYS = [
@@ -150,7 +150,7 @@ class PlaygroundScreen:
         canvas.line([(1082, 502), (1082, 614)], LINE)
         canvas.text("off", 962, 558, 12, FAINT, anchor="midright")
         canvas.text("off", 1202, 558, 12, FAINT)
-        world, half_width = trial.world, trial.world.terrain.half_width
+        world, half_width = trial.world, trial.world.roadmap.half_width
         shares = world.offset / (INTERVENTION_M if half_width is None else half_width[world.sample])
         for row, share in enumerate(shares.tolist()):
             canvas.box(

@@ -21,7 +21,7 @@ RIVALS = {YOU: "your best lap", NETWORK: "your network"}
 
 
 def to_the_grid(world: World) -> Stopwatch:
-    track = world.terrain.tracks[0]
+    track = world.roadmap.tracks[0]
     run_up_m = RUN_UP_M * track.closed
     world.put_back(np.array([True]), np.array([-run_up_m % track.length]))
     return Stopwatch(track.length, run_up_m)
@@ -62,7 +62,7 @@ class Result(NamedTuple):
 
 class Race:
     def __init__(self, world: World) -> None:
-        self.world, self.track = world, world.terrain.tracks[0]
+        self.world, self.track = world, world.roadmap.tracks[0]
         self.book, self.problem = LapBook(self.track, world.car), ""
         self.rival: str | None = YOU  # whose ghost is raced
         self.ghost: Lap | None = None

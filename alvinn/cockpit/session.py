@@ -103,12 +103,12 @@ class Session:
 
     @property
     def _listeners(self) -> list[Recorder]:
-        return [each for each in (self.recorder, self.draft and self.draft.learner) if each]
+        return [each for each in (self.recorder, self.draft and self.draft.learner.intake) if each]
 
     @property
     def on_show(self) -> Pilot | None:
         """The network whose insides the dashboard shows: the one learning, or else the one that would steer."""
-        if self.draft and not self.draft.learner.paused and not self.autopilot:
+        if self.draft and not self.draft.learner.intake.paused and not self.autopilot:
             return self.draft.pilot or self.draft.learner.start
         return self.arbiter.pilots[int(self.decision.network[0])] if self.arbiter and self.decision else None
 
@@ -116,18 +116,18 @@ class Session:
         """Take up the newest weights, and whatever was switched in the garage."""
         if self.draft and self.garage:
             learner, self.draft.pilot = self.draft.learner, self.garage.newest(self.draft)
-            if self.trial and self._tried != (version := (learner, learner.steps, learner.labelled)):
+            if self.trial and self._tried != (version := (learner, learner.steps, learner.seconds)):
                 self._tried = version
                 self.trial.offer(self.draft.pilot) if self.draft.pilot else self.trial.restart()
         pilots = self.garage.pilots(self.world.car) if self.garage else []
-        if any(pilot.calibration is None for pilot in pilots):  # such a pilot drives alone
-            pilots = [pilot for pilot in pilots if pilot.calibration] or pilots[:1]
+        if any(pilot.familiarity is None for pilot in pilots):  # such a pilot drives alone
+            pilots = [pilot for pilot in pilots if pilot.familiarity] or pilots[:1]
         if not pilots:
             self.arbiter, self.decision, self.autopilot = None, None, False
             return
         self.arbiter = self.arbiter or Arbiter(pilots, delay_s=self._pilot_delay_s)
         self.arbiter.set_pilots(pilots)
-        if self.arbiter.votes is None:
+        if self.arbiter.confidences is None:
             self.decision = self.arbiter.steer_batch(self.frame[None])
 
     def hand_over(self) -> bool:
@@ -149,7 +149,7 @@ class Session:
             if self.trial and self.trial.world.scene.roads != (self._road,):
                 self.trial = self.new_trial()
             self.draft.on = True
-            self.draft.learner.cut()
+            self.draft.learner.intake.cut()
 
     def adopt(self, learner: LiveLearner) -> None:
         """Go on with this learner. What the one before it had learned is kept in a file."""

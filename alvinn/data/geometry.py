@@ -10,10 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from sim.arrays import Array
-from sim.camera import FRAME_SHAPE, Camera
+from sim.camera import COLUMNS, ROWS, Camera
 from sim.errors import InputError, check_range
 
-ROWS, COLUMNS = FRAME_SHAPE[:2]
 AIM_S = 0.67
 AIM_LAGS = 3.0  # pure pursuit weaves unless it aims this many times the car's lateness ahead
 AIM_ROWS = (21.0, 5.8)  # the aim stays between these rows, where the road shows well: 4 to 22 m in the simulator

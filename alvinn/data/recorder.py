@@ -21,7 +21,6 @@ from sim.errors import InputError
 
 COMMIT_EVERY_S = 0.25
 OFF_ROAD = "off road"
-OFF_ROAD_M = 1.5
 LEAD_UP_S = 1.0  # the steering just before the car left the road is what took it there
 
 
@@ -47,11 +46,10 @@ class Recorder(ABC):
         speed: float,
         driver: str,
         road: str,
-        offset_m: float,
+        off_road: bool = False,
         pedal: float = np.nan,
     ) -> None:
-        """Record a frame. Its offset from the lane centre decides whether it is erased, and is not kept."""
-        off_road = bool(abs(offset_m) > OFF_ROAD_M)
+        """Record a frame. One that is `off_road` is erased, with those that led up to it."""
         if self.frames and (driver, off_road) != self._last:
             if off_road:
                 self.erase_last(LEAD_UP_S, OFF_ROAD)

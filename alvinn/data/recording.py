@@ -18,7 +18,7 @@ from alvinn.data.details import Details
 from alvinn.data.files import Output, PathLike
 from alvinn.data.source import DETAIL_SHAPE, WHOLE, Crop, Picture, Source, as_rgb
 from alvinn.data.store import COLUMNS, MAX_FRAMES, MIN_RATE_HZ, Header
-from sim.arrays import Array, spread
+from sim.arrays import Array, evenly_spaced
 from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
 from sim.errors import InputError
 from sim.text import printable
@@ -129,8 +129,8 @@ class Recording:
     def _repr_png_(self) -> bytes:
         """Some frames, and below them the steering, with right upward."""
         picture = Thumbnail(repr(self)[1:-1], 170)
-        picture.add_row(spread(self.frames, 8), 8)
-        middle, steering = picture.top + 37, spread(self.steering, 2 * WIDTH)
+        picture.add_row(evenly_spaced(self.frames, 8), 8)
+        middle, steering = picture.top + 37, evenly_spaced(self.steering, 2 * WIDTH)
         picture.draw.line([0, middle, WIDTH, middle], GREY)
         picture.draw.line(
             np.column_stack([np.linspace(0, WIDTH, len(steering)), middle - 35 * steering]).ravel().tolist(), ORANGE, 2

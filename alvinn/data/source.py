@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from sim.arrays import Array
-from sim.camera import FRAME_SHAPE
+from sim.camera import COLUMNS, FRAME_SHAPE, ROWS
 from sim.errors import InputError, check_range
 
 MAX_IMAGE_SIDE = 8192
@@ -85,8 +85,8 @@ class ImportOptions:
 class Source:
     """The size of a camera's images, and the part of them that is kept."""
 
-    rows: int = FRAME_SHAPE[0]
-    columns: int = FRAME_SHAPE[1]
+    rows: int = ROWS
+    columns: int = COLUMNS
     crop: Crop = WHOLE  # top, bottom, left and right edge, as shares of the height and width
 
     def __post_init__(self) -> None:
@@ -118,9 +118,9 @@ class Source:
     @property
     def has_detail(self) -> bool:
         """Whether its images hold more than a frame does."""
-        return self.rows > FRAME_SHAPE[0] or self.columns > FRAME_SHAPE[1]
+        return self.rows > ROWS or self.columns > COLUMNS
 
-    def shrink(self, image: Picture) -> Array:
+    def to_frame(self, image: Picture) -> Array:
         """Crop an image of this camera and average it down to a frame."""
         return np.asarray(self._cropped(image, *FRAME_SHAPE[:2]))
 
@@ -150,7 +150,7 @@ class Source:
         pixels, jpeg = as_rgb(image), io.BytesIO()
         if self.has_detail:
             self.detail(pixels).save(jpeg, "JPEG", quality=90, subsampling=0)
-        return self.shrink(pixels), jpeg.getvalue()
+        return self.to_frame(pixels), jpeg.getvalue()
 
     def sized(self, rows: int, columns: int) -> "Source":
         """The same crop, of images of this size."""

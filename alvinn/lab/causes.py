@@ -7,7 +7,8 @@ import numpy as np
 from alvinn.data.summary import BEND
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.settings import Settings
-from alvinn.pilot.retina import COLUMNS, ROWS, Retina, as_planes, centring
+from alvinn.pilot.retina import Retina, as_planes, centring
+from sim.camera import COLUMNS, ROWS
 
 FAINT = 0.01  # of the brightness; `snow`, the faintest road that comes with alvinn, has twice that
 SHORT_S = 20.0

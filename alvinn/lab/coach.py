@@ -14,9 +14,9 @@ from alvinn.data.store import Header
 from alvinn.data.summary import steering_lacks, too_short
 from alvinn.lab.teach import header_of, record
 from alvinn.learn.views import warp
-from alvinn.pilot.retina import COLUMNS, ROWS, Retina, as_planes, centring
-from sim.arrays import Array, spread
-from sim.camera import RATE_HZ
+from alvinn.pilot.retina import Retina, as_planes, centring
+from sim.arrays import Array, evenly_spaced
+from sim.camera import COLUMNS, RATE_HZ, ROWS
 from sim.car import VAN, parse_car
 from sim.defaults import CLEAR
 from sim.loop import Tick
@@ -74,7 +74,7 @@ def mean_offset(recording: Recording, name: str) -> float | None:
     ideal = record([road], "expert", 20, conditions=header.conditions or CLEAR, car=replace(car, pedals=None))
     ground, centred = Ground.seen_by(header.camera), as_planes(ideal.frames).mean(axis=0)
     views = _edges(np.array([centred @ warp(ground, shift_m, 0).T for shift_m in _SHIFTS_M]))
-    return float(_SHIFTS_M[(_edges(as_planes(spread(frames, 600))) @ views.T).argmax(axis=1)].mean())
+    return float(_SHIFTS_M[(_edges(as_planes(evenly_spaced(frames, 600))) @ views.T).argmax(axis=1)].mean())
 
 
 def advise(recordings: Sequence[Recording], road: str = "") -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from alvinn.data.files import Output
 from alvinn.data.recording import Recording
 from alvinn.lab.evaluate import Course
-from alvinn.lab.jobs import spread
+from alvinn.lab.jobs import in_parallel
 from alvinn.lab.teach import record
 from alvinn.learn.offline import train
 from alvinn.pilot.pilot import Pilot
@@ -47,7 +47,7 @@ def teach_every_road(
     for path in (folder / f"{road.name}{suffix}" for road in course.roads for suffix in (".drive", ".npz")):
         Output(path, replaceable(path)).check()
     pilots = {}
-    for recording, pilot in list(spread(_teach, [(road, course) for road in course.roads], jobs, progress)):
+    for recording, pilot in list(in_parallel(_teach, [(road, course) for road in course.roads], jobs, progress)):
         keep(folder / f"{pilot.road}.drive", recording.save)
         pilots[keep(folder / f"{pilot.road}.npz", pilot.save)] = pilot
     return pilots

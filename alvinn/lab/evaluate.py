@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alvinn.data.files import PathLike
-from alvinn.lab.jobs import spread
+from alvinn.lab.jobs import in_parallel
 from alvinn.lab.policies import ArbiterSeat, Factory, Policy, drives_many, seat
 from alvinn.lab.roads import taught_on, venue_for
 from alvinn.pilot.arbiter import Arbiter, most_confident
@@ -32,7 +32,7 @@ EPISODE_KM = 2.0
 MAX_KM = 100_000
 MAX_LAPS = 100
 CRAWL = 0.5  # m/s; an episode ends when a car this slow would have finished it
-MAX_CARS = 64  # stepped together: more are no faster
+MAX_CARS = 256  # stepped together; more are hardly faster, and each takes about 1 MB
 _FEW = 8  # episodes that take less time than starting a second process
 
 
@@ -83,7 +83,7 @@ class Course:
 
     def drive(self, policy: Policy, episodes: Array, traced: bool) -> tuple[Report, list[Episode]]:
         scene = Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions, self.track)
-        world, tracks = World(scene, self.speed, self.delay_s, self.car), scene.terrain.tracks
+        world, tracks = World(scene, self.speed, self.delay_s, self.car), scene.roadmap.tracks
         metres = self.laps * tracks[0].length if self.laps else self.km / self.episodes * 1000
         if self.track:
             world.put_back(np.ones(len(scene), bool), episodes * metres % self.track.length)
@@ -103,7 +103,7 @@ class Course:
                 self,
                 number,
                 car,
-                roads[world.terrain.kind[car["sample"]]],
+                roads[world.roadmap.kind[car["sample"]]],
                 networks[np.where(car["handed_back"], -1, car["network"])],
                 track,
                 laps,
@@ -127,7 +127,7 @@ class Course:
             jobs = 1  # someone else's object is not copied into other processes unasked
         tasks = [(policy, group, trace is not None) for group in self.groups(drives_many(policy))]
         reports = []
-        for report, episodes in spread(self.drive, tasks, jobs):
+        for report, episodes in in_parallel(self.drive, tasks, jobs):
             for episode in episodes if trace else ():
                 trace(episode)  # type: ignore[misc]
             progress(report.km)

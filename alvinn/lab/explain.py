@@ -9,15 +9,15 @@ from alvinn.data.recording import Recording
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, Page, captioned, page, pixels, png, row, tag
 from alvinn.lab.walkthrough import Walkthrough
-from alvinn.learn.errors import worst_apart
 from alvinn.learn.lesson import labels_for
-from alvinn.net.costs import ACTIVATIONS
+from alvinn.learn.steering_error import worst_apart
 from alvinn.pilot.code import PACE_UNITS
-from alvinn.pilot.confidence import FIT
+from alvinn.pilot.familiarity import FIT
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.retina import COLUMNS, ROWS, SMALL_SHAPE
+from alvinn.pilot.retina import SMALL_SHAPE
 from sim.arrays import Array
+from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError
 
 SHOWN = 7
@@ -30,7 +30,7 @@ def _scaled(values: Array) -> Array:
 def _hidden_units(pilot: Pilot) -> list[Html]:
     first, second = (theta[:, 1:] for theta in pilot.network.weights[:2])
     deep = len(pilot.network.sizes) > 3
-    outgoing = second if deep else second[: pilot.code.units]
+    outgoing = second if deep else second[pilot.heads.steering]
     diagrams = []
     for unit, weights in enumerate(first):
         strip = np.repeat(
@@ -101,13 +101,13 @@ def saliency(pilot: Pilot, retinas: Array) -> Array:
     """∂steering/∂pixel, by backpropagating all the way to the input. Steering here is the outputs' centre of mass."""
     network, units = pilot.network, pilot.code.units
     layers, _ = network.forward(retinas)
-    hills, pull = layers[-1][:, :units], np.zeros_like(layers[-1])
+    hills, pull = layers[-1][:, pilot.heads.steering], np.zeros_like(layers[-1])
     if units == 1:
         pull[:, 0] = 1
     else:
         places, mass = np.linspace(*pilot.code.span, units), hills.sum(axis=1, keepdims=True) + 1e-12
-        pull[:, :units] = (places - hills @ places[:, None] / mass) / mass
-    errors = network.backward(layers, pull * ACTIVATIONS[network.output].slope(layers[-1]))
+        pull[:, pilot.heads.steering] = (places - hills @ places[:, None] / mass) / mass
+    errors = network.backward(layers, pull * network.activations[-1].slope(layers[-1]))
     return np.asarray(errors[0] @ network.weights[0][:, 1:])
 
 
@@ -126,7 +126,7 @@ def _saliency(pilot: Pilot, frames: Array) -> list[Html]:
 
 def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
     heading = tag("h2", "Reconstructions")
-    if not pilot.calibration:
+    if not pilot.familiarity:
         return [heading, tag("p", "This network has no reconstruction head, so it has no confidence.")]
     frames = np.concatenate([frames[: SHOWN - 1], frames[:1, ::-1]])
     retinas, resemblance = pilot.retina(frames), pilot.read(frames).resemblance
@@ -147,12 +147,14 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
 
 
 def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
-    if not pilot.calibration:
+    if not pilot.familiarity:
         return []
     odd = np.concatenate([frames[:1, ::-1], np.roll(frames[:1], COLUMNS // 2, axis=2)])
     frames = np.concatenate([frames[np.argsort(pilot.read(frames).confidence)[: SHOWN - len(odd)]], odd])
     readings, figures = pilot.read(frames), []
-    for frame, familiarity, trust, signs in zip(frames, *readings[1:4], strict=True):
+    for frame, familiarity, trust, signs in zip(
+        frames, readings.familiarity, readings.trust, readings.signs, strict=True
+    ):
         why = "it does not know this road" if familiarity < trust else pilot.checks.worst(signs)
         said = f"hands back: {why}" if familiarity * trust < FIT else "drives"
         figures.append(captioned(f"{familiarity:.2f} × {trust:.2f}, {said}", pixels(frame, "frame")))
@@ -195,7 +197,7 @@ def explain(pilot: Pilot, recording: Recording | None = None) -> Page:
         for i in worst_apart(answers - labels, SHOWN)
     )
     head = f", {PACE_UNITS} for the {pilot.pace.kind}" if pilot.pace else ""
-    head += " and a 15×16 reconstruction of the retina" if pilot.calibration else ""
+    head += " and a 15×16 reconstruction of the retina" if pilot.familiarity else ""
     return page(
         f"Inside the network “{pilot.name}”",
         tag(

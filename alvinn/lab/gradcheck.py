@@ -12,8 +12,8 @@ from alvinn.learn.own_gradient import OwnGradient
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import GradientCheck, Network, check_gradient
+from alvinn.net.layout import count_weights, roll, unroll
 from alvinn.net.mistakes import Gradient
-from alvinn.net.network import count_weights, roll, unroll
 from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 from sim.defaults import MAX_SEED
@@ -94,12 +94,12 @@ def _driving(seed: int, rng: np.random.Generator) -> Case:
     """The objective that `train` descends, with its views, decoys and reconstruction, in float64."""
     lesson = make_lesson([record("two-lane", "novice", 10, seed)])
     trainer = Trainer(lesson.place, Retina(), Settings(l2=2, initial_range=0.12), rng)
-    x, y, *_ = trainer.examples(lesson.frames[::8], lesson.labels[::8])
+    x, y, *_ = trainer.examples.make(lesson.frames[::8], lesson.labels[::8])
     network = trainer.network
     layers = roll(network.sizes, np.arange(len(network.vector)))
     sampled = np.concatenate([[layer[0, 0], *rng.choice(layer.ravel(), _SAMPLED, replace=False)] for layer in layers])
     check = check_gradient(
-        lambda v: trainer.objective(replace(network, vector=v), x, y, len(lesson)), network.vector, sampled
+        lambda v: trainer.descent.objective(replace(network, vector=v), x, y, len(lesson)), network.vector, sampled
     )
     return Case(f"the driving objective, {'-'.join(map(str, network.sizes))}, sampled", network.sizes, check, LIMIT)
 

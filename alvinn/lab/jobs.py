@@ -10,7 +10,7 @@ T = TypeVar("T")
 MAX_JOBS = 256
 
 
-def spread(
+def in_parallel(
     function: Callable[..., T],
     tasks: Sequence[tuple[Any, ...]],
     jobs: int | None = None,

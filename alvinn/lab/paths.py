@@ -4,10 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from alvinn.data.geometry import COLUMNS, ROWS, Geometry, Vehicle
+from alvinn.data.geometry import Geometry, Vehicle
 from alvinn.data.recording import Recording
 from alvinn.learn.labels import arc, curvature_toward, dead_reckoning
 from sim.arrays import Array
+from sim.camera import COLUMNS, ROWS
 
 POINTS = 40
 AIMS = 1.6  # how far ahead a path is drawn, in distances to the aim

@@ -12,8 +12,9 @@ from alvinn.importing import Imported
 from alvinn.lab.figures import COLOURS, ORANGE, as_png, new_figure
 from alvinn.lab.paths import Paths
 from alvinn.pilot.gaze import Gaze
-from alvinn.pilot.retina import COLUMNS, ROWS, Retina
+from alvinn.pilot.retina import Retina
 from sim.arrays import Array
+from sim.camera import COLUMNS, ROWS
 
 SHOWN = 6
 _HORIZON, _PATH = COLOURS[4], "#FF40FF"  # no road is painted magenta

@@ -13,11 +13,10 @@ import numpy as np
 
 from alvinn.lab.evaluate import MAX_CARS, Course
 from alvinn.lab.html import page, table, tag
-from alvinn.lab.jobs import spread
+from alvinn.lab.jobs import in_parallel
 from alvinn.lab.roads import car_of, road_of
 from alvinn.pilot.arbiter import Arbiter
-from alvinn.pilot.model_file import load_pilot
-from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.pilot import Pilot, load_pilot
 from sim.arrays import Array
 from sim.camera import RATE_HZ
 from sim.errors import InputError
@@ -148,7 +147,7 @@ def rank(
 ) -> tuple[list[Entry], list[str]]:
     """Best first; and what is wrong with any that cannot drive."""
     tasks = [(Arbiter([pilot], delay_s=delay_s), courses) for pilot in pilots.values()]
-    results = dict(zip(pilots, spread(_drive, tasks, jobs, progress), strict=True))
+    results = dict(zip(pilots, in_parallel(_drive, tasks, jobs, progress), strict=True))
     problems = [f"{path}: {result}" for path, result in results.items() if isinstance(result, str)]
     if not (driven := {path: result for path, result in results.items() if not isinstance(result, str)}):
         raise InputError(f"no model could drive: {problems[0]}")

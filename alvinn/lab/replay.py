@@ -16,8 +16,8 @@ from alvinn.data.recording import Recording
 from alvinn.learn.views import lens, warp
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.retina import PIXELS
 from sim.arrays import Array
+from sim.camera import PIXELS
 from sim.loop import KICK_M, KICK_TURN
 from sim.measures import INTERVENTION_S
 from sim.world import INTERVENTION_M
@@ -94,10 +94,11 @@ def replay(sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry
     interventions = []
     for tick in range(lengths.max()):
         rows, going = np.array([piece[min(tick, len(piece) - 1)] for piece in pieces]), tick < lengths
-        views = [
-            seen_from(ground, each[rows], offset, heading) for ground, each in zip(grounds, eyes.values(), strict=True)
-        ]
-        sent = np.vstack([arbiter.steer_sights(views).steering - footage.steering[rows], sent[:-1]])
+        views = {
+            eye: seen_from(ground, eyes[eye][rows], offset, heading) for ground, eye in zip(grounds, eyes, strict=True)
+        }
+        steering = arbiter.steer_sights([views[pilot.eye] for pilot in sights]).steering
+        sent = np.vstack([steering - footage.steering[rows], sent[:-1]])
         mean, curvature = vehicle.follow(
             curvature, vehicle.centre + sent[-2] + part * (sent[-1] - sent[-2]), 1 / rate_hz
         )

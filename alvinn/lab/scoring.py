@@ -13,8 +13,8 @@ from alvinn.data.recording import Recording
 from alvinn.lab.diagnosis import Diagnosis, diagnose
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.replay import Replay, replay, replay_keys
-from alvinn.learn.errors import rmse
 from alvinn.learn.lesson import labels_for
+from alvinn.learn.steering_error import rmse
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.playing import play
 from sim.arrays import Array

@@ -20,6 +20,8 @@ from sim.scene import Scene, Stream
 from sim.track import Track
 from sim.world import World
 
+OFF_ROAD_M = 1.5  # from the lane centre
+
 
 def header_of(world: World) -> Header:
     scene, car = world.scene, world.car
@@ -31,7 +33,7 @@ def header_of(world: World) -> Header:
         car=car.name,
         car_toml=car.toml,
         track=scene.track.name if scene.track else "",
-        edged=scene.terrain.half_width is not None,
+        edged=scene.roadmap.half_width is not None,
         seed=scene.seed,
         conditions=",".join(sorted(scene.conditions)) or CLEAR,
         roads={road.name: road.toml for road in scene.roads},
@@ -48,12 +50,17 @@ def ticks_in(seconds: float) -> int:
 
 
 def record_tick(drive: Drive, recorders: Sequence[Recorder], driver: str) -> Tick:
-    """Drive one step of one car, and record what was seen before it."""
+    """Drive one step of one car, and record what was seen before it.
+
+    This is all that passes from the true road to a lesson. The simulator stands in for a person who sorts a recording:
+    it names the road type, and says when the car is off the road. Neither is an input or a target of any network.
+    """
     world = drive.world
     frame, road = world.frames[0], world.scene.roads[world.kind[0]].name
     tick = drive.tick()
+    off_road = bool(tick.strayed[0] > OFF_ROAD_M)
     for recorder in recorders:
-        recorder.add(frame, tick.steering[0], tick.speed[0], driver, road, tick.strayed[0], tick.pedal[0])
+        recorder.add(frame, tick.steering[0], tick.speed[0], driver, road, off_road, tick.pedal[0])
         if tick.put_back[0] or tick.kicked or tick.restarted[0]:
             recorder.cut()
     return tick

@@ -28,7 +28,7 @@ class Trial:
         track, self._kicks, self._judged_m = like.scene.track, kicks, TRIAL_M * (1 + kicks)
         scene = Scene((road,), like.scene.seed, Stream.VERDICT, range(CARS), [CLEAR, *like.scene.conditions], track)
         self.world = World(scene, like.held_speed, like.delay_s, like.car)
-        self._starts = np.arange(CARS) / CARS * scene.terrain.tracks[0].length * bool(track)
+        self._starts = np.arange(CARS) / CARS * scene.roadmap.tracks[0].length * bool(track)
         self._steps: deque[Array] = deque()
         self.restart()
 

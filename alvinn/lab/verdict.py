@@ -7,9 +7,9 @@ from alvinn.lab.evaluate import Course
 from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
 from alvinn.lab.roads import car_of, venue_for
 from alvinn.lab.scoring import Score, beats_constant, score
-from alvinn.learn.errors import rmse
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.settings import Settings
+from alvinn.learn.steering_error import rmse
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.defaults import MAX_DELAY_S, SPEED, SPEED_RANGE

@@ -6,13 +6,14 @@ import numpy as np
 
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, captioned, pixels, png, row, table, tag
-from alvinn.learn.trainer import importance, targets
+from alvinn.learn.descent import importance
+from alvinn.learn.examples import targets
 from alvinn.net import check_gradient
-from alvinn.net.costs import ACTIVATIONS, COSTS
-from alvinn.net.network import roll
+from alvinn.net.costs import COSTS
+from alvinn.net.layout import roll
 from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.retina import COLUMNS, ROWS
 from sim.arrays import Array
+from sim.camera import COLUMNS, ROWS
 
 _UNITS_LISTED = 6
 
@@ -32,20 +33,20 @@ class Walkthrough:
         self.loss = "mse" if network.output == "linear" or pilot.history.notes.loss == "mse" else "cross-entropy"
         self.x = pilot.retina(frame[None])
         self.y = targets(
-            pilot.code, pilot.pace, np.array([label]), np.array([pace]), self.x if pilot.calibration else None
+            pilot.code, pilot.pace, np.array([label]), np.array([pace]), self.x if pilot.familiarity else None
         )
-        self.importance = importance(pilot.heads)
+        self.cost = COSTS[self.loss].weighted(importance(pilot.heads))
         layers, _ = network.forward(self.x)
-        output_error = COSTS[self.loss].error(layers[-1], self.y, ACTIVATIONS[network.output]) * self.importance
+        output_error = self.cost.error(layers[-1], self.y, network.activations[-1])
         # One example, so the first axis is dropped. z[l] and errors[l] belong to a[l + 1].
         self.a, self.errors = ([each[0] for each in part] for part in (layers, network.backward(layers, output_error)))
         self.z = [theta[:, 0] + theta[:, 1:] @ a for theta, a in zip(network.weights, self.a, strict=False)]
 
     def _hill(self) -> Html:
-        units = self.pilot.code.units
+        units, head = self.pilot.code.units, self.pilot.heads.steering
         figure, (axes,) = new_figure(size=(7, 2.2))
-        axes.bar(np.arange(units), self.a[-1][:units], color=BLUE, label="output a")
-        axes.plot(self.y[0, :units], "o-", color=ORANGE, markersize=3, label="target y")
+        axes.bar(np.arange(units), self.a[-1][head], color=BLUE, label="output a")
+        axes.plot(self.y[0, head], "o-", color=ORANGE, markersize=3, label="target y")
         axes.set(xlabel="steering unit, from full left to full right")
         axes.legend(frameon=False)
         return png(as_png(figure), "the steering outputs beside their targets")
@@ -76,7 +77,7 @@ class Walkthrough:
         for layer, (z, a, error) in enumerate(zip(self.z[:-1], self.a[1:], self.errors, strict=False), 1):
             parts.append(tag("p", f"Hidden layer {layer}, the units that will take the most blame:"))
             parts.append(table(("unit", "sum z", "activation a"), ((j, z[j], a[j]) for j in _largest(error))))
-        steering = float(code.decode(self.a[-1][: code.units]))
+        steering = float(code.decode(self.a[-1][self.pilot.heads.steering]))
         parts.append(
             tag(
                 "p",
@@ -87,12 +88,12 @@ class Walkthrough:
         return [*parts, self._hill()] if code.units > 1 else parts
 
     def _objective(self, vector: Array) -> tuple[float, Array]:
-        return replace(self.network, vector=vector).cost_and_gradient(self.x, self.y, 0, self.loss, self.importance)
+        return replace(self.network, vector=vector).cost_and_gradient(self.x, self.y, 0, self.cost)
 
     def backward(self) -> list[Html]:
         network, a, errors = self.network, self.a, self.errors
         rule = "a − y" if self.loss == "cross-entropy" else "2 (a − y)" + " a (1 − a)" * (network.output == "sigmoid")
-        steering = _largest(errors[-1][: self.pilot.code.units])
+        steering = _largest(errors[-1][self.pilot.heads.steering])
         parts = [
             tag("h2", "Its errors, back"),
             tag(

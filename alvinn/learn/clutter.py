@@ -11,9 +11,8 @@ from scipy.ndimage import map_coordinates
 
 from alvinn.data.geometry import Ground
 from alvinn.learn.decoys import decoys
-from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS
 from sim.arrays import Array
-from sim.camera import Camera
+from sim.camera import COLUMNS, PIXELS, ROWS, Camera
 
 _ROW, _COLUMN = (axis.ravel() for axis in np.indices((ROWS, COLUMNS), np.float32))
 _DOWN = _ROW / (ROWS - 1)

@@ -9,8 +9,9 @@ import numpy as np
 
 from alvinn.data.geometry import Ground
 from alvinn.learn.views import beam_of, headlit, lens
-from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS, as_planes
+from alvinn.pilot.retina import as_planes
 from sim.arrays import Array
+from sim.camera import COLUMNS, PIXELS, ROWS
 
 _COUNT = 2048
 _FARTHEST_M = 80.0

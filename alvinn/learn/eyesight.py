@@ -11,8 +11,9 @@ from alvinn.learn.clutter import add_clutter
 from alvinn.learn.labels import Labeller
 from alvinn.learn.views import headlit
 from alvinn.pilot.gaze import Gaze
-from alvinn.pilot.retina import COLUMNS, GREY, ROWS, Retina, as_planes, centring, ridges
+from alvinn.pilot.retina import GREY, Retina, as_planes, centring, ridges
 from sim.arrays import Array
+from sim.camera import COLUMNS, ROWS
 
 _FINE, _BROAD, _WHOLE_ROW = 1.2, 4.0, 1000.0  # columns
 _STEADY_LIGHT = 0.1
@@ -30,7 +31,9 @@ def _light_change(frames: Array) -> float:
     return float(brightness.std() / (brightness.mean() + 1e-9))
 
 
-def _fisher(frames: Array, ground: Ground, rng: np.random.Generator, count: int, detail: float = 0) -> Retina:
+def _fisher(
+    frames: Array, ground: Ground, clutter: bool, rng: np.random.Generator, count: int, detail: float = 0
+) -> Retina:
     """Mix the colours so that the road stands out most from everything else: Fisher's discriminant.
 
     The road is what stays put from frame to frame. Tarmac in a lawn is best told by hue, which shadows
@@ -48,7 +51,8 @@ def _fisher(frames: Array, ground: Ground, rng: np.random.Generator, count: int,
         return np.asarray((rows @ centring(COLUMNS, detail)).reshape(len(planes), 3, -1))
 
     road = edges().mean(axis=0)
-    add_clutter(planes, ground, rng)
+    if clutter:
+        add_clutter(planes, ground, rng)
     rest = edges() - road
     mix = eigh(road @ road.T, (rest @ rest.transpose(0, 2, 1)).mean(axis=0))[1][:, -1]
     mix /= np.copysign(np.abs(mix).sum(), mix.sum())
@@ -69,22 +73,29 @@ def _steadiness(retina: Retina, frames: Array, aims: Array) -> float:
 
 
 def choose_retina(
-    frames: Array, aims: Array, labeller: Labeller, gaze: Gaze, rng: np.random.Generator, count: int = 384
+    frames: Array,
+    aims: Array,
+    labeller: Labeller,
+    gaze: Gaze,
+    clutter: bool,
+    rng: np.random.Generator,
+    count: int = 384,
 ) -> Retina:
     """A narrow surround is rid of shadows. Thin lines have none; and if no fine feature stays put, it shows noise."""
     ground = labeller.geometry.sight
     if labeller.chooses_speed:
         # A corner far ahead is a surface that ends, or lies across a row. Kerbs are too thin to show that.
-        return replace(_fisher(frames, ground, rng, count, _WHOLE_ROW), surround=_WHOLE_ROW, row_share=0.5)
-    retina = _fisher(frames, ground, rng, count)
+        return replace(_fisher(frames, ground, clutter, rng, count, _WHOLE_ROW), surround=_WHOLE_ROW, row_share=0.5)
+    retina = _fisher(frames, ground, clutter, rng, count)
     return _broad(retina) if gaze.lines or _steadiness(retina, frames, aims) < _UNSTEADY else retina
 
 
-def choose_gaze(recording: Recording, aims: Array, geometry: Geometry) -> Gaze:
+def choose_gaze(recording: Recording, aims: Array, geometry: Geometry, clutter: bool) -> Gaze:
     """Thin lines alone, if they show the road as steadily as the whole picture. Changing light counts against that."""
 
     def steadiness(sights: Array) -> float:
-        return _steadiness(_broad(_fisher(sights, geometry.sight, np.random.default_rng(0), len(sights))), sights, aims)
+        retina = _fisher(sights, geometry.sight, clutter, np.random.default_rng(0), len(sights))
+        return _steadiness(_broad(retina), sights, aims)
 
     whole, lines = Gaze(*geometry.rows), Gaze(*geometry.rows, lines=True)
     if recording.details is None:
@@ -96,7 +107,7 @@ def choose_gaze(recording: Recording, aims: Array, geometry: Geometry) -> Gaze:
 def choose_witness(retina: Retina, frames: Array, aims: Array) -> Retina:
     """An unlike retina: thin lines in grey, dark or bright as the road has them. With none, another surround."""
     groups = np.array_split(np.argsort(np.angle(aims)), min(2 * _GROUPS, len(frames)))
-    usual = np.array([(GREY @ retina.light(as_planes(frames[rows]))).mean(axis=0) for rows in groups], np.float32)
+    usual = np.array([(GREY @ retina.light_of(frames[rows])).mean(axis=0) for rows in groups], np.float32)
     peaks = {side: ridges(side * usual).reshape(-1, ROWS, COLUMNS)[:, 7:, 3:-3].max(axis=2).mean() for side in (-1, 1)}
     if peaks[side := max(peaks, key=peaks.__getitem__)] > _FAINTEST_LINE:
         return Retina(surround=_WHOLE_ROW, lines=side)

@@ -14,6 +14,7 @@ from alvinn.data.together import common_header, in_common_units, roads_in, told_
 from alvinn.learn.eyesight import SAMPLE, choose_gaze
 from alvinn.learn.labels import BENDS, Labeller, as_labels, curvature_toward
 from alvinn.learn.pacing import Pacing, Run, SpeedHabits, choose_code, habits_in, pace_in, speed_code
+from alvinn.learn.settings import DEFAULTS, Settings
 from alvinn.learn.views import aims_from, largest_move
 from alvinn.pilot.code import PaceCode
 from alvinn.pilot.gaze import Gaze
@@ -119,7 +120,7 @@ def pacing_of(
 def labels_for(pilot: Pilot, recording: Recording, geometry: Geometry) -> tuple[Array, Labeller]:
     """What a recording would teach a pilot."""
     road = pilot.road if pilot.road in recording.roads else None
-    labeller = Labeller(geometry, reach_of(pilot), pacing=pacing_of([recording], geometry, pilot.pace, road, pilot))
+    labeller = Labeller(geometry, pilot.reach, pacing=pacing_of([recording], geometry, pilot.pace, road, pilot))
     return labels_in(recording, labeller, road), labeller
 
 
@@ -160,11 +161,6 @@ def _labeller(geometry: Geometry, labels: Array, least_reach: float, pacing: Pac
     return Labeller(geometry, reach, float(np.clip(1.2 * usual, *BENDS)), NEAR_SHARE, pacing)
 
 
-def reach_of(pilot: Pilot) -> float:
-    """The `Labeller.reach` that it was taught with."""
-    return pilot.code.reach(pilot.geometry.vehicle.centre if pilot.geometry else 0)
-
-
 def _geometry_after(start: Pilot, header: Header, found: Geometry, seconds: float) -> Geometry:
     """For a lesson that goes on from a model. A few corrections tell little, so they take the model's own."""
     if start.source != header.source:
@@ -187,7 +183,7 @@ def make_lesson(
     *,
     first: float = 1.0,
     start: Pilot | None = None,
-    paced: bool = True,
+    settings: Settings = DEFAULTS,
 ) -> Lesson:
     """The learnable frames on `road`, or on every road, in the `first` share of each recording."""
     first_header = common_header(wholes)
@@ -199,7 +195,7 @@ def make_lesson(
     recordings = [whole if first == 1 else whole[: int(first * len(whole))] for whole in wholes]
     header, geometry = common_header(recordings), calibrate(recordings)
     geometry = _geometry_after(start, header, geometry, sum(each.seconds for each in recordings)) if start else geometry
-    code = (start.pace if start else choose_code(recordings, geometry)) if paced else None
+    code = (start.pace if start else choose_code(recordings, geometry)) if settings.paced else None
     pacing = pacing_of(recordings, geometry, code, road, start)
     labelled = [labels_in(recording, Labeller(geometry, pacing=pacing), road) for recording in recordings]
     aims = [each["aim"] for each in labelled]
@@ -221,11 +217,15 @@ def make_lesson(
         )
     longest = int(np.argmax([rows.sum() for rows in kept]))
     sample = np.flatnonzero(kept[longest])[:: -(-kept[longest].sum() // SAMPLE)]
-    gaze = start.gaze if start else choose_gaze(recordings[longest][sample], aims[longest][sample], geometry)
+    gaze = (
+        start.gaze
+        if start
+        else choose_gaze(recordings[longest][sample], aims[longest][sample], geometry, settings.clutter)
+    )
     roads = roads_in(recordings) if road is None else [road]
     only = roads[0] if len(roads) == 1 else ""
     imports = [*(start.imports if start else ()), *(recording.header.imported for recording in recordings)]
-    labeller = _labeller(geometry, labels["aim"], reach_of(start) if start else 0, pacing)
+    labeller = _labeller(geometry, labels["aim"], start.reach if start else 0, pacing)
     place = Place(header, only, labeller, gaze, tuple(dict.fromkeys(filter(None, imports))))
 
     wheel, speed, throttle = (

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from alvinn.learn.lesson import Place, reach_of
+from alvinn.learn.examples import Examples
+from alvinn.learn.lesson import Place
 from alvinn.learn.settings import Settings
 from alvinn.learn.trainer import Trainer
-from alvinn.net.network import Network, unroll
+from alvinn.net import Network
+from alvinn.net.layout import unroll
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
 from sim.errors import InputError
@@ -30,27 +32,23 @@ def going_on(start: Pilot, place: Place, settings: Settings, rng: np.random.Gene
     if settings.hidden_layers not in (usual.hidden_layers, hidden) or settings.outputs not in (usual.outputs, outputs):
         raise InputError(f"'{start.name}' has its layers already, so they cannot be chosen when going on from it")
     loss = settings.loss or start.history.notes.loss
-    settings = replace(settings, hidden=hidden, outputs=outputs, reconstruction=bool(start.calibration), loss=loss)
+    settings = replace(settings, hidden=hidden, outputs=outputs, reconstruction=bool(start.familiarity), loss=loss)
     untaught = slice(0) if place.labeller.pacing else start.heads.pace  # the new lesson has no pace, so that is lost
     return Trainer(place, start.retina, settings, rng, _without(start.network, untaught))
 
 
 class Rehearsal:
-    """The frames that a model kept of its lessons, with a trainer that makes their views in their own geometry."""
+    """The frames that a model kept of its lessons, with `examples` to make their views in their own geometry."""
 
-    def __init__(self, start: Pilot, like: Trainer) -> None:
+    def __init__(self, start: Pilot, like: Examples) -> None:
         if not len(start.history.frames):
             raise InputError(f"'{start.name}' keeps no frames of its lesson, so it would forget it; train on both")
-        geometry = start.geometry or like.place.geometry
-        labeller = replace(like.place.labeller, geometry=geometry, reach=reach_of(start))
-        self.trainer = Trainer(
-            replace(like.place, labeller=labeller), like.retina, like.settings, like.rng, like.network
-        )
-        self.trainer.code, self.trainer.checks = like.code, like.checks
-        history = start.history
+        labeller = replace(like.labeller, geometry=start.geometry or like.labeller.geometry, reach=start.reach)
+        self.examples = Examples(labeller, like.retina, like.settings, like.rng)
+        self.examples.code, history = like.code, start.history
         paces = history.paces if labeller.pacing else history.labels * np.nan
         self._frames, self._labels = history.frames, labeller.recalled(history.labels, paces)
 
     def draw(self, count: int) -> tuple[Array, Array]:
-        rows = self.trainer.rng.integers(len(self._frames), size=count)
+        rows = self.examples.rng.integers(len(self._frames), size=count)
         return self._frames[rows], self._labels[rows]

@@ -1,7 +1,7 @@
 """Everything that can be chosen about training, with its default."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sim.errors import InputError, check_range
@@ -24,8 +24,9 @@ class Settings:
     optimiser: str = "adam"
     learning_rate: float | None = None  # each optimiser has its own default
     epochs: int | None = None  # passes over the frames, or L-BFGS iterations; by default it suits the data
-    views: bool = True
+    views: bool = True  # shifted, turned and bent; without them the second look has none either
     clutter: bool = True
+    decoys: bool = True  # in training; confidence is fitted against them in any case
     witness: bool = True  # a second network, with an unlike retina; it takes a reconstruction head and gradient descent
     pace: bool = True  # learn the speed or the throttle too, if the lesson has one that varies; it takes a hill
     gradient: Callable[..., Any] | None = None  # a student's backpropagation, in place of ours; see own_gradient.py
@@ -61,6 +62,11 @@ class Settings:
     def paced(self) -> bool:
         return self.pace and self.outputs > 1
 
+    @property
+    def rebuilds(self) -> bool:
+        """A reconstruction needs sigmoid outputs."""
+        return self.reconstruction and self.outputs > 1
+
     def penalty(self, frames: int) -> float:
         """λ. Without one, a network goes on to learn the very patches and shadows of its lesson."""
         return frames * DECAY * (self.cost == "cross-entropy") if self.l2 is None else self.l2
@@ -70,8 +76,7 @@ class Settings:
         return self.loss or ("mse" if self.outputs == 1 else "cross-entropy")
 
 
+DEFAULTS = Settings()
 # The published layer sizes, with ALVINN's cost and optimiser. The papers' views had no clutter.
-PRESETS = {
-    "1991": Settings(hidden=5, reconstruction=False, loss="mse", optimiser="momentum", clutter=False, pace=False),
-    "1993": Settings(hidden=4, loss="mse", optimiser="momentum", clutter=False, witness=False, pace=False),
-}
+_PAPERS = Settings(loss="mse", optimiser="momentum", clutter=False, decoys=False, witness=False, pace=False)
+PRESETS = {"1991": replace(_PAPERS, hidden=5, reconstruction=False), "1993": replace(_PAPERS, hidden=4)}

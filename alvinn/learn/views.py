@@ -12,8 +12,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.sparse import csr_array
 
 from alvinn.data.geometry import Ground
-from alvinn.pilot.retina import COLUMNS, PIXELS, ROWS
 from sim.arrays import Array
+from sim.camera import COLUMNS, PIXELS, ROWS
 
 MAX_SHIFT_M = 1.25
 MAX_TURN = np.radians(6)

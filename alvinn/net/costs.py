@@ -13,10 +13,7 @@ Array = NDArray[Any]
 
 
 def sigmoid(z: Array) -> Array:
-    """1 / (1 + exp(−z)), written with tanh so that it cannot overflow."""
-    a: Array = np.tanh(0.5 * z)
-    a *= 0.5
-    a += 0.5
+    a: Array = 1 / (1 + np.exp(-np.maximum(z, -30)))  # below that it is 0 to 13 places, and exp may overflow
     return a
 
 
@@ -25,25 +22,43 @@ class Activation(NamedTuple):
     slope: Callable[[Array], Array]  # da/dz, from a
 
 
-ACTIVATIONS = {"sigmoid": Activation(sigmoid, lambda a: a * (1 - a)), "linear": Activation(lambda z: z, np.ones_like)}
+SIGMOID = Activation(sigmoid, lambda a: a * (1 - a))
+LINEAR = Activation(lambda z: z, np.ones_like)
 
 
 class Cost(NamedTuple):
-    value: Callable[[Array, Array, Array], Array]  # from z, a, y
-    error: Callable[[Array, Array, Activation], Array]  # δ = d(cost)/dz, from a, y
+    value: Callable[[Array, Array, Array], Array]  # of each output, from z, a, y
+    error: Callable[[Array, Array, Activation], Array]  # δ = d(cost)/dz, from a, y and the outputs' g
+
+    def weighted(self, importance: Array) -> "Cost":
+        """Not in the course: each output counts by its `importance`."""
+        return Cost(lambda z, a, y: importance * self.value(z, a, y), lambda a, y, g: importance * self.error(a, y, g))
 
 
 def _cross_entropy(z: Array, a: Array, y: Array) -> Array:
     """−y log a − (1 − y) log(1 − a), rearranged so that a saturated unit stays finite."""
-    cost: Array = np.maximum(z, 0)
-    cost -= y * z
-    cost -= np.log(np.maximum(a, 1 - a))
-    return cost
+    return np.asarray(np.maximum(z, 0) - y * z - np.log(np.maximum(a, 1 - a)))
 
 
 COSTS = {
     # The sigmoid's slope cancels against this cost's derivative, which leaves a − y.
-    "cross-entropy": Cost(_cross_entropy, lambda a, y, output: a - y),
+    "cross-entropy": Cost(_cross_entropy, lambda a, y, g: a - y),
     # As in Hull's note there is no factor ½ in the cost, so the 2 stays in the error.
-    "mse": Cost(lambda z, a, y: (a - y) ** 2, lambda a, y, output: 2 * (a - y) * output.slope(a)),
+    "mse": Cost(lambda z, a, y: (a - y) ** 2, lambda a, y, g: 2 * (a - y) * g.slope(a)),
 }
+
+
+def activation_named(name: str) -> Activation:
+    if name not in ("sigmoid", "linear"):
+        raise ValueError(f"unknown activation {name!r}; choose from sigmoid, linear")
+    return SIGMOID if name == "sigmoid" else LINEAR
+
+
+def cost_for(loss: str | Cost, output: str) -> Cost:
+    if isinstance(loss, Cost):
+        return loss
+    if loss not in COSTS:
+        raise ValueError(f"unknown loss {loss!r}; choose from {', '.join(COSTS)}")
+    if loss == "cross-entropy" and output != "sigmoid":
+        raise ValueError("cross-entropy needs sigmoid outputs; use loss='mse'")
+    return COSTS[loss]

@@ -6,7 +6,8 @@ import numpy as np
 
 from alvinn.net.check import check_gradient
 from alvinn.net.costs import Array, sigmoid
-from alvinn.net.network import Network, roll
+from alvinn.net.layout import roll
+from alvinn.net.network import Network, with_bias
 
 Gradient = Callable[[Network, Array, Array, float], Array]  # from a network, x, y and λ
 CLOSE = 1e-6
@@ -33,7 +34,7 @@ def _mistaken(mistake: str, network: Network, x: Array, y: Array, l2: float) -> 
         thetas = [theta.ravel(order="F").reshape(theta.shape) for theta in thetas]
     layers = [x]
     for theta in thetas:
-        layers.append(sigmoid(np.insert(layers[-1], 0, 1, axis=1) @ theta.T))
+        layers.append(sigmoid(with_bias(layers[-1]) @ theta.T))
     a = layers.pop()
     delta = (a - y) * {"sign": -1, "no mean": m, "output slope": a * (1 - a)}.get(mistake, 1) / m
     decay = l2 / m * {"no penalty": 0, "penalty not shared": m, "penalty halved": 0.5}.get(mistake, 1)

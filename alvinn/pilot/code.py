@@ -7,32 +7,34 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from alvinn.pilot.retina import SMALL_PIXELS
-from sim.arrays import Array
+from sim.arrays import Array, typed
 from sim.errors import InputError, check_range
 
-HILL_VARIANCE = 5.0  # in units squared
+HILL_VARIANCE = 5.0  # in units squared: Pomerleau's hill, about nine units wide
 HILL_REACH = 5  # units on either side of the peak that count as its hill
 HILL_FOOT = 0.3  # of the peak's height; what is lower does not count
+LOWEST_HILL = 1e-3  # added to a height before its logarithm is taken
 # An unsure network steers too little, and in a sharp bend there is little lock left to put that right. So sharp
-# steering is taught a little sharper still.
+# steering is taught a little sharper still: by this share, at full steering.
 FIRMNESS = 0.3
 PACES = ("speed", "throttle")
 PACE_UNITS = 20
-PACE_FOOT = 0.05
-# Where a pace's hill is read. Too fast is worse than too slow, so a broad or split hill gives a slower speed.
-# A throttle has its user's cap for that, and too little stalls the car.
+PACE_FOOT = 0.05  # as HILL_FOOT, but low enough for a second, slower hill to count
+# The share of a pace's hill that lies below where it is read. Too fast is worse than too slow, so a broad or split hill
+# gives a slower speed. A throttle has its user's cap for that, and too little stalls the car.
 FLANKS = {"speed": 0.35, "throttle": 0.5}
 HALTING, BOLD = 0.3, 0.8  # the confidence at which it goes no faster than its slowest, and at which it goes all out
+_BEFORE = np.triu(np.ones((PACE_UNITS, PACE_UNITS), np.float32), 1)  # sums all the units before each
 
 
 def firmed(share: Array) -> Array:
     """From the share of full steering that pure pursuit needs to the share that is taught."""
-    return np.asarray((share * (1 + FIRMNESS * np.abs(share))).clip(-1, 1))
+    return typed((share * (1 + FIRMNESS * np.abs(share))).clip(-1, 1))
 
 
 def softened(firm: Array) -> Array:
     """The inverse of `firmed`."""
-    return np.asarray(2 * firm / (1 + np.sqrt(1 + 4 * FIRMNESS * np.abs(firm))))
+    return typed(2 * firm / (1 + np.sqrt(1 + 4 * FIRMNESS * np.abs(firm))))
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,6 @@ class SteeringCode:
     def _positions(self) -> Array:
         return np.arange(self.units, dtype=np.float32)
 
-    @cached_property
-    def _levers(self) -> Array:
-        return np.column_stack([np.ones_like(self._positions), self._positions])
-
     def encode(self, steering: Array) -> Array:
         """(n,) steering as (n, units) targets, with the hill at the exact position."""
         steering = steering.astype(np.float32)[..., None]
@@ -74,22 +72,19 @@ class SteeringCode:
     def decode(self, outputs: Array) -> Array:
         """(..., units) activations as steering in −1..1."""
         if self.units == 1:
-            return np.asarray(outputs[..., 0].clip(-1, 1), float)
-        return np.asarray(np.interp(self._centre_of_mass(outputs), *self.table))
-
-    @cached_property
-    def windows(self) -> Array:
-        return np.asarray(np.abs(self._positions - self._positions[:, None]) <= HILL_REACH, np.float32)
+            return typed(outputs[..., 0].clip(-1, 1).astype(float))
+        return typed(np.interp(self._centre_of_mass(outputs), *self._table))
 
     def _centre_of_mass(self, outputs: Array) -> Array:
         if self.decoding == "peak":  # a second hill, as at a fork, must not pull the answer between the two
-            window = self.windows.take(outputs.argmax(axis=-1), axis=0)
-            outputs = np.maximum(outputs - HILL_FOOT * outputs.max(axis=-1, keepdims=True), 0) * window
-        moments = (outputs + 1e-12) @ self._levers
-        return np.asarray(moments[..., 1] / moments[..., 0])
+            apart = np.abs(self._positions - outputs.argmax(axis=-1, keepdims=True).astype(np.float32))
+            above_foot = np.maximum(outputs - HILL_FOOT * outputs.max(axis=-1, keepdims=True), 0)
+            outputs = above_foot * (HILL_REACH + 1 - apart).clip(0, 1)
+        mass = outputs + 1e-12
+        return typed(mass @ self._positions / mass.sum(axis=-1))
 
     @cached_property
-    def table(self) -> tuple[Array, Array]:
+    def _table(self) -> tuple[Array, Array]:
         """Near full lock the hill is cut off and its centre of mass lies inward. This table undoes that."""
         steering = np.linspace(*self.span, 201)
         return self._centre_of_mass(self.encode(steering)).astype(float), steering
@@ -101,8 +96,8 @@ _PACE_HILL = SteeringCode(PACE_UNITS)
 def _flank(outputs: Array, share: float) -> Array:
     """How many units hold the first `share` of the hill's mass."""
     mass = np.maximum(outputs - PACE_FOOT * outputs.max(axis=-1, keepdims=True), 0) + 1e-6
-    total = np.cumsum(mass, axis=-1)
-    return np.asarray(((share * total[..., -1:] - (total - mass)) / mass).clip(0, 1).sum(axis=-1))
+    wanted = share * mass.sum(axis=-1, keepdims=True)
+    return typed(((wanted - mass @ _BEFORE) / mass).clip(0, 1).sum(axis=-1))
 
 
 @dataclass(frozen=True)
@@ -131,18 +126,18 @@ class PaceCode:
         return _PACE_HILL.encode(self.share(pace))
 
     def decode(self, outputs: Array) -> Array:
-        return np.asarray(np.interp(_flank(outputs, FLANKS[self.kind]), *self.table))
+        return typed(np.interp(_flank(outputs, FLANKS[self.kind]), *self._table))
 
     @cached_property
-    def table(self) -> tuple[Array, Array]:
+    def _table(self) -> tuple[Array, Array]:
         """The flank of each pace's own hill, so that a sure answer is read exactly."""
         paces = np.linspace(self.slowest, self.fastest, 101)
         return _flank(self.encode(paces), FLANKS[self.kind]), paces
 
-    def cautious(self, pace: Array, confidence: Array) -> Array:
+    def cautious(self, pace: Array, confidence: Array | None) -> Array:
         """Slowed as far as it is unsure. Not toward 0, since a small car stalls well above that."""
-        boldness = np.nan_to_num((confidence - HALTING) / (BOLD - HALTING), nan=1).clip(0, 1)
-        return np.asarray(self.sign * (self.slowest + (pace - self.slowest) * boldness))
+        boldness = 1 if confidence is None else ((confidence - HALTING) / (BOLD - HALTING)).clip(0, 1)
+        return typed(self.sign * (self.slowest + (pace - self.slowest) * boldness))
 
 
 class Heads(NamedTuple):
@@ -165,3 +160,8 @@ class Heads(NamedTuple):
     @property
     def size(self) -> int:
         return int(self.picture.stop)
+
+
+def height(hills: Array) -> Array:
+    """Of each hill: a sure network's is near 1."""
+    return typed(np.abs(hills.max(axis=-1)) + LOWEST_HILL)

@@ -5,7 +5,7 @@ import logging
 from alvinn.data.files import PathLike
 from alvinn.data.source import Picture
 from alvinn.pilot.arbiter import Arbiter
-from alvinn.pilot.model_file import load_pilot
+from alvinn.pilot.pilot import load_pilot
 from sim.errors import InputError, check_range
 
 STOP = (0.0, 0.0)
@@ -34,7 +34,7 @@ class DonkeyPart:
         check_range("max_throttle", max_throttle or 0, 0, 1)
         pilots = [load_pilot(model) for model in models]
         for model, pilot in zip(models, pilots, strict=True):
-            if not pilot.calibration:
+            if not pilot.familiarity:
                 raise InputError(
                     f"{model} has no reconstruction head, so it cannot tell when it is lost and must not drive a car; "
                     "train one with the default settings"

@@ -9,10 +9,9 @@ from PIL import Image
 from alvinn.data.recording import Recording
 from alvinn.data.source import Source
 from sim.arrays import Array
-from sim.camera import FRAME_SHAPE
+from sim.camera import COLUMNS, FRAME_SHAPE, ROWS
 from sim.errors import InputError, check_range
 
-ROWS, COLUMNS = FRAME_SHAPE[:2]
 LINE_WIDTH = 0.06  # of the image's width: anything bright and narrower is a line
 LINE_DARK = 20  # keeps the noise in the dark from passing for lines
 LINE_GROUND, LINE_GAIN = 20, 3  # added to the ground, and for each per cent of a line's contrast
@@ -89,7 +88,7 @@ class Gaze:
         if images.shape[1:] == FRAME_SHAPE:
             return self.of_frames(images)
         if self.plain or not source.has_detail:
-            return self.of_frames(np.array(list(map(source.shrink, images))))
+            return self.of_frames(np.array(list(map(source.to_frame, images))))
         return np.array([self._of_detail(source.detail(image)) for image in images])
 
     def of_recording(self, recording: Recording) -> Array:

@@ -1,10 +1,11 @@
 """How a network was trained. It travels in the model file, but driving does not need it."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from sim.arrays import Array, spread
+from sim.arrays import Array, evenly_spaced
 from sim.camera import FRAME_SHAPE
 from sim.errors import InputError, check_range
 
@@ -69,12 +70,15 @@ class History:
         if self.paces.shape not in (self.labels.shape, (0,)) or not (self.paces >= 0).all():
             raise InputError("the training history is out of range")
 
+    def noting(self, **notes: Any) -> "History":
+        return replace(self, notes=replace(self.notes, **notes))
+
     def after(self, earlier: "History") -> "History":
         """Of a training that went on from an earlier one. It keeps frames of both."""
         old, new = earlier.notes.seconds or 0, self.notes.seconds or 0
         most = round(KEPT_FRAMES * np.clip(old / (old + new + 1e-9), 0.25, 0.75))
-        rows = spread(np.arange(len(earlier.frames)), most)
-        own = spread(np.arange(len(self.frames)), KEPT_FRAMES - len(rows))
+        rows = evenly_spaced(np.arange(len(earlier.frames)), most)
+        own = evenly_spaced(np.arange(len(self.frames)), KEPT_FRAMES - len(rows))
         frames = np.concatenate([self.frames[own], earlier.frames[rows]])
         labels = np.concatenate([self.labels[own], earlier.labels[rows]])
         paces = np.concatenate([self.paces[own], earlier.paces[rows]]) if len(self.paces) else self.paces

@@ -11,13 +11,13 @@ from alvinn.data.files import Output, PathLike, check_input
 from alvinn.data.geometry import Geometry
 from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
-from alvinn.pilot.checks import Checks, Witness
 from alvinn.pilot.code import PaceCode, SteeringCode
-from alvinn.pilot.confidence import Calibration
+from alvinn.pilot.familiarity import Familiarity
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History, Notes
-from alvinn.pilot.pilot import MAX_WEIGHT, Pilot
+from alvinn.pilot.model import MAX_WEIGHT, Model
 from alvinn.pilot.retina import Retina
+from alvinn.pilot.second_look import Checks, Witness
 from sim.arrays import Array
 from sim.camera import Camera
 from sim.errors import InputError, check_range
@@ -27,40 +27,40 @@ FORMAT = "alvinn model"
 MAX_BYTES = 100_000_000  # unpacked; a default model is 1.3 MB
 
 
-def save_pilot(pilot: Pilot, path: PathLike) -> None:
+def save_model(model: Model, path: PathLike) -> None:
     output = Output.of(path, force=True)
     if output.path.suffix.lower() != ".npz" and output.path.exists():
         raise InputError(f"{path} already exists and is not a model; choose a name that ends in .npz")
-    witness = pilot.checks.witness
+    witness = model.checks.witness
     meta = {
         "format": FORMAT,
         "version": VERSION,
-        "name": pilot.name,
-        "road": pilot.road,
-        "sizes": pilot.network.sizes,
-        "output": pilot.network.output,
-        "code": asdict(pilot.code),
-        "pace": pilot.pace and asdict(pilot.pace),
-        "retina": asdict(pilot.retina),
-        "source": asdict(pilot.source),
-        "camera": pilot.camera and asdict(pilot.camera),
-        "gaze": asdict(pilot.gaze),
-        "geometry": pilot.geometry and asdict(pilot.geometry),
-        "checks": vars(pilot.checks) | {"witness": witness and asdict(witness.retina)},
-        "imports": list(map(asdict, pilot.imports)),
-        "notes": asdict(pilot.history.notes),
+        "name": model.name,
+        "road": model.road,
+        "sizes": model.network.sizes,
+        "output": model.network.output,
+        "code": asdict(model.code),
+        "pace": model.pace and asdict(model.pace),
+        "retina": asdict(model.retina),
+        "source": asdict(model.source),
+        "camera": model.camera and asdict(model.camera),
+        "gaze": asdict(model.gaze),
+        "geometry": model.geometry and asdict(model.geometry),
+        "checks": vars(model.checks) | {"witness": witness and asdict(witness.retina)},
+        "imports": list(map(asdict, model.imports)),
+        "notes": asdict(model.history.notes),
     }
     with output.writing() as temporary, temporary.open("wb") as file:
         np.savez_compressed(
             file,
             meta=json.dumps(meta, default=lambda number: number.item()),
-            weights=pilot.network.vector,
+            weights=model.network.vector,
             witness=witness.network.vector if witness else np.zeros(0),
-            curve=pilot.history.curve,
-            frames=pilot.history.frames,
-            labels=pilot.history.labels,
-            paces=pilot.history.paces,
-            **(pilot.calibration._asdict() if pilot.calibration else {}),
+            curve=model.history.curve,
+            frames=model.history.frames,
+            labels=model.history.labels,
+            paces=model.history.paces,
+            **(model.familiarity._asdict() if model.familiarity else {}),
         )
 
 
@@ -74,7 +74,7 @@ def _unpack(path: Path) -> dict[str, Array]:
         return dict(arrays)
 
 
-def load_pilot(path: PathLike) -> Pilot:
+def load_model(path: PathLike) -> Model:
     path = Path(path)
     check_input(path, "model")
     foreign = InputError(f"{path} is not an alvinn model; name an .npz file made by `alvinn train`")
@@ -91,8 +91,8 @@ def load_pilot(path: PathLike) -> Pilot:
             raise InputError(f"{path} has format version {meta['version']}, from a newer alvinn; upgrade to open it")
         for size in meta["sizes"]:
             check_range("a layer's size", size, 1, MAX_WEIGHT, whole=True)
-        calibration = [arrays[name] for name in Calibration._fields if Calibration._fields[0] in arrays]
-        if any(numbers.dtype not in (np.float32, np.float64) for numbers in (arrays["weights"], *calibration)):
+        familiarity = [arrays[name] for name in Familiarity._fields if Familiarity._fields[0] in arrays]
+        if any(numbers.dtype not in (np.float32, np.float64) for numbers in (arrays["weights"], *familiarity)):
             raise ValueError("its weights are not floating-point numbers")
         if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
             raise ValueError("its name is not text")
@@ -105,12 +105,12 @@ def load_pilot(path: PathLike) -> Pilot:
                 Retina(**checks["witness"]),
                 Network(sizes, arrays["witness"].astype(np.float32, casting="same_kind"), meta["output"]),
             )
-        return Pilot(
+        return Model(
             network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
             retina=Retina(**meta["retina"]),
             code=code,
             pace=pace,
-            calibration=Calibration(*calibration) if calibration else None,
+            familiarity=Familiarity(*familiarity) if familiarity else None,
             name=meta["name"],
             road=meta["road"],
             source=Source(**meta["source"]),

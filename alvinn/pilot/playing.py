@@ -34,11 +34,8 @@ def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
     for index, starts in enumerate(np.diff(recording.segment, prepend=np.nan) != 0):
         if starts:
             arbiter.reset()
-        decided = arbiter.steer_sights([each[index : index + 1] for each in sights.values()])
-        assert arbiter.votes
-        confidence = arbiter.votes.confidence.copy()
-        confidence[0, decided.network] = decided.confidence
+        decided = arbiter.steer_sights([sights[pilot.eye][index : index + 1] for pilot in seen])
         why = np.array([arbiter.why()], object)
-        rows.append((decided.steering, confidence, decided.network, decided.hand_back, why))
+        rows.append((decided.steering, arbiter.confidences, decided.network, decided.hand_back, why))
     columns = map(np.concatenate, zip(*rows, strict=True))
     return Played(arbiter, {pilot: sights[pilot.eye] for pilot in seen}, *columns)

@@ -27,7 +27,7 @@ GLITCH = 0.3  # and no surprise counts for more than this
 _SURPRISES = np.diag([0, 0.03, 0, 0.3])  # in each part of the forecast's state, beside 1 for an answer's own noise
 
 
-class Memory(NamedTuple):
+class Forecast(NamedTuple):
     state: Array  # (filters, cars, 4 + frames): see `_Filter`; then the steering that was sent, newest first
     surprise: Array  # (filters, cars): the mean square by which each has lately missed the answers
     trusted: Array  # (cars,): which filter
@@ -88,23 +88,23 @@ class Timing:
         untold = UNTOLD if all(geometries) else UNTOLD[:1]
         tried = tuple((speed, seconds * rate_hz) for speed, seconds in untold)
         self._filters = _filters(aim_s.mean() * rate_hz, late_s.mean() * rate_hz, late, tried)
-        self._pace = -math.expm1(-1 / (EVIDENCE_S * rate_hz))
+        self._forgetting = -math.expm1(-1 / (EVIDENCE_S * rate_hz))
 
-    def steer(self, answers: Array, network: Array, memory: Memory | None) -> tuple[Array, Memory]:
+    def steer(self, answers: Array, network: Array, memory: Forecast | None) -> tuple[Array, Forecast]:
         """Each car's steering from its network's answer. There is no memory at the start of a drive."""
         filters, cars = self._filters, np.arange(len(answers))
         count, frames = len(filters.lead), filters.lead.shape[1] - 4
         if memory is None or memory.state.shape[::2] != (count, 4 + frames):  # newer networks may differ in timing
             known = np.tile(np.outer(answers, [0, 0, 1, 1, *[1] * frames]), (count, 1, 1))
-            memory = Memory(known, np.full((count, len(cars)), NOISE**2), cars * 0)
+            memory = Forecast(known, np.full((count, len(cars)), NOISE**2), cars * 0)
         state = memory.state @ filters.step
         missed = answers - (state @ filters.answer[..., None])[..., 0]
         known = np.concatenate([state + missed[..., None] * filters.gain[:, None], memory.state[..., 4:]], axis=2)
-        surprise = memory.surprise + self._pace * (np.minimum(missed**2, GLITCH**2) + NOISE**2 - memory.surprise)
+        surprise = memory.surprise + self._forgetting * (np.minimum(missed**2, GLITCH**2) + NOISE**2 - memory.surprise)
         best = surprise[:-1].argmin(axis=0)
         clear = surprise[best, cars] < CLEARLY * np.minimum(surprise[memory.trusted, cars], surprise[-1])
         trusted = np.where(clear, best, memory.trusted)
         wanted = answers + dot(known[trusted, cars], filters.lead[trusted])
         steering = (wanted + self._held[network] * (known[0, :, 4] - wanted)).clip(-1, 1)
         known[..., 5:], known[..., 4] = memory.state[..., 4:-1], steering
-        return steering, Memory(known, surprise, trusted)
+        return steering, Forecast(known, surprise, trusted)

@@ -60,8 +60,8 @@ class Atlas:
         self.texture_size = len(self.texels) // len(textures)
         rows, columns = (size >> np.maximum(levels, 0)).T
         starts = np.cumsum(rows * columns) - rows * columns
-        self._scale = np.column_stack([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)])[level].astype(np.float32)
-        self._layout = np.column_stack([starts, rows, columns])[level].astype(np.int32)
+        self._scale = np.array([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)], np.float32).take(level, axis=1)
+        self._layout = np.array([starts, rows, columns], np.int32).take(level, axis=1)
 
     def look_up(self, world: Array, sample: Array, reading: Array, texture_start: Array, wanted: Array) -> Array:
         """Packed texels at (cars, pixels) world positions near those samples, for the `wanted` cars alone."""
@@ -82,16 +82,20 @@ def _look_up(
     scale: Array,
     layout: Array,
 ) -> None:
+    per_m_along, per_m_across, start, rows, columns = scale[0], scale[1], layout[0], layout[1], layout[2]
+    along, across = np.empty(len(start), np.float32), np.empty(len(start), np.float32)
     for car in range(len(world)):
         if not wanted[car]:
             continue
-        for pixel in range(world.shape[1]):
-            point, near = world[car, pixel], sample[car, pixel]
-            along = (point * reading[near, 0] + reading[near, 2]).real
-            across = (point * reading[near, 1] + reading[near, 2]).imag
-            start, rows, columns = layout[pixel, 0], layout[pixel, 1], layout[pixel, 2]
-            row = int(along * scale[pixel, 0]) & (rows - 1)  # the strip's ends meet
-            column = min(max(int(across * scale[pixel, 1]), 0), columns - 1)
-            found[car, pixel] = texture_start[near] + start + row * columns + column
-        for pixel in range(world.shape[1]):  # on their own, many of these slow reads are under way at once
-            found[car, pixel] = texels[found[car, pixel]]
+        points, samples, places = world[car], sample[car], found[car]
+        for pixel in range(len(points)):
+            point, near = points[pixel], np.uint32(samples[pixel])  # an unsigned index needs no test for below 0
+            along[pixel] = (point * reading[near, 0] + reading[near, 2]).real
+            across[pixel] = (point * reading[near, 1] + reading[near, 2]).imag
+            places[pixel] = texture_start[near]
+        for pixel in range(len(points)):  # apart, these sums are done eight at a time,
+            row = np.int32(along[pixel] * per_m_along[pixel]) & (rows[pixel] - 1)  # the strip's ends meet
+            column = min(max(np.int32(across[pixel] * per_m_across[pixel]), 0), columns[pixel] - 1)
+            places[pixel] += start[pixel] + row * columns[pixel] + column
+        for pixel in range(len(points)):  # and many of these slow reads are under way at once
+            places[pixel] = texels[places[pixel]]

@@ -48,19 +48,19 @@ def _boards(start: Array, **values: object) -> Array:
 
 
 def _off_the_road(scene: Scene, world: Array) -> Array:
-    sample = scene.terrain.nearest(world.astype(np.complex64)[None])[0]
-    across, (left, right) = scene.terrain.to_road(world, sample).imag, scene.edges[:, sample]
+    sample = scene.roadmap.nearest(world.astype(np.complex64)[None])[0]
+    across, (left, right) = scene.roadmap.to_road(world, sample).imag, scene.edges[:, sample]
     return np.asarray((across < left) | (across > right))
 
 
 def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -> Array:
     """Trees, marker posts and guardrail along one track, in order along it."""
-    length = scene.terrain.length[car]
+    length = scene.roadmap.length[car]
     railed = np.array([road.guardrail for road in scene.roads])
 
     def beside(along: Array, side: int, clear_m: Array | float) -> tuple[Array, Array]:
-        sample = scene.terrain.sample(along, np.array(car))
-        return along + 1j * (scene.edges[side, sample] + (2 * side - 1) * clear_m), railed[scene.terrain.kind[sample]]
+        sample = scene.roadmap.sample(along, np.array(car))
+        return along + 1j * (scene.edges[side, sample] + (2 * side - 1) * clear_m), railed[scene.roadmap.kind[sample]]
 
     parts = []
     for side in (0, 1):
@@ -82,7 +82,7 @@ def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -
     boards = np.concatenate(parts)
     boards["car"] = car
     if scene.track:  # one part's verge may be another part's road
-        boards = boards[_off_the_road(scene, scene.terrain.to_world(boards["start"], np.array(0)))]
+        boards = boards[_off_the_road(scene, scene.roadmap.to_world(boards["start"], np.array(0)))]
     return boards[np.argsort(boards["start"].real, kind="stable")]
 
 
@@ -91,9 +91,9 @@ class Props:
         """A guardrail is a run of boards `rail_m` long, which must be short if it is not to look like stairs."""
         self.scene = scene
         fixed, keys, traffic = [], [], []
-        self._lap = 2 * scene.terrain.length.max()  # keeps the cars' keys apart in one sorted array
+        self._lap = 2 * scene.roadmap.length.max()  # keeps the cars' keys apart in one sorted array
         for car, rng in enumerate(scene.generators(Use.SCENERY)):
-            length = scene.terrain.length[car]
+            length = scene.roadmap.length[car]
             boards = _roadside(scene, car, rail_m, rng)
             boards = boards[self._shown(boards["start"].real, boards["car"])[0]]
             along = boards["start"].real.copy()
@@ -120,17 +120,17 @@ class Props:
         )
 
     def _shown(self, along: Array, car: Array) -> tuple[Array, Array]:
-        sample = self.scene.terrain.sample(along, car)
-        return self.scene.strengths[sample, SCENERY] > 0.5, self.scene.terrain.kind[sample]
+        sample = self.scene.roadmap.sample(along, car)
+        return self.scene.strengths[sample, SCENERY] > 0.5, self.scene.roadmap.kind[sample]
 
     def _placed(self, boards: Array) -> Array:
         for end in ("start", "end"):
-            boards[end] = self.scene.terrain.to_world(boards[end], boards["car"])
+            boards[end] = self.scene.roadmap.to_world(boards[end], boards["car"])
         return boards
 
     def ahead(self, along: Array, time: float) -> Array:
         """The boards within sight of each car, with their ends in the world."""
-        length = self.scene.terrain.length
+        length = self.scene.roadmap.length
         here = np.arange(len(along)) * self._lap + along % length
         first, last = np.searchsorted(self._keys, (here, here + SIGHT_M))
         fixed = self._fixed.take(_ranges(first, last - first))

@@ -31,7 +31,7 @@ class Renderer:
     def __init__(self, scene: Scene, camera: Camera) -> None:
         self.scene, self.camera = scene, camera
         self._fine = camera.columns > 128
-        terrain, seed = scene.terrain, scene.texture_seed
+        roadmap, seed = scene.roadmap, scene.texture_seed
 
         level, drop = camera.rays(*camera.pixels())
         self._level, self._drop = level.astype(np.complex64), drop.astype(np.float32)
@@ -42,13 +42,13 @@ class Renderer:
         self._bearing = (np.angle(level[sky]) / (2 * np.pi) * columns).astype(np.float32)
 
         layers = [np.where(scene.strengths[:, WORN] > 0.5, WORN_PAINT, PLAIN)]
-        layers += [np.full_like(terrain.kind, OVERLAY)] * bool(scene.present[[SHADOWS, WORN]].any())
-        used, texture = np.unique(np.ravel(terrain.kind.astype(int) * 3 + layers), return_inverse=True)
+        layers += [np.full_like(roadmap.kind, OVERLAY)] * bool(scene.present[[SHADOWS, WORN]].any())
+        used, texture = np.unique(np.ravel(roadmap.kind.astype(int) * 3 + layers), return_inverse=True)
         textures = [(scene.roads[code // 3], int(code % 3)) for code in used]
         self._atlas = Atlas(textures, seed, 1024 if self._fine else 512, camera, ground)
         starts = (texture.reshape(len(layers), -1) * self._atlas.texture_size).astype(np.int32)
         self._layers = list(zip(readings(scene), starts, strict=False))  # the ground, and any that lies on it
-        self._surface = np.array([road.surface.colour for road in scene.roads], np.uint8)[terrain.kind]
+        self._surface = np.array([road.surface.colour for road in scene.roads], np.uint8)[roadmap.kind]
 
         rng = np.random.default_rng([*seed, 3])
         self._tile = noise(rng, (_TILE, _TILE), (16, 16, 1.0), (48, 48, 0.6), (128, 128, 0.4))
@@ -60,7 +60,7 @@ class Renderer:
     def draw(self, pose: Pose) -> Array:
         """uint8 (cars, rows, columns, 3). The same pose always gives the same picture."""
         scene, cars, height = self.scene, len(self.scene), float(self.camera.height_m)
-        strength = scene.strengths[scene.terrain.sample(pose.along)].T.copy()
+        strength = scene.strengths[scene.roadmap.sample(pose.along)].T.copy()
         tilt = np.zeros(cars, np.complex64)
         if scene.present[BUMPS]:
             tilt[:] = jolts(pose.along, scene.bump_phases)[0] * strength[BUMPS]
@@ -91,20 +91,20 @@ class Renderer:
         return sky
 
     def _draw_ground(self, pose: Pose, points: Array, strength: Array) -> Array:
-        scene, terrain, atlas = self.scene, self.scene.terrain, self._atlas
+        scene, roadmap, atlas = self.scene, self.scene.roadmap, self._atlas
         world = np.empty((len(points), len(atlas.footprint_m)), np.complex64)
         position, facing = np.array([pose.position, np.exp(1j * pose.heading)], np.complex64)
         optics.to_world(world, points, position, facing)
-        sample = terrain.nearest(world, exactly=self._fine)  # the grid's cells would show as kinks in a large picture
+        sample = roadmap.nearest(world, exactly=self._fine)  # the grid's cells would show as kinks in a large picture
         if scene.track:
-            terrain.bridge(world, sample, pose.along, scene.edges)
+            roadmap.bridge(world, sample, pose.along, scene.edges)
         image = _unpacked(texels := atlas.look_up(world, sample, *self._layers[0], np.ones(len(points), bool)))
         if len(self._layers) > 1:
             overlay = atlas.look_up(world, sample, *self._layers[1], strength[SHADOWS] + strength[WORN] > 0)
             weather.repairs(image, strength[WORN], texels, overlay, self._surface, sample, BRIGHTEST_REPAIR)
             weather.shadows(image, strength[SHADOWS], overlay)
         if self._fine:
-            weather.grain(image, world, sample, terrain.turn, terrain.shift, atlas.footprint_m, self._tile)
+            weather.grain(image, world, sample, roadmap.turn, roadmap.shift, atlas.footprint_m, self._tile)
         if scene.present[RAIN]:
             weather.wet_ground(image, strength[RAIN], points, world, self._tile)
         return image

@@ -58,7 +58,7 @@ def _fill(
     centre: Array,
     half: Array,
 ) -> None:
-    """A board that fills a pixel hides all behind it. Those that do not are summed, so that neighbours leave no seam."""
+    """A board that fills a pixel hides all behind it. The others are summed, so that neighbours leave no seam."""
     pixels = image.shape[2]
     sums = np.zeros((pixels, 4), np.float32)  # of each colour times its cover, and of the covers
     for car in range(len(image)):

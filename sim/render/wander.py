@@ -36,22 +36,22 @@ def readings(scene: Scene) -> tuple[Array, Array]:
     Each is complex64 (samples, 3). With a row's p, q and r, the world position w lies (w p + r).real along the strip
     and (w q + r).imag from its left side.
     """
-    terrain = scene.terrain
+    roadmap = scene.roadmap
     dashed = [[dash_repeat(stripe) for stripe in road.stripes if stripe.dash_m] for road in scene.roads]
     beats, walks = np.array([max(repeats, default=2) / 2 for repeats in dashed]), []
-    for track, rng in zip(terrain.tracks, scene.generators(Use.TEXTURE), strict=True):
+    for track, rng in zip(roadmap.tracks, scene.generators(Use.TEXTURE), strict=True):
         ground, (sign, offset) = _walk(beats[track.kind], rng), _walk(beats[track.kind], rng)
         at = np.arange(len(sign)) * SAMPLE_M / DRIFT_EVERY_M
         knots = rng.uniform(-DRIFT_M, DRIFT_M, int(at[-1]) + 2)
         walks.append((*ground, sign, offset + 1j * np.interp(at, np.arange(len(knots)), knots)))
     signs, offsets, shade_signs, shade_offsets = map(np.concatenate, zip(*walks, strict=True))
     squeeze, middle = 1.0, HALF_WIDTH_M
-    if terrain.half_width is not None:  # the road type is stretched to the track's own widths
+    if roadmap.half_width is not None:  # the road type is stretched to the track's own widths
         left, right = scene.road_edges
-        squeeze, middle = (right - left) / (2 * terrain.half_width), middle + (left + right) / 2
+        squeeze, middle = (right - left) / (2 * roadmap.half_width), middle + (left + right) / 2
 
     def reading(sign: Array, offset: Array) -> Array:
-        shift = terrain.shift.real * sign + 1j * (terrain.shift.imag * squeeze + middle) + offset
-        return np.stack([terrain.turn * sign, terrain.turn * squeeze, shift], axis=1, dtype=np.complex64)
+        shift = roadmap.shift.real * sign + 1j * (roadmap.shift.imag * squeeze + middle) + offset
+        return np.stack([roadmap.turn * sign, roadmap.turn * squeeze, shift], axis=1, dtype=np.complex64)
 
     return reading(signs, offsets), reading(shade_signs, shade_offsets)

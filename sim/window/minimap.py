@@ -17,7 +17,7 @@ _OVERSAMPLE = 3
 class MiniMap:
     def __init__(self, scene: Scene, size: int, colours: Sequence[Colour] = ()) -> None:
         """`colours`, spread evenly from start to finish, stand in for the roads' own."""
-        track = scene.terrain.tracks[0]
+        track = scene.roadmap.tracks[0]
         line = track.position[: round(track.length / SAMPLE_M)]
         corners = line.view(float).reshape(-1, 2)
         self.size, self._centre = size, complex(*(corners.min(axis=0) + corners.max(axis=0)) / 2)

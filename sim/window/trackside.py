@@ -34,7 +34,7 @@ class _Shapes(NamedTuple):
 
 class Trackside:
     def __init__(self, world: World, eye: Camera) -> None:
-        self._world, self._terrain, self._eye = world, world.terrain, eye
+        self._world, self._terrain, self._eye = world, world.roadmap, eye
 
     def _marks(self, along: float, apart_m: float, sight_m: float) -> tuple[Array, Array]:
         """Distances ahead, from far to near, and their samples."""

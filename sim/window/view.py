@@ -62,7 +62,7 @@ class DriverView:
     def _chevrons(self, target: pygame.Surface, pose: Pose, mark: Colour) -> None:
         width, height = target.get_size()
         road = pose.along[0] + _MARKS_M[:, None] + _CHEVRON
-        ahead = (self.scene.terrain.to_world(road, np.array(0)) - pose.position[0]) * np.exp(-1j * pose.heading[0])
+        ahead = (self.scene.roadmap.to_world(road, np.array(0)) - pose.position[0]) * np.exp(-1j * pose.heading[0])
         rows, columns = EYE.to_pixel(ahead)
         for points, row, column in zip(ahead, rows, columns, strict=True):
             if points.real.min() > 2:

@@ -10,7 +10,7 @@ from alvinn.data.files import Output
 from alvinn.lab.experiments import course, paper1989, paper1991, paper1993, teaching
 from alvinn.lab.experiments.common import FULL, QUICK, Finding, Scale
 from alvinn.lab.figures import as_png
-from alvinn.lab.jobs import spread
+from alvinn.lab.jobs import in_parallel
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
 
@@ -33,7 +33,7 @@ def run_all(
         Output(folder.path / name, folder.force or bool(folder.stem)).check()
     seeds = range(first_seed, first_seed + scale.seeds)
     tasks = [(name, seed, scale) for name in reversed(EXPERIMENTS) for seed in seeds]  # the longest first
-    runs = dict(zip(tasks, spread(_run, tasks, jobs, progress), strict=True))
+    runs = dict(zip(tasks, in_parallel(_run, tasks, jobs, progress), strict=True))
 
     lines = ["# The papers and the courses, reproduced", ""]
     lines.append(f"Seeds {', '.join(map(str, seeds))}. {scale}")

@@ -55,7 +55,7 @@ def kicked_drive(pilot: Pilot, seed: int, km: float) -> Report:
 
 def steering_toward_road(world: World, metres: float) -> Array:
     """For the true lane centre that far ahead of each car: the label that a perfect teacher would give."""
-    centre = world.terrain.to_world(world.along + metres + 0j)
+    centre = world.roadmap.to_world(world.along + metres + 0j)
     curvature = curvature_toward((centre - world.cars.position) * np.exp(-1j * world.cars.heading))
     return np.asarray((curvature / VAN.lock).clip(-1, 1))
 

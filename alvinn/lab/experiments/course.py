@@ -9,10 +9,10 @@ import numpy as np
 from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, over_seeds
 from alvinn.lab.figures import BLUE, ORANGE, new_figure
 from alvinn.lab.teach import record
-from alvinn.learn.errors import rmse
+from alvinn.learn.examples import Batch, Examples
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.settings import Settings
-from alvinn.learn.trainer import Batch, Trainer
+from alvinn.learn.steering_error import rmse
 from alvinn.net import Adam, Momentum, Network, lbfgs
 from alvinn.net.network import INITIAL_RANGE
 from alvinn.pilot.code import SteeringCode
@@ -37,9 +37,9 @@ OPTIMISERS = ("momentum", "Adam", "L-BFGS")
 
 def _examples(seed: int, seconds: float, rng: np.random.Generator) -> Batch:
     lesson = make_lesson([record("dirt", "expert", seconds, seed)])
-    trainer = Trainer(lesson.place, Retina(), Settings(reconstruction=False, clutter=False), rng)
+    examples = Examples(lesson.place.labeller, Retina(), Settings(reconstruction=False, clutter=False), rng)
     # One example from each draw, because the frames of a draw share their shift.
-    draws = (trainer.examples(lesson.frames[[i]], lesson.labels[[i]]) for i in rng.integers(len(lesson), size=EXAMPLES))
+    draws = (examples.make(lesson.frames[[i]], lesson.labels[[i]]) for i in rng.integers(len(lesson), size=EXAMPLES))
     return Batch(*map(np.concatenate, zip(*draws, strict=True)))
 
 

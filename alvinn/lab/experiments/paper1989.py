@@ -34,7 +34,7 @@ def _snapshots(seed: int, stream: Stream, rng: np.random.Generator) -> tuple[Arr
     frames, steering = [], []
     for _ in range(IMAGES // _CARS):
         world.step(np.zeros(_CARS))  # for fresh sensor noise
-        world.put_back(np.ones(_CARS, bool), rng.uniform(0, world.terrain.length))
+        world.put_back(np.ones(_CARS, bool), rng.uniform(0, world.roadmap.length))
         world.throw(rng.uniform(-0.6, 0.6, _CARS), np.radians(rng.uniform(-4, 4, _CARS)))
         frames.append(world.frames)
         steering.append(steering_toward_road(world, 7))

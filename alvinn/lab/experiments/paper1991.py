@@ -8,7 +8,8 @@ import numpy as np
 from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, bars_with_seeds, kicked_drive, over_seeds
 from alvinn.lab.figures import new_figure
 from alvinn.lab.teach import record
-from alvinn.learn.live import train_live
+from alvinn.learn.lesson import make_lesson
+from alvinn.learn.live import learn_live
 from alvinn.learn.offline import train
 from alvinn.learn.settings import PRESETS
 from alvinn.learn.views import SHIFT_GAIN
@@ -34,7 +35,8 @@ def run(seed: int, scale: Scale) -> list[tuple[float, float]]:
     """Interventions a km, and mean offset, for each way of learning."""
     lesson, settings = [record("dirt", "expert", scale.lesson_s, seed)], PRESETS["1991"]
     pilots = [train(lesson, seed, settings, views=views) for views in (False, True)]
-    reports = [kicked_drive(pilot, seed, scale.km) for pilot in (*pilots, train_live(lesson, seed, settings))]
+    pilots.append(learn_live(make_lesson(lesson, settings=settings), seed, settings))
+    reports = [kicked_drive(pilot, seed, scale.km) for pilot in pilots]
     return [(report.interventions / report.km, report.mean_offset_m or 0) for report in reports]
 
 

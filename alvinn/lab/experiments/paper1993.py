@@ -57,7 +57,7 @@ def _expert_drive(roads: Sequence[str], seed: int) -> list[Array]:
 
 
 def _shape_error(pilot: Pilot, frames: Array) -> Array:
-    hills = pilot.network.predict(pilot.retina(frames))[:, : pilot.code.units]
+    hills = pilot.network.predict(pilot.retina(frames))[:, pilot.heads.steering]
     return np.asarray(np.square(hills - pilot.code.encode(pilot.code.decode(hills))).sum(axis=1))
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, kicked_drive, over_seeds
 from alvinn.lab.figures import BLUE, ORANGE, new_figure
 from alvinn.lab.teach import record
-from alvinn.learn.errors import rmse
 from alvinn.learn.offline import train
+from alvinn.learn.steering_error import rmse
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -34,19 +34,22 @@ def _mark_verges(cells: Array, position: Array) -> None:
 
 @compiled
 def _read_grid(sample: Array, world: Array, grid: Array, first: Array) -> None:
-    last = grid.shape[1] - 1
+    side, per_m = grid.shape[1], np.float32(1 / CELL_M)
     for car in range(len(world)):
-        cells = grid[car % len(grid)]  # cars on one track share its grid
-        for point in range(world.shape[1]):
-            x, y = int(world[car, point].real / CELL_M), int(world[car, point].imag / CELL_M)
-            sample[car, point] = first[car] + cells[min(max(x, 0), last), min(max(y, 0), last)]
+        cells, points, found = grid[car % len(grid)].ravel(), world[car], sample[car]  # cars on one track share a grid
+        for point in range(len(points)):
+            x, y = np.int32(points[point].real * per_m), np.int32(points[point].imag * per_m)
+            found[point] = min(max(x, 0), side - 1) * side + min(max(y, 0), side - 1)
+        start = first[car]
+        for point in range(len(points)):  # apart, many of these slow reads are under way at once
+            found[point] = start + cells[np.uint32(found[point])]
 
 
 @compiled
 def _step_abreast(
     sample: Array, world: Array, turn: Array, shift: Array, first: Array, count: Array, closed: bool, step_m: float
 ) -> None:
-    """`Terrain.sample` of each point's distance along the road."""
+    """`RoadMap.sample` of each point's distance along the road."""
     for car in range(len(world)):
         for point in range(world.shape[1]):
             near = sample[car, point]
@@ -56,7 +59,7 @@ def _step_abreast(
             sample[car, point] = first[car] + steps
 
 
-class Terrain:
+class RoadMap:
     """The tracks' samples, end to end. An array's first axis is the car."""
 
     def __init__(self, tracks: Sequence[Track]) -> None:
@@ -98,7 +101,7 @@ class Terrain:
     def _grid(self) -> Array:
         """(tracks, side, side) cells, each with the sample nearest to it, counted from the start of its track."""
         side, tracks = int((self.position.view(float).max() + MARGIN_M) / CELL_M), dict.fromkeys(self.tracks)
-        grid = np.empty((len(tracks), side, side), np.int32)
+        grid = np.empty((len(tracks), side, side), np.uint16)  # enough for a track of 32 km
         for cells, track in zip(grid, tracks, strict=True):
             # Far from the road a block of cells shares one sample.
             blocks = np.full((-(-side // _BLOCK),) * 2, -1, np.int32)

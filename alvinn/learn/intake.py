@@ -1,0 +1,123 @@
+"""Labels a drive while it goes on, and fills the live learner's buffer."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from alvinn.data.recorder import LEAD_UP_S, Recorder
+from alvinn.data.recording import NETWORK, STANDING_M_S
+from alvinn.data.store import Row
+from alvinn.learn.buffer import Buffer
+from alvinn.learn.lesson import Place
+from alvinn.learn.pacing import Run, habits_in
+from alvinn.pilot.pilot import Pilot
+from sim.arrays import Array
+
+OFF_THE_ROAD = "you are off the road"
+_BRAKING_S = 3.0  # a speed is not labelled until it is known whether the teacher had to brake so soon after
+_HABITS_S = 300.0  # of driving that habits are taken from: a few laps
+_PULLING_AWAY_S = 3.0  # a slow car is swerved about, which would teach that this straight is a slow bend
+_CONTEXT_S = 0.5  # kept before the first unlabelled frame, for the car's lag; its dead time comes on top
+
+
+@dataclass
+class _Seen:
+    frame: Array
+    steering: float
+    speed: float
+    segment: int
+    usable: bool
+
+
+class Intake(Recorder):
+    """Is told of a drive just as a recording is, so the same rules decide what may become a label.
+
+    A frame waits a second, in case the car is about to leave the road, and then until the car has reached its aim
+    point. `on_erase` is told from which frame on labels were taken back.
+    """
+
+    def __init__(self, place: Place, buffer: Buffer, start: Pilot | None, on_erase: Callable[[int], None]) -> None:
+        super().__init__(place.header)
+        self.road, self.labeller, self.buffer = place.road, place.labeller, buffer
+        self._start, self._on_erase = start, on_erase
+        self.labelled = self.last_label = 0  # how many, and at which frame
+        self.speed: float | None = None
+        self.skipping = ""  # why the latest frame will not be learned from
+        self.paused = False  # the car is on another road type
+        self._driven = np.zeros((len(Run._fields), 0))
+        self._context = round((_CONTEXT_S + place.geometry.late_s) * place.header.rate_hz)
+        self._standing_until = -1.0
+        self._waiting: deque[_Seen] = deque()
+        self._stretch: list[_Seen] = []
+        self._labelled_in_stretch = 0
+
+    def take(self, other: "Intake") -> None:
+        """Start as if it had been shown the same."""
+        self.buffer.take(other.buffer)
+        self.labeller, self.labelled, self.speed, self._driven = (
+            other.labeller,
+            other.labelled,
+            other.speed,
+            other._driven,
+        )
+
+    def _append(self, row: Row) -> None:
+        frame, steering, speed, _, _, driver, road, segment, erased = row
+        self.paused = road != self.road
+        if speed <= STANDING_M_S:
+            self._standing_until = self.frames + _PULLING_AWAY_S * self.header.rate_hz * self.labeller.chooses_speed
+        causes = {
+            "this is another road type": self.paused,
+            "you do not have the wheel": driver == NETWORK,
+            OFF_THE_ROAD: erased,
+            "the car is standing": speed <= STANDING_M_S,
+            "the car is pulling away": self.frames <= self._standing_until,
+        }
+        self.skipping = next((cause for cause, holds in causes.items() if holds), "")
+        self._waiting.append(_Seen(frame, steering, speed, segment, not self.skipping))
+        if len(self._waiting) > round(LEAD_UP_S * self.header.rate_hz):
+            self._settle(self._waiting.popleft(), self.frames - len(self._waiting))
+
+    def _settle(self, seen: _Seen, time: int) -> None:
+        waits = round(_BRAKING_S * self.header.rate_hz) * self.labeller.chooses_speed
+        if self._stretch and not (seen.usable and self._stretch[-1].segment == seen.segment):
+            if waits:
+                self._label(time, 0)
+            self._stretch, self._labelled_in_stretch = [], 0
+        if seen.usable:
+            self._stretch.append(seen)
+            self._label(time, waits)
+
+    def _watch_habits(self, steering: Array, speed: Array) -> None:
+        labeller, rate_hz = self.labeller, self.header.rate_hz
+        if labeller.pacing and len(speed) > self._context:
+            latest = np.array(Run.of(labeller.geometry, steering, speed, rate_hz))[:, -self._context, None]
+            self._driven = np.hstack([self._driven[:, -round(_HABITS_S * rate_hz) :], latest])
+            pacing = habits_in(labeller.pacing.code, Run(*self._driven), rate_hz, self._start)
+            self.labeller = replace(labeller, pacing=pacing)
+
+    def _label(self, time: int, waits: int) -> None:
+        """All that can be, but for the last `waits` frames."""
+        steering, speed = np.array([(each.steering, each.speed) for each in self._stretch]).T
+        self._watch_habits(steering, speed)
+        labeller, labels = self.labeller, self.labeller.labels(steering, speed, speed, self.header.rate_hz)
+        known = min(int(np.isfinite(labels["aim"]).cumprod().sum()), len(labels) - waits)
+        for index in range(self._labelled_in_stretch, known):
+            self.buffer.add(self._stretch[index].frame, labels[index], labeller.sharpness(labels["aim"][index]), time)
+            self.labelled, self.last_label = self.labelled + 1, self.frames
+            self.speed = float(speed[-1]) if np.isfinite(speed[-1]) else None
+        known = max(known, self._labelled_in_stretch)
+        del self._stretch[: max(known - self._context, 0)]
+        self._labelled_in_stretch = min(known, self._context)
+
+    def _erase(self, start: int, cause: str) -> None:
+        first_waiting = self.frames - len(self._waiting)
+        for seen in list(self._waiting)[max(start - first_waiting, 0) :]:
+            seen.usable = False
+        first_unlabelled = first_waiting - len(self._stretch) + self._labelled_in_stretch
+        del self._stretch[self._labelled_in_stretch + max(start - first_unlabelled, 0) :]
+        if dropped := self.buffer.forget_since(start):
+            self.labelled -= dropped
+            self._on_erase(start)

@@ -1,0 +1,71 @@
+"""A model: one network, with all else that was learned or chosen with it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from alvinn.data.geometry import Geometry
+from alvinn.data.source import ImportOptions, Source
+from alvinn.net import Network
+from alvinn.pilot.code import Heads, PaceCode, SteeringCode
+from alvinn.pilot.familiarity import Familiarity
+from alvinn.pilot.gaze import Gaze
+from alvinn.pilot.history import History
+from alvinn.pilot.retina import Retina
+from alvinn.pilot.second_look import Checks
+from sim.camera import PIXELS, Camera
+from sim.errors import InputError
+
+MAX_WEIGHT = 1e6  # far beyond any trained weight, and too small to overflow
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    network: Network  # `heads` says which outputs are which
+    retina: Retina = field(default_factory=Retina)
+    code: SteeringCode = field(default_factory=SteeringCode)
+    familiarity: Familiarity | None = None  # None without a reconstruction head
+    name: str = "network"
+    road: str = ""  # the road type it was taught on, if known
+    source: Source = field(default_factory=Source)
+    camera: Camera | None = None
+    history: History = field(default_factory=History)
+    imports: tuple[ImportOptions, ...] = ()  # how the logs that taught it were read
+    gaze: Gaze = field(default_factory=Gaze)
+    geometry: Geometry | None = None  # of its lesson; format 1 did not keep it
+    checks: Checks = field(default_factory=Checks)
+    pace: PaceCode | None = None
+
+    def __post_init__(self) -> None:
+        outputs = self.heads.size
+        if (self.network.sizes[0], self.network.sizes[-1]) != (PIXELS, outputs):
+            raise InputError(f"this pilot needs {PIXELS} inputs and {outputs} outputs, not {self.network.sizes}")
+        if len(self.network.sizes) < 3:
+            raise InputError("a pilot needs a hidden layer")
+        if self.heads.hills > 1 and self.network.output != "sigmoid":
+            raise InputError("a steering hill needs sigmoid outputs")
+        if self.familiarity and not self.familiarity.well_formed:
+            raise InputError("the confidence's arrays have the wrong shape")
+        witness = self.checks.witness
+        if witness and (witness.network.sizes, witness.retina.dark) != (
+            (*self.network.sizes[:-1], self.code.units),
+            self.retina.dark,
+        ):
+            raise InputError("the witness has the wrong shape")
+        for numbers in (self.network.vector, *(self.familiarity or ()), *([witness.network.vector] if witness else ())):
+            if not np.abs(numbers).max() <= MAX_WEIGHT:
+                raise InputError("some weights are not finite or far too large")
+
+    @property
+    def heads(self) -> Heads:
+        return Heads.of(self.code, self.pace, bool(self.familiarity))
+
+    @property
+    def eye(self) -> tuple[Source, Gaze]:
+        """How it crops an image and looks at it."""
+        return self.source, self.gaze
+
+    @property
+    def reach(self) -> float:
+        """The most steering that it was taught, to either side of straight ahead."""
+        return self.code.reach(self.geometry.vehicle.centre if self.geometry else 0)
