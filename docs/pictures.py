@@ -1,6 +1,8 @@
 """Makes the pictures in the docs. python docs/pictures.py"""
 
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -44,6 +46,37 @@ def contact_sheet() -> None:
             each.set(xticks=[], yticks=[], frame_on=False, title=name if road == ROADS[0] else None)
         row[0].set_ylabel(road)
     (DOCS / "conditions.png").write_bytes(as_png(figure))
+
+
+def network() -> None:
+    """One frame's way through a trained network."""
+    pilot, drive = alvinn.train(alvinn.record("two-lane", seed=1)), alvinn.record("two-lane", seconds=60, seed=2)
+    frame = drive.frames[int(np.abs(drive.steering - 0.35).argmin())]
+    (inputs, hidden, outputs), _ = pilot.network.forward(pilot.retina(pilot.gaze.of_frames(frame[None])))
+    figure, axes = new_figure(1, 5, (11, 2.5), width_ratios=(1, 1, 1, 1.6, 1))
+    pictures = {
+        "frame  →": frame,
+        "retina: 960 inputs  →": inputs.reshape(30, 32),
+        "64 hidden units  →": hidden.reshape(8, 8),
+        "and reconstruction": outputs[0, pilot.heads.picture].reshape(15, 16),
+    }
+    for each, (title, picture) in zip(np.delete(axes, 3), pictures.items(), strict=True):
+        each.imshow(picture, cmap="gray")
+        each.set(title=title, xticks=[], yticks=[], frame_on=False)
+    axes[3].bar(range(30), outputs[0, pilot.heads.steering])
+    axes[3].set(title="hill: 30 steering outputs", xticks=[0, 14.5, 29], xticklabels=["left", "straight", "right"])
+    (DOCS / "network.png").write_bytes(as_png(figure))
+
+
+def route() -> None:
+    """The first two commands of researchers.md."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "alvinn"]
+        subprocess.check_call([*command, "demo", "--headless", "-o", folder])
+        models = [Path(folder, f"{road}.npz") for road in ROADS]
+        subprocess.check_call(
+            [*command, "evaluate", *models, "--conditions", "hard", "--plot", DOCS / "route.png", "--force"]
+        )
 
 
 def film() -> None:

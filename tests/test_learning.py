@@ -1,4 +1,6 @@
 from dataclasses import replace
+from pkgutil import resolve_name
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -124,3 +126,35 @@ def test_a_lesson_that_cannot_be_learned_is_refused_with_the_reason(lessons):
     ):
         with pytest.raises(InputError, match=reason):
             alvinn.train(recordings)
+
+
+def test_each_switch_leaves_out_what_it_names_and_nothing_else(lessons, monkeypatch):
+    parts = {"views": "examples.warped", "clutter": "clutter._bank", "decoys": "examples.draw_decoys"}
+    spies = {}
+    for part, place in parts.items():
+        monkeypatch.setattr(f"alvinn.learn.{place}", spy := Mock(wraps=resolve_name(f"alvinn.learn.{place}")))
+        spies[part] = spy
+    monkeypatch.setattr("alvinn.learn.offline.EVIDENCE_CHUNKS", 1)
+
+    def train(**off):
+        for spy in spies.values():
+            spy.reset_mock()
+        pilot = alvinn.train(lessons["dirt"][:150], epochs=4, **off)
+        return pilot, {part: spy.call_count for part, spy in spies.items()}
+
+    usual, calls = train()
+    assert min(calls.values()) > 1 and usual.checks.swing and usual.checks.witness
+    for part, left in (("views", 0), ("clutter", 0), ("decoys", 1)):  # confidence is still fitted against decoys
+        pilot, without = train(**{part: False})
+        assert without == calls | {part: left}
+        assert pilot.checks.witness and pilot.familiarity and bool(pilot.checks.swing) == (part != "views")
+    alone, _ = train(witness=False)
+    assert not alone.checks.witness and np.array_equal(alone.network.vector, usual.network.vector)
+
+
+def test_the_true_road_only_sorts_the_frames(lessons):
+    """So a recording that has lost all that the simulator knew of the road teaches the same weights."""
+    known = lessons["dirt"][:150]
+    plain = replace(known, road=np.full(150, "", object)).with_header(roads={}, seed=None, conditions="")
+    first, second = (alvinn.train(each, epochs=2).network.vector for each in (known, plain))
+    assert np.array_equal(first, second)

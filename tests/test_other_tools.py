@@ -14,6 +14,8 @@ from gymnasium.utils.env_checker import check_env
 import alvinn
 import sim.gym
 from alvinn.pilot.gaze import Gaze
+from alvinn.pilot.onnx_export import to_onnx
+from alvinn.pilot.retina import Retina
 
 
 @pytest.mark.parametrize("changes", [None, {"outputs": 1}, {"hidden": (6, 5), "reconstruction": False}])
@@ -39,6 +41,18 @@ def test_opencv_gives_the_pilots_answers(pilots, lessons, run, gaze):
         net.setInput(frame[None].astype(np.float32))
         answers = [float(each.ravel()[0]) for each in net.forward(["steering", "confidence"])]
         assert answers == pytest.approx(pilot.steer(frame)[:2], abs=1e-3)
+
+
+def test_a_change_to_the_retina_reaches_onnx_by_itself_or_is_refused(pilots, monkeypatch):
+    usual, frames = Retina.inputs, pilots["dirt"].history.frames[:5]
+    monkeypatch.setattr(Retina, "inputs", lambda self, light: np.tanh(3 * usual(self, light)))
+    session = onnxruntime.InferenceSession(to_onnx(pilots["dirt"], False).SerializeToString())
+    assert session.run(["steering"], {"frame": frames})[0] == pytest.approx(
+        pilots["dirt"].read(frames).steering, abs=1e-3
+    )
+    monkeypatch.setattr(Retina, "inputs", lambda self, light: np.sin(usual(self, light)))
+    with pytest.raises(NotImplementedError, match="sin cannot be traced"):
+        to_onnx(pilots["dirt"], False)
 
 
 @pytest.mark.filterwarnings("error")

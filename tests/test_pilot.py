@@ -97,6 +97,18 @@ def test_cars_in_a_batch_do_not_affect_each_other(pilots, unseen):
         assert (batch.steering[1], batch.confidence[1]) == pytest.approx(single[:2], abs=1e-3)
 
 
+def test_resting_rivals_save_work_and_change_the_choice_by_a_frame_at_most(pilots, unseen, monkeypatch):
+    looks, glance = [], alvinn.Pilot.glance
+    monkeypatch.setattr(alvinn.Pilot, "glance", lambda self, light: looks.append(1) or glance(self, light))
+    frames, chosen, work = [*unseen["dirt"][:67], *unseen["two-lane"][:67], *unseen["dirt"][:67]], [], []
+    for rule in (most_confident, lambda votes: most_confident(votes)):  # someone's own rule hears from all
+        arbiter = Arbiter(list(pilots.values()), rule=rule)
+        chosen.append(np.array([arbiter.steer(frame).network for frame in frames]))
+        work.append(len(looks) - sum(work))
+    assert work[0] < 0.6 * work[1] and work[1] == 2 * len(frames)
+    assert (chosen[0] != chosen[1]).sum() <= 2 and len(set(chosen[0])) == 2
+
+
 def test_a_rule_of_ones_own_decides(pilots, unseen):
     def decide(choice):
         return Arbiter(list(pilots.values()), rule=lambda votes: np.array([choice])).steer(unseen["dirt"][0])
@@ -172,7 +184,7 @@ def test_steering_needs_only_numpy_and_pillow():
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"scipy", "pygame", "matplotlib", "typer", "rich", "joblib"} & set(loaded)
+    assert not {"numba", "scipy", "pygame", "matplotlib", "typer", "rich", "joblib"} & set(loaded)
 
 
 def rewritten(meta=None, **arrays):

@@ -1,18 +1,41 @@
-"""Thin commands over the library. Each imports what it needs when it runs, so that `--help` is quick."""
+"""The command line: thin `commands` over the library, and beside them what several of those share."""
 
 import signal
 import sys
 
-from alvinn.cli import driving, files, lab, testing, training, viewing
+from alvinn.cli.commands.drive import drive
+from alvinn.cli.commands.evaluate import evaluate
+from alvinn.cli.commands.explain import explain
+from alvinn.cli.commands.export import export
+from alvinn.cli.commands.gradcheck import gradcheck
+from alvinn.cli.commands.import_ import import_
+from alvinn.cli.commands.info import info
+from alvinn.cli.commands.reproduce import reproduce
+from alvinn.cli.commands.review import review
+from alvinn.cli.commands.score import score
+from alvinn.cli.commands.start import cockpit, demo
+from alvinn.cli.commands.train import train
+from alvinn.cli.commands.watch import watch
 from alvinn.cli.options import Command, make_app
 from sim.errors import InputError
 from sim.text import printable
 
 app = make_app()
-app.callback(invoke_without_command=True)(driving.cockpit)
+app.callback(invoke_without_command=True)(cockpit)
 for command in (
-    *(training.demo, driving.drive, training.train, driving.watch, testing.evaluate, files.info, viewing.review),
-    *(files.import_, files.export, testing.score, lab.explain, lab.gradcheck, lab.reproduce),
+    demo,
+    drive,
+    train,
+    watch,
+    evaluate,
+    info,
+    review,
+    import_,
+    export,
+    score,
+    explain,
+    gradcheck,
+    reproduce,
 ):
     app.command(command.__name__.rstrip("_"), cls=Command)(command)
 

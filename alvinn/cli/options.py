@@ -15,6 +15,7 @@ T = TypeVar("T")
 ROAD_HELP = f"{', '.join(ROADS)}, {CIRCUIT} or a TOML file. A comma list makes a route that changes type."
 CONDITIONS_HELP = f"{CLEAR}, {HARD}, or a comma list of {', '.join(CONDITIONS)}."
 NO_CONFIDENCE = "This model has no confidence, so it hands back only a blank or frozen camera, however lost it is."
+VIDEO_S = 10.0
 
 Conditions = Annotated[str, Option(help=CONDITIONS_HELP)]
 Seed = Annotated[int, Option(help="Chooses all that is random.")]

@@ -49,6 +49,16 @@ def home_session(garage: Garage, seed: int | None = None) -> Session:
     return Session(world, next_recording(world.roadmap.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
 
 
+def first_session(garage: Garage) -> Session:
+    """If a file that was chosen last time has been spoiled since, the defaults stand in."""
+    try:
+        return home_session(garage)
+    except InputError as error:
+        garage.problems.append(str(error))
+        garage.preferences = Preferences(networks=garage.preferences.networks, gamepads=garage.preferences.gamepads)
+        return home_session(garage)
+
+
 class Cockpit:
     """`roaming` lets the garage change the road. It ends by itself after `ticks` steps, if that is given."""
 

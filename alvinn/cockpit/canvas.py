@@ -10,9 +10,9 @@ import pygame
 
 from sim.arrays import Array
 from sim.text import printable
+from sim.toml_file import Colour
 from sim.window.display import SIZE
 
-Colour = tuple[int, int, int]
 Box = tuple[float, float, float, float]  # left, top, width, height
 
 BACKGROUND: Colour = (16, 20, 28)

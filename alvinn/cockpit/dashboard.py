@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alvinn.cockpit.canvas import BACKGROUND, FAINT, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas, Colour
+from alvinn.cockpit.canvas import BACKGROUND, FAINT, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
 from alvinn.cockpit.lap_board import draw_speed, draw_times, gain_colours
 from alvinn.cockpit.panels import draw_panels
 from alvinn.cockpit.race import Result
@@ -10,6 +10,7 @@ from alvinn.cockpit.session import HUMAN, RESUME_S, Control, Session
 from alvinn.learn.intake import OFF_THE_ROAD
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
+from sim.toml_file import Colour
 from sim.window.minimap import MiniMap
 from sim.window.view import DriverView, between
 

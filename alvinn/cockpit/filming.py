@@ -2,7 +2,7 @@
 
 import base64
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +37,17 @@ def watching(arbiter: Arbiter, names: Sequence[str], world: World, unattended: b
     return session
 
 
+def film_drive(
+    film: Film,
+    arbiter: Arbiter,
+    names: Sequence[str],
+    world: World,
+    ticks: int,
+    progress: Callable[[float], None] = lambda share: None,
+) -> None:
+    film.write(Dashboard(watching(arbiter, names, world, unattended=True)).film, range(ticks), RATE_HZ, progress)
+
+
 @dataclass(frozen=True, repr=False)
 class Clip:
     gif: bytes
@@ -69,9 +80,6 @@ def film(
     arbiter = policy if isinstance(policy, Arbiter) else Arbiter([policy])
     venue = venue_for(arbiter.pilots, roads, car, track)
     world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), car=venue.car)
-    dashboard = Dashboard(watching(arbiter, arbiter.names, world, unattended=True))
     with tempfile.TemporaryDirectory() as folder:
-        Film(Output(path := Path(folder, "a.gif")), width).write(
-            dashboard.film, range(ticks_in(seconds)), RATE_HZ, lambda share: None
-        )
+        film_drive(Film(Output(path := Path(folder, "a.gif")), width), arbiter, arbiter.names, world, ticks_in(seconds))
         return Clip(path.read_bytes())

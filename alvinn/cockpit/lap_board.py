@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT, WARNING, Canvas, Colour
+from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT, WARNING, Canvas
 from alvinn.cockpit.race import RIVALS, Race, Result
 from alvinn.lab import racing
 from sim.laps import lap_time
+from sim.toml_file import Colour
 from sim.world import World
 
 RESULT_S = 9.0  # for which a lap's result stays up

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, Box, Canvas, Colour
+from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, Box, Canvas
 from alvinn.cockpit.playground import STUCK, Playground
 from alvinn.net.layout import roll
 from alvinn.pilot.retina import SMALL_SHAPE
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
+from sim.toml_file import Colour
 
 BOX: Box = (270, 10, 1000, 452)
 UNITS: Box = (452, 78, 520, 322)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas, Colour
+from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
 from alvinn.cockpit.session import TRACE_S, Control, Session
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.familiarity import FIT
@@ -12,6 +12,7 @@ from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import SMALL_SHAPE, Retina
 from sim.arrays import Array
 from sim.camera import COLUMNS, RATE_HZ, ROWS
+from sim.toml_file import Colour
 
 _LEFT, _WIDTH = 906, 364
 _CONFIDENCES: Box = (_LEFT, 352, _WIDTH, 218)

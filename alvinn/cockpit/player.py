@@ -8,7 +8,7 @@ import pygame
 from PIL import Image, ImageDraw
 
 from alvinn.calibration import calibrate
-from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT, WARNING, Box, Canvas, Colour
+from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT, WARNING, Box, Canvas
 from alvinn.cockpit.controls import key_of
 from alvinn.data.recording import Recording
 from alvinn.data.source import WHOLE
@@ -16,6 +16,7 @@ from alvinn.lab.paths import Paths
 from alvinn.pilot.playing import Played
 from sim.arrays import Array
 from sim.camera import ROWS
+from sim.toml_file import Colour
 
 MOVING_KEYS = [("← →", "frame"), ("↑ ↓", "5 s"), ("Space", "play"), ("Drag", "scrub")]
 DETAIL_S = 20

@@ -135,6 +135,11 @@ class Course:
         return Report.total(reports)
 
 
+def drive_for(arbiter: Arbiter, world: World, ticks: int) -> Report:
+    log = log_drive(Drive(world, ArbiterSeat(arbiter)), ticks)
+    return Report.of(log, world.scene, taught_on(arbiter.pilots, world.scene.roads))
+
+
 def evaluate(
     policy: Policy,
     roads: Roads | None = None,

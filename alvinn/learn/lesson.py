@@ -243,6 +243,19 @@ def make_lesson(
     return Lesson(place, sights, labels, wheel, stretch, gather(tenths), notes, recordings, tested, start)
 
 
+def lessons_in(
+    recordings: Sequence[Recording], first: float, start: Pilot | None, settings: Settings
+) -> tuple[list[Lesson], list[InputError]]:
+    """One for each road type, or one in all to go on from `start`; and why any other could not be made."""
+    lessons, refusals = [], []
+    for road in [None] if start else roads_in(recordings) or [""]:
+        try:
+            lessons.append(make_lesson(recordings, road, first=first, start=start, settings=settings))
+        except InputError as error:
+            refusals.append(error)
+    return lessons, refusals
+
+
 def _typical(values: Array) -> float | None:
     known = values[np.isfinite(values)]
     return float(np.median(known)) if known.size else None

@@ -7,8 +7,9 @@ import pygame
 
 from sim.arrays import Array
 from sim.scene import Pose, Scene
+from sim.toml_file import Colour
 from sim.track import SAMPLE_M
-from sim.window.trackside import GHOST, Colour
+from sim.window.trackside import GHOST
 
 _EVERY = 16  # samples between the map's points
 _OVERSAMPLE = 3

@@ -8,9 +8,9 @@ import pygame
 from sim.arrays import Array
 from sim.camera import Camera
 from sim.scene import Pose
+from sim.toml_file import Colour
 from sim.world import World
 
-Colour = tuple[int, int, int]
 SIGHT_M = 150.0
 ARROW_M, POST_M = 7.5, 10.0  # apart. They stand still, so that they rush by
 BEND = 1 / 110  # the curvature from which a bend gets boards

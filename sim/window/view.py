@@ -8,7 +8,8 @@ import pygame
 from sim.camera import Camera
 from sim.render import Renderer
 from sim.scene import Pose
-from sim.window.trackside import Colour, Trackside
+from sim.toml_file import Colour
+from sim.window.trackside import Trackside
 from sim.world import World
 
 _COLUMNS, _ROWS = 608, 342

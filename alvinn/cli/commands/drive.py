@@ -1,0 +1,70 @@
+"""`alvinn drive`"""
+
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+from alvinn.cli.options import ROAD_HELP, Car, Conditions, Delay, Force, Headless, Json, OutputPath, Speed, Track
+from alvinn.cli.terminal import Terminal, output_for
+from sim.defaults import CARS, CIRCUIT, CLEAR, LESSON_S, ROADS
+from sim.errors import InputError
+
+
+def drive(
+    road: Annotated[str | None, Option(help=f"{ROAD_HELP} [{ROADS[0]}; {CIRCUIT} with --track]")] = None,
+    car: Car = None,
+    track: Track = None,
+    output: OutputPath = None,
+    driver: Annotated[str, Option(help="human, or the scripted expert or novice.")] = "human",
+    seconds: Annotated[float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")] = None,
+    headless: Headless = False,
+    seed: Annotated[int | None, Option(help="Chooses the track; a new one by default.")] = None,
+    speed: Speed = None,
+    conditions: Conditions = CLEAR,
+    delay: Delay = 0.0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Drive, and record it."""
+    from alvinn.data.recorder import FileRecorder
+    from alvinn.data.recording import Recording
+    from alvinn.data.summary import summarise
+    from alvinn.lab.coach import advise
+    from alvinn.lab.roads import Venue
+    from alvinn.lab.teach import header_of, new_seed, record_scripted, teaching_world, ticks_in
+    from alvinn.learn.lesson import MIN_SECONDS
+
+    if driver not in ("human", "expert", "novice"):
+        raise InputError(f"unknown driver '{driver}': choose from human, expert, novice")
+    otherwise = "to record without one, use --headless with --driver expert or --driver novice"
+    if headless and driver == "human":
+        raise InputError(f"a human needs a display to drive; {otherwise}")
+    ticks = None if seconds is None else ticks_in(seconds)
+    road = (ROADS[0] if track is None else CIRCUIT) if road is None else road
+    world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions, delay, car or CARS[0], track)
+    name = world.roadmap.tracks[0].name or (world.scene.roads[0].name if len(world.scene.roads) == 1 else "route")
+    target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)
+
+    terminal.say(*[Venue(world.scene.roads, world.car, world.scene.track)] * bool(track))
+    if headless:
+        with FileRecorder(target, header_of(world)) as recorder, suppress(KeyboardInterrupt):
+            record_scripted(world, driver, ticks or ticks_in(LESSON_S), recorder)
+        recorded = bool(recorder.frames)
+    else:
+        from alvinn.cli.windows import sit
+        from alvinn.cockpit.session import Session
+
+        recorded = bool(sit(Session(world, target, teacher=driver), otherwise, ticks))
+    if not recorded:
+        terminal.say("The car never moved, so nothing was recorded.")
+        terminal.result({"frames": 0, "seconds": 0, **dict.fromkeys(("steering_mean", "steering_min", "steering_max"))})
+        return
+    recording = Recording.open(path := target.path)
+    summary = summarise(recording)
+    summary["advice"] = advise([recording])
+    terminal.say(f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["advice"])
+    if summary["learnable_frames"] < (MIN_SECONDS + 1) * summary["rate_hz"]:
+        terminal.say("That is too little for `train` by itself; give it a longer recording too.")
+    terminal.suggest("train", path)
+    terminal.result(summary | {"file": str(path)})

@@ -1,0 +1,65 @@
+"""`alvinn import`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from alvinn.cli.options import Force, Json, OutputPath, comma_list
+from alvinn.cli.terminal import Terminal, checked, output_for
+from alvinn.data.files import Output
+
+
+def import_(
+    path: Annotated[
+        Path, Argument(help="A folder or archive of pictures or video with a log; or the log, or the video.")
+    ],
+    output: OutputPath = None,
+    crop: Annotated[
+        str | None, Option(metavar="TOP,BOTTOM[,LEFT,RIGHT]", help="The part to keep, from 0 to 1.")
+    ] = None,
+    steering_scale: Annotated[float | None, Option(help="Multiply the steering by this; negative swaps sides.")] = None,
+    steering_centre: Annotated[float | None, Option(help="Subtract this from the steering first.")] = None,
+    rate: Annotated[float | None, Option(help="Frames a second, in place of the log's clock.")] = None,
+    horizon: Annotated[
+        float | None, Option(metavar="SHARE", help="How far down the whole image it is, in place of what is found.")
+    ] = None,
+    columns: Annotated[
+        str, Option(metavar="image=NAME,steering=NAME,...", help="Which column is which, by name or by number from 1.")
+    ] = "",
+    preview: Annotated[Path | None, Option(help="The .png; by default, beside the recording.")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Bring in a recording made by another tool, with a picture of what the network will see."""
+    from alvinn.calibration import calibrate
+    from alvinn.cli.reading import import_log
+    from alvinn.data.summary import describe_geometry, summarise
+    from alvinn.importing import Container
+    from alvinn.lab.preview import save_preview
+
+    edges = None if crop is None else comma_list("--crop", crop, float, "0.35,1 or 0.35,1,0.1,0.9")
+    stem = Container.name_of(path)
+    target, terminal = output_for(output, "recordings", stem, ".drive", force, [path]), Terminal(as_json)
+    chosen = preview and checked(Output(preview, force), ".png", [path])
+    terminal.say(f"Reading {path}")
+    imported = import_log(
+        terminal,
+        path,
+        crop=edges,
+        steering_scale=steering_scale,
+        steering_centre=steering_centre,
+        rate_hz=rate,
+        horizon=horizon,
+        columns=columns,
+    )
+    recording = imported.recording
+    recording.save(target)
+    picture = chosen or Output(target.path.with_suffix(".png"), stem=target.path.stem)
+    save_preview(imported, picture)
+    summary = summarise(recording)
+    terminal.say(*describe_geometry(calibrate(recording), recording.header.source))
+    terminal.say(f"Wrote {target}. Check the horizon and the path in {picture}", *summary["lacks"])
+    terminal.suggest("train", target)
+    extra = {"format": imported.format, "skipped": imported.skipped, "notes": imported.notes}
+    terminal.result(summary | extra | {"file": str(target), "preview": str(picture)})

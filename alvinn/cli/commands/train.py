@@ -1,0 +1,104 @@
+"""`alvinn train`"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from alvinn.cli.options import Force, Gradient, Json, Name, OutputPath, Seed, comma_list
+from alvinn.cli.terminal import Terminal, load_function, progress_bar
+from alvinn.learn.settings import DEFAULTS, LOSSES, OPTIMISERS, PRESETS, Settings
+from sim.errors import InputError, check_range
+
+
+def _settings(preset: str | None, **chosen: Any) -> Settings:
+    if preset not in (None, *PRESETS):
+        raise InputError(f"unknown preset '{preset}': choose from {', '.join(PRESETS)}")
+    return replace(PRESETS.get(preset or "", DEFAULTS), **{k: v for k, v in chosen.items() if v is not None})
+
+
+def train(
+    paths: Annotated[list[Path], Argument(metavar="RECORDING...", help=".drive files, or logs to import.")],
+    output: OutputPath = None,
+    name: Name = None,
+    hidden: Annotated[str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{DEFAULTS.hidden}].")] = None,
+    outputs: Annotated[int | None, Option(help=f"Steering units [{DEFAULTS.outputs}]; 1 is linear.")] = None,
+    loss: Annotated[str | None, Option("--loss", "--cost", help=" or ".join(LOSSES) + ".")] = None,
+    l2: Annotated[
+        float | None, Option("--l2", "--lambda", help="The weight penalty λ [frames / 800; 0 with mse].")
+    ] = None,
+    initial_range: Annotated[
+        float | None, Option(help=f"Weights start within ± this [{DEFAULTS.initial_range}].")
+    ] = None,
+    optimiser: Annotated[str | None, Option(help=", ".join(OPTIMISERS) + ".")] = None,
+    learning_rate: Annotated[float | None, Option(help="Each optimiser has its own default.")] = None,
+    epochs: Annotated[int | None, Option(help="Passes over the frames, or L-BFGS iterations.")] = None,
+    preset: Annotated[str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")] = None,
+    no_views: Annotated[bool, Option("--no-views", help="Use no shifted, turned or bent views.")] = False,
+    no_clutter: Annotated[bool, Option("--no-clutter", help="Paint no clutter over the pictures.")] = False,
+    no_decoys: Annotated[bool, Option("--no-decoys", help="Train on no pictures of other roads.")] = False,
+    no_witness: Annotated[bool, Option("--no-witness", help="Train no second network to check the first.")] = False,
+    no_pace: Annotated[bool, Option("--no-pace", help="Learn only to steer, and no speed or throttle.")] = False,
+    gradient: Gradient = None,
+    live: Annotated[bool, Option("--live", help="In order, as the cockpit learns.")] = False,
+    first: Annotated[float, Option(help="Learn from only this first share of each recording.")] = 1.0,
+    start_from: Annotated[
+        Path | None, Option(metavar="MODEL", help="Go on from this model, and keep what it knows. It is not changed.")
+    ] = None,
+    seed: Seed = 0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Train a network for each road type in the recordings, and try it out."""
+    from alvinn.cli.reading import open_recording
+    from alvinn.cli.training import name_and_place, show_verdicts
+    from alvinn.data.summary import describe_geometry
+    from alvinn.learn.lesson import lessons_in
+    from alvinn.learn.live import learn_live
+    from alvinn.learn.offline import learn
+    from alvinn.learn.own_gradient import checked_gradient
+    from alvinn.pilot.pilot import checked_name, load_pilot
+
+    left_out = {"views": no_views, "clutter": no_clutter, "decoys": no_decoys, "witness": no_witness, "pace": no_pace}
+    settings = _settings(
+        preset,
+        hidden=None if hidden is None else tuple(comma_list("--hidden", hidden, int, "32 or 32,16")),
+        outputs=outputs,
+        loss=loss,
+        l2=l2,
+        initial_range=initial_range,
+        optimiser=optimiser,
+        learning_rate=learning_rate,
+        epochs=epochs,
+        gradient=load_function("--gradient", gradient) if gradient else None,
+        **{part: False for part, off in left_out.items() if off},
+    )
+    checked_gradient(settings)
+    name = None if name is None else checked_name(name)
+    check_range("--first", first, 0.01, 1)
+    if start_from and live:
+        raise InputError("--live cannot go on from a model, since it would forget the old road")
+    terminal, start = Terminal(as_json), load_pilot(start_from) if start_from else None
+    recordings = [open_recording(terminal, path, [start] if start else []).recording for path in paths]
+
+    lessons, refusals = lessons_in(recordings, first, start, settings)
+    if not lessons:
+        raise InputError(f"{', '.join(map(str, paths))}: {refusals[0]}")
+    terminal.say(*(f"Left out, {refusal}" for refusal in refusals))
+    targets = name_and_place(lessons, name, output, force, [*paths, *filter(None, [start_from])])
+    if (place := lessons[0].place).geometry.sureness is not None:
+        terminal.say(*describe_geometry(place.geometry, place.header.source))
+
+    pilots = []
+    for lesson, (called, _) in zip(lessons, targets, strict=True):
+        with progress_bar(f"Training {called}") as progress:
+            pilots.append(replace((learn_live if live else learn)(lesson, seed, settings, progress), name=called))
+    if gradient:
+        terminal.say(f"It learned with {gradient}, which agrees with the numeric gradient.")
+    files = [file for _, file in targets]
+    for pilot, file in zip(pilots, files, strict=True):
+        pilot.save(file)
+    show_verdicts(terminal, lessons, pilots, files, settings, seed)
+    simulated = all(pilot.history.notes.road_toml for pilot in pilots)
+    terminal.suggest(*(("watch", *files) if simulated else ("score", files[0], "--on", paths[0], "--held-out")))
