@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from alvinn.pilot.pilot import Decision as Decision
     from alvinn.pilot.pilot import Pilot as Pilot
     from alvinn.pilot.pilot import load_pilot as load_pilot
+    from alvinn.pilot.retina import Retina as Retina
     from sim.errors import InputError as InputError
 
 # Each name is imported when first used, so that `alvinn --help` need not wait for NumPy.
@@ -31,6 +32,7 @@ _HOMES = {
     "InputError": "sim.errors",
     "Pilot": "alvinn.pilot.pilot",
     "Recording": "alvinn.data.recording",
+    "Retina": "alvinn.pilot.retina",
     "Settings": "alvinn.learn.settings",
     "calibrate": "alvinn.calibration",
     "evaluate": "alvinn.lab.evaluate",

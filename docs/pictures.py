@@ -143,6 +143,8 @@ def as_image(canvas: Canvas) -> Image.Image:
 
 if __name__ == "__main__":
     contact_sheet()
+    network()
+    route()
     playback()
     race()
     film()

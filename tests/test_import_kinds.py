@@ -17,6 +17,7 @@ from PIL import Image
 
 import alvinn
 from alvinn import InputError, import_recording
+from alvinn.importing.layouts import Layout
 from alvinn.learn.lesson import make_lesson
 
 N = 60
@@ -45,6 +46,16 @@ def check(imported, drive, rate_hz=None, rows=slice(None)):
     scale = got.steering @ wanted.steering / (wanted.steering @ wanted.steering)
     assert scale > 0.3 and got.steering / scale == pytest.approx(wanted.steering, abs=0.03)
     assert rate_hz is None or got.header.rate_hz == pytest.approx(rate_hz, rel=0.01)
+
+
+def test_a_new_layout_is_one_entry_and_an_indicator_is_never_the_steering(drive, monkeypatch):
+    write(drive, "tick,snap,helm,turn_signal,lean", lambda i, s: f"{50 * i},img/{i}.png,{-40 * s},{i // 9 % 2},{i % 5}")
+    with pytest.raises(InputError, match="could be 'helm'"):
+        import_recording("log")
+    kart = Layout("kart log", header="snap helm", roles="steering=helm,time=tick", sign=-1, full_lock=40)
+    monkeypatch.setattr("alvinn.importing.tables.KNOWN", (kart,))
+    check(imported := import_recording("log"), drive, 20)
+    assert imported.format == "kart log"
 
 
 def at(i, form):

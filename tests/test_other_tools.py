@@ -51,7 +51,7 @@ def test_a_change_to_the_retina_reaches_onnx_by_itself_or_is_refused(pilots, mon
         pilots["dirt"].read(frames).steering, abs=1e-3
     )
     monkeypatch.setattr(Retina, "inputs", lambda self, light: np.sin(usual(self, light)))
-    with pytest.raises(NotImplementedError, match="sin cannot be traced"):
+    with pytest.raises(alvinn.InputError, match="sin cannot be traced"):
         to_onnx(pilots["dirt"], False)
 
 

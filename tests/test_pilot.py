@@ -140,6 +140,20 @@ def test_a_model_round_trips(pilots, unseen):
     assert loaded.history.notes == pilots["dirt"].history.notes and loaded.geometry == pilots["dirt"].geometry
 
 
+def test_a_chosen_retina_is_trained_with_and_saved_but_its_code_cannot_be(lessons):
+    class Inverted(Retina):
+        def inputs(self, light):
+            return -super().inputs(light)
+
+    chosen = Retina(mix=(0, 0, 1), dark=10)
+    alvinn.train(lessons["dirt"][:150], epochs=1, retina=chosen).save("m.npz")
+    assert load_pilot("m.npz").retina == chosen
+    with pytest.raises(InputError, match="subclass"):
+        replace(load_pilot("m.npz"), retina=Inverted()).save("m.npz")
+    with pytest.raises(InputError, match="'edges', from a newer or a changed alvinn"):
+        load_pilot(rewritten(original_meta() | {"retina": {"edges": 1}}))
+
+
 def test_a_model_never_replaces_a_recording(saved, pilots):
     with pytest.raises(InputError, match="not a model"):
         pilots["dirt"].save("dirt.drive")

@@ -42,7 +42,7 @@ def test_the_yellow_line_is_where_geometry_puts_it_and_does_not_flicker():
 
 def test_road_types_differ_in_shape_not_only_in_colour():
     grey = [film(road, ticks=20, track=straight_track()).mean(axis=(0, 3))[5:].ravel() for road in ROADS]
-    assert np.abs(np.corrcoef(grey) - np.eye(5)).max() < 0.95  # a recoloured copy would give 1
+    assert np.abs(np.corrcoef(grey) - np.eye(len(ROADS))).max() < 0.95  # a recoloured copy would give 1
 
 
 def test_a_large_picture_shows_the_same_world():

@@ -36,7 +36,7 @@ def test_teaching_and_testing_never_share_a_track():
 
 
 def test_a_route_changes_type_every_400_m():
-    assert Scene(ROADS).roadmap.kind[:: round(400 / SAMPLE_M)].tolist() == [0, 1, 2, 3, 4]
+    assert Scene(ROADS).roadmap.kind[:: round(400 / SAMPLE_M)].tolist() == list(range(len(ROADS)))
 
 
 @given(st.floats(1, 1999), st.floats(-6, 6))

@@ -43,6 +43,7 @@ def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, An
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
         *pilot.imports,
         *(describe_geometry(pilot.geometry, pilot.source) if pilot.geometry else ()),
+        f"Its retina mixes red, green and blue as {', '.join(f'{share:+.2f}' for share in pilot.retina.mix)}.",
         *["It sees only thin bright lines, such as paint."] * pilot.gaze.lines,
         *["A second network, with an unlike retina, steers with it and checks it."] * bool(pilot.checks.witness),
         *describe_pace(pilot),

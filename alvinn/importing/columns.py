@@ -14,7 +14,10 @@ from sim.arrays import Array
 from sim.errors import InputError
 
 CENTRE = "cent(er|re)|front|mid|main|forward"
-_NOT_THE_TEACHER = "(?!.*(torque|speed|rate|veloc|pilot|pred|model|auto|trim|gain|offset|yaw|pitch|roll|imu|gyro))"
+_NOT_THE_TEACHER = (
+    "(?!.*(torque|speed|rate|veloc|pilot|pred|model|auto|trim|gain|offset|yaw|pitch|roll|imu|gyro"
+    "|turnsig|turnlight|indicat|blink))"
+)
 # For each role, patterns for the whole of a name without case or punctuation. The first that matches wins.
 NAMES = {
     "steering": f"steering steeringangle steer userangle {_NOT_THE_TEACHER}.*(steer|lenk).* angle .*angularz "
@@ -148,6 +151,7 @@ def map_columns(table: Table, told: dict[str, str]) -> Roles:
     """A role that is told to be blank has no column. There may be no image: rows then go with pictures in order."""
     if not any(any(map(is_data, row)) for row in table.rows) and not table.path.is_dir():
         raise NoLogError(f"{table.path} has no row with a picture's name or a number; it must be CSV or JSON in UTF-8")
+    told = parse_columns(table.layout.roles) | told
     roles = {role: _told(table, role, name) for role, name in told.items() if name and role != "camera"}
     everything = range(len(table.names))
     holding = [index for index in everything if _mostly(list(map(IMAGE.search, table.sample(index))))]
@@ -164,8 +168,10 @@ def map_columns(table: Table, told: dict[str, str]) -> Roles:
     elif "steering" not in told and not table.layout.sign:
         rivals = [index for index in everything if index not in roles.values()]
         with suppress(InputError):
+            taken = f"It took {_label(table, roles['steering'])} for the steering"
             if (rival := _by_name(table, "steering", rivals)) is not None:
-                taken = f"It took {_label(table, roles['steering'])} for the steering, and not {_label(table, rival)}"
+                table.notes.append(f"{taken}, and not {_label(table, rival)}; --columns overrides that.")
+            elif not re.search("steer|userangle", plain_name(table.names[roles["steering"]])):
                 table.notes.append(f"{taken}; --columns overrides that.")
     _check_numbers(table, roles["steering"])
     return roles

@@ -8,12 +8,13 @@ from alvinn.data.source import WHOLE, Crop
 class Layout(NamedTuple):
     name: str
     # How it is known. The first three are regular expressions.
-    header: str = ""  # one for each column that it must have, in lower case without punctuation; or with !, not have
+    header: str = ""  # with spaces between: names that it must have, in lower case without punctuation; after !, not
     row: str = ""  # found in a row
     line: str = ""  # matches each line, or each picture's name, with a named group for each column
     file: str = ""  # its log's name
-    columns: tuple[str, ...] = ()  # if its log may have no header
+    columns: tuple[str, ...] = ()  # the names to use if its log has no header
     # What then holds.
+    roles: str = ""  # which column is which, as --columns takes it, where their names do not say
     usual_rate_hz: float = 15
     crop: Crop = WHOLE
     sign: int = 0  # of steering to the right; 0 if it is not known

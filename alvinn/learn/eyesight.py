@@ -9,11 +9,13 @@ from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.recording import Recording
 from alvinn.learn.clutter import add_clutter
 from alvinn.learn.labels import Labeller
+from alvinn.learn.settings import Settings
 from alvinn.learn.views import headlit
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import GREY, Retina, as_planes, centring, ridges
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
+from sim.errors import InputError
 
 _FINE, _BROAD, _WHOLE_ROW = 1.2, 4.0, 1000.0  # columns
 _STEADY_LIGHT = 0.1
@@ -77,12 +79,16 @@ def choose_retina(
     aims: Array,
     labeller: Labeller,
     gaze: Gaze,
-    clutter: bool,
+    settings: Settings,
     rng: np.random.Generator,
     count: int = 384,
 ) -> Retina:
     """A narrow surround is rid of shadows. Thin lines have none; and if no fine feature stays put, it shows noise."""
-    ground = labeller.geometry.sight
+    if settings.retina is not None:
+        if not isinstance(settings.retina, Retina):
+            raise InputError("the retina must be an alvinn.Retina")
+        return settings.retina
+    ground, clutter = labeller.geometry.sight, settings.clutter
     if labeller.chooses_speed:
         # A corner far ahead is a surface that ends, or lies across a row. Kerbs are too thin to show that.
         return replace(_fisher(frames, ground, clutter, rng, count, _WHOLE_ROW), surround=_WHOLE_ROW, row_share=0.5)
@@ -110,5 +116,5 @@ def choose_witness(retina: Retina, frames: Array, aims: Array) -> Retina:
     usual = np.array([(GREY @ retina.light_of(frames[rows])).mean(axis=0) for rows in groups], np.float32)
     peaks = {side: ridges(side * usual).reshape(-1, ROWS, COLUMNS)[:, 7:, 3:-3].max(axis=2).mean() for side in (-1, 1)}
     if peaks[side := max(peaks, key=peaks.__getitem__)] > _FAINTEST_LINE:
-        return Retina(surround=_WHOLE_ROW, lines=side)
+        return Retina(surround=_WHOLE_ROW, dark=retina.dark, lines=side)
     return _broad(retina) if retina.surround < _BROAD_SURROUND else replace(retina, surround=2.5, row_share=1)

@@ -86,7 +86,7 @@ class LiveLearner:
         buffer, trainer, labeller = self.buffer, self.trainer, self.intake.labeller
         if not trainer:
             seen = (buffer.frames, buffer.labels["aim"], labeller, self.place.gaze)
-            retina = choose_retina(*seen, self.settings.clutter, self._rng, RETINA_SAMPLE)
+            retina = choose_retina(*seen, self.settings, self._rng, RETINA_SAMPLE)
             self._begin(Trainer(replace(self.place, labeller=labeller), retina, self.settings, self._rng))
             return False
         trainer.examples.labeller = labeller  # with the teacher's latest habits

@@ -82,7 +82,7 @@ def _begin(lesson: Lesson, settings: Settings, seed: int) -> Trainer:
     if start:
         trainer = going_on(start, place, settings, rng)
     else:
-        retina = choose_retina(frames, aims, place.labeller, place.gaze, settings.clutter, rng)
+        retina = choose_retina(frames, aims, place.labeller, place.gaze, settings, rng)
         trainer = Trainer(place, retina, settings, rng)
     if not trainer.settings.rebuilds:  # with no confidence, there is nothing for a second look to tell
         return trainer

@@ -31,6 +31,8 @@ def going_on(start: Pilot, place: Place, settings: Settings, rng: np.random.Gene
     usual, hidden, outputs = Settings(), start.network.sizes[1:-1], start.code.units
     if settings.hidden_layers not in (usual.hidden_layers, hidden) or settings.outputs not in (usual.outputs, outputs):
         raise InputError(f"'{start.name}' has its layers already, so they cannot be chosen when going on from it")
+    if settings.retina not in (None, start.retina):
+        raise InputError(f"'{start.name}' has its retina already, so it cannot be chosen when going on from it")
     loss = settings.loss or start.history.notes.loss
     settings = replace(settings, hidden=hidden, outputs=outputs, reconstruction=bool(start.familiarity), loss=loss)
     untaught = slice(0) if place.labeller.pacing else start.heads.pace  # the new lesson has no pace, so that is lost

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sim.errors import InputError, check_range
+
+if TYPE_CHECKING:
+    from alvinn.pilot.retina import Retina
 
 DECAY = 1 / 800  # λ/m by default, with the cross-entropy
 MAX_UNITS = 1024
@@ -23,7 +26,8 @@ class Settings:
     initial_range: float = 0.03
     optimiser: str = "adam"
     learning_rate: float | None = None  # each optimiser has its own default
-    epochs: int | None = None  # passes over the frames, or L-BFGS iterations; by default it suits the data
+    epochs: int | None = None  # views to make for each frame, or L-BFGS iterations; by default it suits the data
+    retina: "Retina | None" = None  # by default one is chosen to suit the lesson; see eyesight.py
     views: bool = True  # shifted, turned and bent; without them the second look has none either
     clutter: bool = True
     decoys: bool = True  # in training; confidence is fitted against them in any case

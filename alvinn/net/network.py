@@ -58,8 +58,9 @@ class Network:
     def backward(self, a: Sequence[Array], output_error: Array) -> list[Array]:
         """The error δ of every layer after the inputs."""
         delta = [output_error]
-        for theta, hidden in zip(reversed(self.weights), reversed(a[1:-1]), strict=False):
-            delta.insert(0, (delta[0] @ theta[:, 1:]) * hidden * (1 - hidden))
+        for hidden in reversed(range(1, len(a) - 1)):
+            theta = self.weights[hidden]  # from this layer to the next
+            delta.insert(0, (delta[0] @ theta[:, 1:]) * SIGMOID.slope(a[hidden]))
         return delta
 
     def cost_and_gradient(
@@ -72,7 +73,8 @@ class Network:
         y = as_rows("targets", y, self.sizes[-1], self.vector, m)
 
         delta = self.backward(a, cost.error(a[-1], y, self.activations[-1]))
-        slopes = [(with_bias(a_in).T @ (delta_out / m)).T for a_in, delta_out in zip(a, delta, strict=False)]
+        # δᵀ [1; a] / m, worked out as its transpose, which NumPy then unrolls without reordering.
+        slopes = [(with_bias(a_in).T @ (delta_out / m)).T for a_in, delta_out in zip(a[:-1], delta, strict=True)]
 
         penalised = self.vector * not_bias(self.sizes)
         j = cost.value(z, a[-1], y).sum() / m + l2 / (2 * m) * (penalised @ penalised)
@@ -82,7 +84,7 @@ class Network:
         return self.forward(x)[0][-1]
 
     def estimate_derivatives(self, x: ArrayLike) -> Array:
-        """∂estimate/∂θ for each observation, (examples, weights), as in Hull's "Note on Backpropagation"."""
+        """∂estimate/∂θ for each example, (examples, weights): the form in John Hull's "Note on Backpropagation"."""
         if self.sizes[-1] != 1:
             raise ValueError(f"Hull's derivatives are for one output; this network has {self.sizes[-1]}")
         a, _ = self.forward(x)

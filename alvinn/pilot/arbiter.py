@@ -37,7 +37,7 @@ class Votes(NamedTuple):
     """What a rule chooses from."""
 
     steering: Array  # (cars, networks); NaN for the default rule, which has no use for it
-    confidence: Array  # (cars, networks): that the road is its own, smoothed over time
+    confidence: Array  # (cars, networks): familiarity, the chance that the road is its own, smoothed over time
     lately: Array  # (cars,): the best confidence, smoothed over longer
     in_control: Array  # (cars,): the rule's last choice; before the first, the most confident
 
@@ -155,6 +155,7 @@ class Arbiter:
         cars = np.arange(len(sights[0]))
         if len(cars) != len(self._memory.choice):
             self._memory = _Memory(len(cars), len(self.pilots), self.rate_hz)
+        # Networks glance at the road, and one is chosen for each car.
         memory, looking = self._memory, self._who_looks()
         glances = {
             index: pilot.glance(pilot.retina.light_of(sights[index][looking[:, index]]))
@@ -166,15 +167,8 @@ class Arbiter:
         declined = memory.choice == HAND_BACK
         network = np.where(declined, np.where(looking, votes.confidence, -1).argmax(axis=1), memory.choice)
 
-        (answers, trust, paces), seen = np.empty((3, len(cars))), np.empty_like(sights[0])
-        for index in set(network.tolist()):
-            own, glance = network == index, glances[index]
-            if not (rows := own[looking[:, index]]).all():
-                glance = Glance(*(part[rows] for part in glance))
-            read = self.pilots[index].look_again(glance)
-            answers[own], trust[own], paces[own], memory.signs[own] = read.steering, read.trust, read.pace, read.signs
-            seen[own] = sights[index][own]
-
+        # That one looks again. It or the camera may still give cause to hand back.
+        answers, trust, paces, seen = self._look_again(glances, looking, network, sights)
         blank, frozen = shows_nothing(seen), memory.freeze.frozen(seen)
         doubted = memory.trust.add(trust) < np.where(memory.causes[:, -1], TRUSTED_AGAIN, TRUSTED)
         memory.causes, memory.frames = np.column_stack([blank, frozen, declined, doubted]), memory.frames + 1
@@ -182,6 +176,7 @@ class Arbiter:
         confidence = votes.confidence[cars, network] * trust * ~(blank | frozen)
         self.confidences, self._network = votes.confidence.copy(), network
         self.confidences[cars, network] = confidence
+
         steering, memory.forecast = self._timing.steer(answers, network, memory.forecast)
         return Decisions(steering, confidence, network, hand_back, *self._paces(paces, confidence, hand_back))
 
@@ -217,6 +212,20 @@ class Arbiter:
             raise InputError(f"a rule must return an array of {cars} network indices, with -1 to hand back")
         resting = (choice != HAND_BACK) & ~looking[np.arange(cars), choice]  # it takes over on the next frame
         return np.where(resting, votes.in_control, choice)
+
+    def _look_again(
+        self, glances: dict[int, Glance], looking: Array, network: Array, sights: Sequence[Array]
+    ) -> tuple[Array, Array, Array, Array]:
+        """Each car's steering, trust, pace and sight, by its own network."""
+        (answers, trust, paces), seen = np.empty((3, len(network))), np.empty_like(sights[0])
+        for index in set(network.tolist()):
+            own, glance = network == index, glances[index]
+            if not (rows := own[looking[:, index]]).all():
+                glance = Glance(*(part[rows] for part in glance))
+            read = self.pilots[index].look_again(glance)
+            answers[own], trust[own], paces[own] = read.steering, read.trust, read.pace
+            self._memory.signs[own], seen[own] = read.signs, sights[index][own]
+        return answers, trust, paces, seen
 
     def _paces(self, paces: Array, confidence: Array, hand_back: Array) -> Array:
         """Each car's speed, and its throttle."""

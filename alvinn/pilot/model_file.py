@@ -1,6 +1,7 @@
 """The `.npz` model file: plain arrays and JSON, laid out in docs/formats.md. Nothing in it is executed."""
 
 import json
+import re
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
@@ -31,6 +32,10 @@ def save_model(model: Model, path: PathLike) -> None:
     output = Output.of(path, force=True)
     if output.path.suffix.lower() != ".npz" and output.path.exists():
         raise InputError(f"{path} already exists and is not a model; choose a name that ends in .npz")
+    if type(model.retina) is not Retina:
+        raise InputError(
+            "a model file keeps a retina's fields and not its code, so it cannot keep a subclass of Retina"
+        )
     witness = model.checks.witness
     meta = {
         "format": FORMAT,
@@ -124,5 +129,7 @@ def load_model(path: PathLike) -> Model:
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
         if str(error).startswith(str(path)):
             raise
+        if unknown := re.search(r"unexpected keyword argument ('\w+')", str(error)):
+            raise InputError(f"{path} has a setting, {unknown[1]}, from a newer or a changed alvinn") from error
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is damaged or cut short ({cause}); use another copy or train again") from error

@@ -116,7 +116,10 @@ def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
     sight = g("Reshape", _sight(g, pilot.gaze, taken, planes), [-1, 3, PIXELS])
     light = pilot.retina.light(Traced.of(g, sight, np.zeros((2, 3, PIXELS), np.float32)))
     frame = helper.make_tensor_value_info(name, onnx.TensorProto.UINT8, ["n", taken.rows, taken.columns, 3])
-    graph = g.finish(frame, _results(pilot, pilot.look_again(pilot.glance(light))))
+    try:
+        graph = g.finish(frame, _results(pilot, pilot.look_again(pilot.glance(light))))
+    except NotImplementedError as error:
+        raise InputError(f"{error} into ONNX; alvinn/pilot/tracing.py lists what can") from error
     model = helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=7, producer_name="alvinn"
     )

@@ -30,7 +30,7 @@ _SURPRISES = np.diag([0, 0.03, 0, 0.3])  # in each part of the forecast's state,
 class Forecast(NamedTuple):
     state: Array  # (filters, cars, 4 + frames): see `_Filter`; then the steering that was sent, newest first
     surprise: Array  # (filters, cars): the mean square by which each has lately missed the answers
-    trusted: Array  # (cars,): which filter
+    followed: Array  # (cars,): which filter
 
 
 class _Filter(NamedTuple):
@@ -102,9 +102,9 @@ class Timing:
         known = np.concatenate([state + missed[..., None] * filters.gain[:, None], memory.state[..., 4:]], axis=2)
         surprise = memory.surprise + self._forgetting * (np.minimum(missed**2, GLITCH**2) + NOISE**2 - memory.surprise)
         best = surprise[:-1].argmin(axis=0)
-        clear = surprise[best, cars] < CLEARLY * np.minimum(surprise[memory.trusted, cars], surprise[-1])
-        trusted = np.where(clear, best, memory.trusted)
-        wanted = answers + dot(known[trusted, cars], filters.lead[trusted])
+        clear = surprise[best, cars] < CLEARLY * np.minimum(surprise[memory.followed, cars], surprise[-1])
+        followed = np.where(clear, best, memory.followed)
+        wanted = answers + dot(known[followed, cars], filters.lead[followed])
         steering = (wanted + self._held[network] * (known[0, :, 4] - wanted)).clip(-1, 1)
         known[..., 5:], known[..., 4] = memory.state[..., 4:-1], steering
-        return steering, Forecast(known, surprise, trusted)
+        return steering, Forecast(known, surprise, followed)

@@ -1,7 +1,9 @@
 """Writes down NumPy arithmetic as an ONNX graph while it runs, so that a pilot's formulas are stated only once.
 
-A `Traced` array knows the operations in the tables below, products with a constant, reshaping, and slices that take one
-unbroken run of each row. Its first axis grows with the batch. The graph keeps to what OpenCV can read too.
+A `Traced` array knows the operations in the tables below; `clip`, `square`, `abs` and `interp`; `sum`, `max` and
+`argmax` along the last axis; `concatenate` along axis 1; products with a constant matrix, which can do any filter;
+reshaping; and slices that take one unbroken run of each row. Its first axis grows with the batch. The graph keeps to
+what OpenCV can read too.
 """
 
 from collections.abc import Callable, Sequence
@@ -88,6 +90,9 @@ class Traced(np.ndarray[Any, Any]):
         rows = self.name if self.ndim <= 2 else g("Reshape", self, [-1, self.size // len(self)])
         return self._as(g("Slice", rows, [int(places[0])], [int(places[-1]) + 1], [1]), np.asarray(self)[key])
 
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise NotImplementedError("assigning to a slice cannot be traced")
+
     def argmax(self, axis: Any = None, out: Any = None, **options: Any) -> Any:
         found = self.graph("Cast", self.graph("ArgMax", self._rows(), axis=1), to=onnx.TensorProto.FLOAT)
         return self._as(found, np.asarray(self).argmax(axis, **options))
@@ -96,7 +101,7 @@ class Traced(np.ndarray[Any, Any]):
         options.pop("out", None)  # `a *= b` makes a new value
         g, kind = self.graph, ufunc.__name__
         values = getattr(ufunc, method)(*(np.asarray(each) for each in inputs), **options)
-        if method == "reduce" and kind in ("add", "maximum") and options["axis"] == -1:
+        if method == "reduce" and kind in ("add", "maximum") and options["axis"] in (-1, self.ndim - 1):
             rows = self._rows()
             return self._as(g("ReduceSum", rows, [-1]) if kind == "add" else g("ReduceMax", rows, axes=[1]), values)
         if kind == "matmul":
@@ -122,6 +127,8 @@ class Traced(np.ndarray[Any, Any]):
             parts: Sequence[Array] = arguments[0]
             values = np.concatenate([np.asarray(part) for part in parts], axis=1)
             return Traced.of(self.graph, self.graph("Concat", *parts, axis=1), values)
+        if function is np.clip:
+            return self.clip(*arguments[1:])
         if function is np.interp:  # as a sum of ramps
             known, answers = arguments[1:]
             ramps = ((self[:, None] - known[:-1]) / np.maximum(np.diff(known), 1e-6)).clip(0, 1)

@@ -67,11 +67,13 @@ def demo(
 
     folder, terminal = output or shown(home() / "demo"), Terminal(as_json)
     course = Course(load_roads(ROADS), seed=seed, speed=speed, conditions=conditions)
-    with progress_bar("Teaching five road types") as progress:
+    with progress_bar(f"Teaching {len(ROADS)} road types") as progress:
         files = teach_every_road(folder, course, jobs, force, progress)
     arbiter = Arbiter(list(files.values()))
     report = run_courses(arbiter, [course], jobs)[0]
-    terminal.say(f"Five networks, taught for two minutes each, drove an unseen route. They are kept in {folder}")
+    terminal.say(
+        f"{len(files)} networks, taught for two minutes each, drove an unseen route. They are kept in {folder}"
+    )
     show_reports(terminal, {conditions: report})
     terminal.suggest("watch", *files)
     terminal.result(report.as_dict())

@@ -33,7 +33,7 @@ def train(
     ] = None,
     optimiser: Annotated[str | None, Option(help=", ".join(OPTIMISERS) + ".")] = None,
     learning_rate: Annotated[float | None, Option(help="Each optimiser has its own default.")] = None,
-    epochs: Annotated[int | None, Option(help="Passes over the frames, or L-BFGS iterations.")] = None,
+    epochs: Annotated[int | None, Option(help="Views to make for each frame, or L-BFGS iterations.")] = None,
     preset: Annotated[str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")] = None,
     no_views: Annotated[bool, Option("--no-views", help="Use no shifted, turned or bent views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Paint no clutter over the pictures.")] = False,
