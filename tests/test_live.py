@@ -70,7 +70,7 @@ def test_a_few_takeovers_teach_a_road_that_it_failed_on(pilots, tmp_path):
     session = Session(teaching_world("snow", 3), tmp_path / "a.drive", garage, teacher="novice")
     session.hand_over()
     takeovers = held_until = 0
-    for tick in range(60 * 15):
+    for tick in range(120 * 15):
         if tick >= held_until and (session.decision.hand_back[0] or abs(session.world.offset[0]) > 0.7):
             takeovers, held_until = takeovers + 1, tick + 6 * 15
         session.touched = tick < held_until

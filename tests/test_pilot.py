@@ -149,7 +149,7 @@ def test_a_chosen_retina_is_trained_with_and_saved_but_its_code_cannot_be(lesson
     alvinn.train(lessons["dirt"][:150], epochs=1, retina=chosen).save("m.npz")
     assert load_pilot("m.npz").retina == chosen
     with pytest.raises(InputError, match="subclass"):
-        replace(load_pilot("m.npz"), retina=Inverted()).save("m.npz")
+        replace(load_pilot("m.npz"), retina=Inverted(dark=10)).save("m.npz")
     with pytest.raises(InputError, match="'edges', from a newer or a changed alvinn"):
         load_pilot(rewritten(original_meta() | {"retina": {"edges": 1}}))
 

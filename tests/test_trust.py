@@ -59,12 +59,16 @@ def test_a_mildly_different_camera_changes_little(pilots, lessons):
         assert np.median(readings.confidence) > 0.85 and np.abs(readings.steering - usual.steering).mean() < 0.05
 
 
-def test_the_witness_and_the_views_steady_the_steering_and_are_saved(pilots):
+def test_the_views_steady_the_steering_and_the_witness_has_a_say_and_both_are_saved(pilots):
     pilots["dirt"].save("m.npz")
-    drive, pilot = alvinn.record("dirt", "expert", 60, seed=8, conditions="shadows,rain,worn"), load_pilot("m.npz")
-    checked, alone = (each.read(drive.frames).steering for each in (pilot, replace(pilot, checks=Checks())))
-    assert np.array_equal(checked, pilots["dirt"].read(drive.frames).steering)
-    assert np.std(checked - drive.steering) < np.std(alone - drive.steering)
+    pilot, frames = load_pilot("m.npz"), pilots["dirt"].history.frames
+    assert np.array_equal(pilot.read(frames).steering, pilots["dirt"].read(frames).steering)
+    drive = alvinn.record("dirt", "expert", 60, seed=8, conditions="shadows,rain,worn")
+    both, views, alone = (
+        replace(pilot, checks=checks).read(drive.frames).steering - drive.steering
+        for checks in (pilot.checks, replace(pilot.checks, witness=None), Checks())
+    )
+    assert views.std() < 0.9 * alone.std() and np.abs(both - views).mean() > 0.01
 
 
 def test_a_ridge_is_seen_and_a_shadows_edge_is_not():

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from alvinn.learn.balance import BINS, balanced_odds, steering_bins
 from alvinn.learn.labels import LABEL
 from sim.arrays import Array
 from sim.camera import FRAME_SHAPE
 
-CAPACITY = 1200
-BALANCE = 0.5
+CAPACITY = 1200  # frames: 80 s of driving
+BINS = 15  # equal ranges of steering; an odd number, so that straight ahead has one of its own
 
 
 class Buffer:
@@ -43,7 +42,7 @@ class Buffer:
             commonest = np.bincount(self._bins, minlength=BINS).argmax()
             slot = self._rng.choice(np.flatnonzero(self._bins == commonest))
         self._frames[slot], self._labels[slot] = frame, label
-        self._bins[slot], self._times[slot] = steering_bins(sharpness), time
+        self._bins[slot], self._times[slot] = min(int((sharpness + 1) / 2 * BINS), BINS - 1), time
 
     def take(self, other: "Buffer") -> None:
         """Start with a copy of its frames, which are then too old to be forgotten."""
@@ -60,5 +59,5 @@ class Buffer:
         return dropped
 
     def draw(self, count: int) -> tuple[Array, Array]:
-        rows = self._rng.choice(self._size, count, p=balanced_odds(self._bins[: self._size], BALANCE))
+        rows = self._rng.integers(self._size, size=count)
         return self._frames[rows], self._labels[rows]

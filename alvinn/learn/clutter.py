@@ -1,6 +1,8 @@
 """Things that change a picture but not the right steering, painted at random over training views.
 
-They are drawn on the image, from nothing but noise: none of it comes from the simulator's conditions.
+They are drawn on the image, from nothing but noise: none of it comes from the simulator's conditions. Sizes are in
+pixels, or in metres on the ground, and colours in levels of 255. Each range is drawn from evenly, and reaches a little
+beyond what a road in bad weather shows.
 """
 
 from functools import lru_cache
@@ -18,12 +20,12 @@ _ROW, _COLUMN = (axis.ravel() for axis in np.indices((ROWS, COLUMNS), np.float32
 _DOWN = _ROW / (ROWS - 1)
 # Any sight has its horizon where the simulator's camera does, or none, so that camera's perspective serves for all.
 _GROUND = Camera().to_ground(np.maximum(_ROW, 4), _COLUMN)
-_MASKS = 768
-_NOISE = 2**18
+_MASKS = 768  # shapes of each kind: too many to learn by heart
+_NOISE = 2**18  # numbers that all the sensor noise is cut from
 _BANK, _MILD = 2560, 512  # clutters in all, and how many of them are mild
 MILD_SHARE = 0.4  # full clutter is worse than any weather, so confidence is calibrated on less
 
-# The share of views that get each kind of clutter.
+# The share of views that get each kind of clutter. On average a view has three.
 OWN_ROAD_AHEAD = 0.09
 SHARES = {
     "far": 0.21,

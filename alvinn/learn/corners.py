@@ -10,36 +10,30 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from alvinn.data.geometry import Ground
-from alvinn.learn.views import largest_move, moved_ground, resampling, spread_moves
+from alvinn.learn.views import even_moves, largest_move, moved_ground, resampling
 from sim.arrays import Array
 
-COUNT = 2048
+COUNT = 2048  # warps, of 30 kB each
 # Lengths are in aims at the top speed, which is about 20 m for the racer.
-STEP, BEHIND, AHEAD = 0.1, 1.0, 10.0  # of a centre line
-EASING = 0.15
-STARTS = (-1.0, 4.0)  # of the corner
-GENTLEST = 10.0  # the radius of a corner; the tightest is this share of full lock:
-TIGHTEST = 0.75
-ANGLES = (0.5, 3.3)  # radians
-CHICANES, STRAIGHTS = 0.4, 0.2  # shares
-FAST, FAST_ODDS = 5.0, 5
-ASTRAY = 0.5  # radians
-SWEEPING = 8.0
-WIDENING = (0.45, 3.0)  # from the least to the most
+STEP, BEHIND, AHEAD = 0.1, 1.0, 10.0  # of a centre line, which reaches as far as the camera can make out a road
+EASING = 0.15  # over which a corner tightens
+STARTS = (-1.0, 4.0)  # from a corner that the car is well into, to one that is too far off to brake for
+GENTLEST = 10.0  # the radius of a corner that needs no braking
+TIGHTEST = 0.75  # of full lock, which leaves some to correct with
+ANGLES = (0.5, 3.3)  # radians, from a kink to a hairpin
+STRAIGHTS = 0.2  # the share that have no corner
+FAST = 5.0  # a radius plus a distance beyond which a corner is taken flat out
+FAST_ODDS, SPEEDS = 5, 12  # such roads are drawn this many times as often as each of so many slower kinds
+WIDENING = (0.45, 3.0)  # times the lesson's width: circuits differ by about that much
 SOURCE = 1.5  # a frame's road is known to be straight only so far, so all beyond is copied from there
 
 
 def _curvature(along: Array, tightest: float, rng: np.random.Generator) -> Array:
-    """Of a corner to the right, and perhaps one back."""
-    curvature, start = (
-        np.full(len(along), rng.normal(0, 1 / SWEEPING)),
-        STARTS[0] + np.ptp(STARTS) * rng.random() ** 1.5,
-    )
-    for side in (1, -1)[: (rng.random() > STRAIGHTS) * (1 + (rng.random() < CHICANES))]:
-        sharpness = tightest / (tightest * GENTLEST) ** (rng.random() ** 1.5)
-        end = start + rng.uniform(*ANGLES) / sharpness / (2 if side < 0 else 1)
-        curvature[(start <= along) & (along < end)], start = side * sharpness, end + rng.random()
-    return np.asarray(gaussian_filter1d(curvature, EASING / STEP))
+    """Of a corner to the right. Near and tight ones are the commonest."""
+    start = STARTS[0] + np.ptp(STARTS) * rng.random() ** 1.5
+    sharpness = tightest / (tightest * GENTLEST) ** (rng.random() ** 1.5)
+    within = (start <= along) & (along < start + rng.uniform(*ANGLES) / sharpness) & (rng.random() > STRAIGHTS)
+    return np.asarray(gaussian_filter1d(within * sharpness, EASING / STEP))
 
 
 class Corners:
@@ -51,7 +45,7 @@ class Corners:
         drawn = np.array([_curvature(along, TIGHTEST * lock * aim_m, rng) for _ in range(4 * COUNT)])
         # Most roads drawn at random are fast ones. They are thinned out until all speeds are about as common.
         radius = (1 / (np.abs(drawn) + 1e-9) + along)[:, here:].min(axis=1).clip(max=FAST)
-        bins = (np.sqrt(radius / FAST) * 12).astype(int)
+        bins = (np.sqrt(radius / FAST) * SPEEDS).astype(int)
         odds = 1 / np.bincount(bins)[bins] * np.where(radius < FAST, 1, FAST_ODDS)
         right = drawn[rng.choice(len(drawn), COUNT // 2, p=odds / odds.sum())] / aim_m
         curvature = np.concatenate([right, -right])
@@ -61,10 +55,7 @@ class Corners:
         lines -= lines[:, here, None]
         self.along, self.curvature, self.lines = along[here:] * aim_m, curvature[:, here:], lines[:, here:]
         self.widening = np.tile(np.exp(rng.uniform(np.log(WIDENING[0]), np.log(WIDENING[1]), COUNT // 2)), 2)
-        self.moves = spread_moves(COUNT, near_share, gentle=True) * largest_move(ground, 0)
-        # A car that runs wide in a hairpin points well out of it. One on a straight never points so far astray.
-        tightness = np.abs(curvature[:, here - 5 : here + 5]).max(axis=1) / (TIGHTEST * lock)
-        self.moves[:, 1] += ASTRAY * tightness * rng.uniform(-1, 1, COUNT)
+        self.moves = even_moves(COUNT, near_share) * largest_move(ground, 0)
         self.warps = []
         for line, way, widening, (shift_m, turn, _) in zip(lines, direction, self.widening, self.moves, strict=True):
             points = moved_ground(ground, shift_m, turn)

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from alvinn.learn.balance import balanced_odds, steering_bins
 from alvinn.learn.examples import Batch, Examples
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.rehearsal import Rehearsal
 from sim.arrays import Array
 
 CHUNK = 224  # frames made into views at a time; an hour's views at once would take gigabytes
-BALANCE = 0.15
+Chunk = list[tuple[Examples, Array, Array]]  # frames and labels, with what makes their views
 
 
 class Deck:
@@ -19,21 +18,19 @@ class Deck:
         self.lesson, self._examples, self.labels = lesson, examples, lesson.labels
         self.rows = np.flatnonzero(~lesson.held_out)
         self._rehearsal = Rehearsal(lesson.start, examples) if lesson.start else None
-        self._odds = np.cumsum(
-            balanced_odds(steering_bins(examples.labeller.sharpness(self.labels["aim"][self.rows])), BALANCE)
-        )
 
-    def draw(self, count: int = CHUNK) -> tuple[Array, Array]:
-        """Frames and labels of this lesson."""
-        rows = self.rows[np.searchsorted(self._odds, self._examples.rng.random(count) * self._odds[-1])]
+    def _draw(self, count: int) -> tuple[Array, Array]:
+        rows = self._examples.rng.choice(self.rows, count)
         return self.lesson.frames[rows], self.labels[rows]
 
-    def chunk(self) -> list[tuple[Examples, Array, Array]]:
-        """Frames and labels, with what makes their views."""
+    def chunk(self) -> Chunk:
         if not self._rehearsal:
-            return [(self._examples, *self.draw())]
-        return [(self._examples, *self.draw(CHUNK // 2)), (self._rehearsal.examples, *self._rehearsal.draw(CHUNK // 2))]
+            return [(self._examples, *self._draw(CHUNK))]
+        return [
+            (self._examples, *self._draw(CHUNK // 2)),
+            (self._rehearsal.examples, *self._rehearsal.draw(CHUNK // 2)),
+        ]
 
-    def batch(self, mild: bool = False) -> Batch:
-        batches = [examples.make(frames, labels, mild) for examples, frames, labels in self.chunk()]
+    def batch(self) -> Batch:
+        batches = [examples.make(frames, labels) for examples, frames, labels in self.chunk()]
         return Batch(*map(np.concatenate, zip(*batches, strict=True))) if len(batches) > 1 else batches[0]

@@ -8,20 +8,23 @@ from functools import lru_cache
 import numpy as np
 
 from alvinn.data.geometry import Ground
-from alvinn.learn.views import beam_of, headlit, lens
+from alvinn.learn.views import beam_of, in_headlights, lens
 from alvinn.pilot.retina import as_planes
 from sim.arrays import Array
 from sim.camera import COLUMNS, PIXELS, ROWS
 
-_COUNT = 2048
-_FARTHEST_M = 80.0
-_UPTURNED = 0.07
+_COUNT = 2048  # too many for the hidden units to learn by heart
+_FARTHEST_M = 80.0  # beyond this a road is narrower than a pixel
+_UPTURNED = 0.07  # of the decoys; without them, a camera that hangs upside down may be trusted
 _BANDS = 5  # the road itself, then up to four lines or ruts
 
 
 @lru_cache(maxsize=2)
 def decoys(ground: Ground) -> Array:
-    """A fixed bank of uint8 planes (n, 3, 960): roads of random widths and colours, noise and blanks."""
+    """A fixed bank of uint8 planes (n, 3, 960): roads of random widths and colours, noise and blanks.
+
+    The ranges are in metres, radians and levels of 255. They are not tuned, but wide enough to take in any road.
+    """
     rng = np.random.default_rng(0)
     row, column = np.indices((ROWS, COLUMNS), float).reshape(2, -1)
     points = ground.to_ground(row, column)
@@ -58,7 +61,7 @@ def draw_decoys(bank: Array, frames: Array, count: int, rng: np.random.Generator
     """Float planes from the bank, to go with the lesson's `frames`."""
     planes = bank[rng.integers(len(bank), size=count)].astype(np.float32)
     # Decoys are headlit as often as the lesson is, or any road at night would pass for the network's own.
-    lit = headlit(frames)
+    lit = in_headlights(frames)
     if lit.any():
         beam = beam_of(frames[lit])
         planes[rng.random(count) < lit.mean()] *= beam / beam.max()

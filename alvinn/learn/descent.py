@@ -14,12 +14,12 @@ from sim.arrays import Array
 from sim.camera import PIXELS
 from sim.errors import InputError
 
-BATCH = 64
-LEARNING_RATES = {"adam": 0.002, "momentum": 0.05}
+BATCH = 64  # examples in a step; fewer would leave the products too small to be quick
+LEARNING_RATES = {"adam": 0.002, "momentum": 0.05}  # the playground shows what other rates do
 LATER_LAYERS = 6.0  # times Adam's rate: with few inputs each, their weights have much further to grow
 # Shares of the cost, beside 1 for each steering unit. The reconstruction has eight times as many outputs.
 RECONSTRUCTION_IMPORTANCE, PACE_IMPORTANCE = 0.3, 2.0
-HILL_BIAS = -2.0  # most steering units are off most of the time, so they start that way
+HILL_BIAS = -2.0  # a hill's units average about 1/(1 + e²). Starting there helps a live lesson's first seconds
 DIVERGED = 20.0  # times the first cost; a healthy run never rises above it at all
 
 

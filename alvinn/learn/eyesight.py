@@ -10,21 +10,21 @@ from alvinn.data.recording import Recording
 from alvinn.learn.clutter import add_clutter
 from alvinn.learn.labels import Labeller
 from alvinn.learn.settings import Settings
-from alvinn.learn.views import headlit
+from alvinn.learn.views import in_headlights
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import GREY, Retina, as_planes, centring, ridges
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError
 
-_FINE, _BROAD, _WHOLE_ROW = 1.2, 4.0, 1000.0  # columns
-_STEADY_LIGHT = 0.1
+_FINE, _BROAD, _WHOLE_ROW = 1.2, 4.0, 1000.0  # surrounds in columns, that show a rut, a road's edge, and its surface
+_STEADY_LIGHT = 0.1  # of the brightness; one weather varies by less, and a changing one by several times as much
 SAMPLE = 450  # frames are enough to choose from
-_GROUPS = 8
-_UNSTEADY = 0.07  # ruts in snow have 0.09 or more in any weather
-_BROAD_SURROUND, _BROAD_ROW_SHARE = 8.0, 0.6
+_GROUPS = 8  # of alike steering, in each of which the road lies in about one place
+_UNSTEADY = 0.07  # of the contrast; ruts in snow have 0.09 or more in any weather
+_BROAD_SURROUND, _BROAD_ROW_SHARE = 8.0, 0.6  # a quarter of a row, and empty rows left faint
 _FAINTEST_LINE = 0.03  # in the logarithm; the edges of a plain road give half that
-_GROUND = slice(6 * COLUMNS, None)
+_GROUND = slice(6 * COLUMNS, None)  # the rows that a bend or a bump does not sweep across
 
 
 def _light_change(frames: Array) -> float:
@@ -45,7 +45,7 @@ def _fisher(
     # Fine features, such as ruts, place the road best. Where the lesson shows that the light changes, broad
     # ones, such as its edges, are lost less often.
     detail = detail or (_FINE if _light_change(sample) <= _STEADY_LIGHT else _BROAD)
-    daylit = ~headlit(sample)
+    daylit = ~in_headlights(sample)
     planes = as_planes(sample[daylit] if daylit.mean() > 0.2 else sample)
 
     def edges() -> Array:

@@ -11,20 +11,21 @@ from scipy.ndimage import gaussian_filter1d
 
 from alvinn.data.geometry import Geometry
 from alvinn.learn.corners import Corners, corners_for
-from alvinn.learn.pacing import Pacing, Run, SpeedHabits
+from alvinn.learn.pacing import SMOOTHING_S, Pacing, Run, SpeedHabits
 from alvinn.learn.views import MAX_SHIFT_M, aims_from
-from alvinn.pilot.code import firmed, softened
 from alvinn.pilot.second_look import SHIFT_M
 from sim.arrays import Array
 
 LABEL = np.dtype([("aim", complex), ("pace", float)])  # the pace is NaN where none is taught
-STRAIGHT, FLAT_OUT = 0.07, 0.85  # radians to the aim, and share of the top speed
-SMOOTHING_S = 0.25
+STRAIGHT, FLAT_OUT = (
+    0.07,
+    0.85,
+)  # radians to the aim, and share of the top speed, that a wobbly teacher's straights have
 # Views bend the road by this share of full steering. At least the first, so that a gentle lesson teaches sharp bends.
 # A winding lesson gets bends like its own, so that the teacher's chance line through a few of them counts for less.
 BENDS = (2 / 7, 0.6)
-MAX_WOBBLE = 0.45
-OWN_ERROR = 0.085  # of a half-trained network: so much of its disagreement with the teacher is its own fault
+MAX_WOBBLE = 0.45  # of full steering; more is a mistake by the network, and not a wobble
+OWN_ERROR = 0.085  # of full steering: so much of a half-trained network's disagreement is its own fault
 
 
 def curvature_toward(aims: Array) -> Array:
@@ -141,21 +142,21 @@ class Labeller:
 
     def sharpness(self, aims: Array) -> Array:
         """The steering as a share of `reach`."""
-        return firmed(curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach))
+        return np.asarray((curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach)).clip(-1, 1))
 
     def steering(self, aims: Array) -> Array:
         return np.asarray((self.geometry.vehicle.centre + self.reach * self.sharpness(aims)).clip(-1, 1))
 
     @property
     def swing(self) -> float:
-        """How much the softened steering that is taught differs in the second look's view from the left."""
+        """How much the steering that is taught differs in the second look's view from the left."""
         ahead = np.array(complex(self.geometry.aim_m(self.geometry.speed)))
-        return float(softened(self.sharpness(aims_from(self.geometry.sight, ahead, *np.array([-SHIFT_M, 0, 0])))))
+        return float(self.sharpness(aims_from(self.geometry.sight, ahead, *np.array([-SHIFT_M, 0, 0]))))
 
     def recalled(self, steering: Array, paces: Array) -> Array:
         """Labels from what they taught: the inverse of `steering`."""
-        geometry, share = self.geometry, softened((steering - self.geometry.vehicle.centre) / self.reach)
-        return as_labels(arc(share * self.reach * geometry.vehicle.lock, self._aim_m(paces)), paces)
+        vehicle = self.geometry.vehicle
+        return as_labels(arc((steering - vehicle.centre) * vehicle.lock, self._aim_m(paces)), paces)
 
     def steadied(self, aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:
         """Aims moved toward what a half-trained network `answers` on the same frames.

@@ -23,9 +23,8 @@ from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
 from sim.errors import InputError
 
-MIN_SECONDS = 5.0
-MIN_FRAMES = 30
-_FEW_CORRECTIONS_S = 20.0
+MIN_SECONDS, MIN_FRAMES = 5.0, 30  # less leaves nothing to hold out
+_FEW_CORRECTIONS_S = 20.0  # too little to find a geometry in
 NEAR_SHARE = 0.75  # a car is mostly near its lane, and a network that expects so is less often fooled
 HELD_OUT_AIMS = 4.5  # 3 s for most cars. Neighbouring frames are near copies, so validation takes blocks, not frames
 
@@ -155,9 +154,11 @@ def _labeller(geometry: Geometry, labels: Array, least_reach: float, pacing: Pac
         least_reach = 1
     vehicle, ahead = geometry.vehicle, np.array(complex(geometry.aim_m(geometry.speed)))
     view = abs(curvature_toward(aims_from(geometry.sight, ahead, *largest_move(geometry.sight, 0))))
+    # Room for a view from beside its sharpest bend, or for the largest view of a gentle one.
     sharpest = max(np.abs(curvature_toward(labels)).max() + view / 2, 1.8 * view)
     reach = float(min(max(sharpest / abs(vehicle.lock), least_reach), 1 + abs(vehicle.centre)))
     usual = np.quantile(np.abs(curvature_toward(labels)), 0.95) / abs(vehicle.lock * reach)
+    # Views bend the road a fifth more than the lesson's own sharper bends.
     return Labeller(geometry, reach, float(np.clip(1.2 * usual, *BENDS)), NEAR_SHARE, pacing)
 
 

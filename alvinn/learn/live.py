@@ -30,10 +30,9 @@ from sim.errors import InputError, check_range
 WORK_PER_FRAME = 3  # the window draws four pictures for each camera frame, and learns during three
 FIRST_FRAMES, RETINA_SAMPLE = 15, 96  # enough to choose the retina from, and as many draws as one picture has time for
 VIEWS = 48  # in one update, which then fits between two pictures
-HASTE = 1.3  # times the usual learning rate
 AVERAGING = 0.04  # the weights that drive move this share of the way to the jittery trained ones at each update
 CAUTIOUS_FRAMES = 900  # a minute; fewer corrections get a lower rate, or they would overwrite a whole lesson
-_EVIDENCE_EVERY, _EVIDENCE_KEPT = 6, 30  # pieces of work; so confidence is fitted to the last four seconds' weights
+_EVIDENCE_EVERY, _EVIDENCE_KEPT = 6, 30  # pieces of work; so confidence is fitted to the last four seconds
 _KEEP_WORKING_S = 8.0  # after the last new label
 _UNDO_S = 8  # how far back an erasure also takes the weights: further than the cockpit erases
 _CURVE_EVERY, _CURVE_POINTS, _CURVE_FRAMES = 12, 400, 32  # updates to a point, at first; the rest are limits
@@ -90,15 +89,16 @@ class LiveLearner:
             self._begin(Trainer(replace(self.place, labeller=labeller), retina, self.settings, self._rng))
             return False
         trainer.examples.labeller = labeller  # with the teacher's latest habits
+        frame, second = self.intake.frames - 1, self.place.header.rate_hz
+        if not self._earlier or frame // second > self._earlier[-1][0] // second:
+            self._earlier.append((frame, trainer.network.vector.copy(), self.network.vector.copy()))
         self.steps += 1
         if trainer.settings.rebuilds and self.steps % _EVIDENCE_EVERY == 0:
             self._evidence.append(gather(trainer.examples, self.network, trainer.checks, *buffer.draw(VIEWS // 2)))
             return False
-        if not self._earlier or self.intake.frames - self._earlier[-1][0] >= self.intake.header.rate_hz:
-            self._earlier.append((self.intake.frames, trainer.network.vector.copy(), self.network.vector.copy()))
         x, y, *_ = trainer.examples.make(*buffer.draw(VIEWS))
         caution = min(len(buffer) / CAUTIOUS_FRAMES, 1) if self._corrects else 1
-        self._costs.append(trainer.descent.step(x, y, len(buffer), HASTE * caution))
+        self._costs.append(trainer.descent.step(x, y, len(buffer), caution))
         self.network.vector[:] += AVERAGING * (trainer.network.vector - self.network.vector)
         self.updates += 1
         if len(self._costs) >= self._curve_every or not self.curve:

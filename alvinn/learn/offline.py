@@ -27,11 +27,10 @@ from sim.arrays import Array, evenly_spaced
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
 
-VIEWS = 100_000  # for 1,800 frames, which is two minutes
-REUSE = 2  # making a view costs several steps on it, so each is learned from twice
+VIEWS = 68_000  # for 1,800 frames, which is two minutes
+REUSE = 3  # making a view costs about three steps on it, so each is learned from that often
 STEADY_AT = 0.3  # how far through training the labels are steadied,
-HALF_TRAINED = 40  # if by then it has seen this many chunks, and so knows the road
-STRUGGLING = 0.09  # of full steering; the simulator's roads are mostly under it, and an RC track in a hall near 0.15
+HALF_TRAINED = 32  # if by then it has seen this many chunks, and so knows the road
 LBFGS_CHUNKS, LBFGS_ITERATIONS = 40, 150  # about as long as the default training takes
 EVIDENCE_CHUNKS = 12  # a look has 48 numbers, and their covariance needs a few thousand examples
 CURVE_POINTS = 30
@@ -110,25 +109,27 @@ def _chunks(deck: Deck, epochs: int | None) -> int:
 
 
 def _descend(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> None:
-    rng, frames, chunks = trainer.examples.rng, len(deck.rows), _chunks(deck, trainer.settings.epochs)
-    witness, hill = trainer.checks.witness, _hill_alone(trainer)
-    second = witness and Descent(witness.network, hill, trainer.settings)
-    steady_at, mild, costs = round(chunks * STEADY_AT), False, []
+    lesson, frames, chunks = deck.lesson, len(deck.rows), _chunks(deck, trainer.settings.epochs)
+    witness, hill, costs = trainer.checks.witness, _hill_alone(trainer), []
+    witness_descent = Descent(witness.network, hill, trainer.settings) if witness else None
+    steady_at = round(chunks * STEADY_AT) if lesson.place.geometry.ordered else 0
     for done in range(chunks):
-        if done == steady_at >= HALF_TRAINED and deck.lesson.place.geometry.ordered:
-            deck.labels = _steadied(trainer, deck.lesson)
-        x, y, _, light = deck.batch(mild)
+        x, y, _, light = deck.batch()
         rate_share = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
         for _ in range(REUSE):
-            batches = np.array_split(rng.permutation(len(x)), round(len(x) / BATCH))
-            costs += [trainer.descent.step(x[rows], y[rows], frames, rate_share) for rows in batches]
-        if witness and second:  # once is enough with no picture to rebuild
+            batches = np.array_split(trainer.examples.rng.permutation(len(x)), round(len(x) / BATCH))
+            for rows in batches:
+                costs.append(trainer.descent.step(x[rows], y[rows], frames, rate_share))
+
+        if witness and witness_descent:  # the same pictures through its own retina; once, as it rebuilds nothing
             x = witness.retina.inputs(light)
             for rows in batches:
-                second.step(x[rows], y[rows, hill.steering], frames, rate_share)
-        if done == 0 or (done + 1) * CURVE_POINTS // chunks > done * CURVE_POINTS // chunks:
+                witness_descent.step(x[rows], y[rows, hill.steering], frames, rate_share)
+        if done == steady_at and done >= HALF_TRAINED:
+            deck.labels = _steadied(trainer, lesson)
+        if done == 0 or (done + 1) % math.ceil(chunks / CURVE_POINTS) == 0 or done + 1 == chunks:
             curve.add((done + 1) * CHUNK, float(np.mean(costs)))
-            costs, mild = [], done > steady_at and _struggles(trainer, *deck.draw())
+            costs = []
         progress((done + 1) / chunks)
 
 
@@ -137,17 +138,6 @@ def _steadied(trainer: Trainer, lesson: Lesson) -> Array:
     answers = np.concatenate([trainer.steer(trainer.retina(chunk)) for chunk in chunks])
     aims = lesson.place.labeller.steadied(lesson.labels["aim"], answers, lesson.stretch, lesson.rate_hz)
     return as_labels(aims, lesson.labels["pace"])
-
-
-def _struggles(trainer: Trainer, frames: Array, labels: Array) -> bool:
-    """Whether it contradicts itself between frames and their views, in which the teacher's wobble is the same.
-
-    Then the lesson brings clutter enough of its own, such as reflections, and more only hides the road.
-    """
-    retina, labeller, (planes, viewed) = trainer.retina, trainer.place.labeller, trainer.examples.views(frames, labels)
-    on_views = trainer.steer(retina.inputs(retina.light(planes))) - labeller.steering(viewed["aim"])
-    on_frames = trainer.steer(retina(frames)) - labeller.steering(labels["aim"])
-    return bool(np.median(np.abs(on_views - on_frames)) > STRUGGLING * labeller.reach)
 
 
 def _minimise(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> None:

@@ -21,12 +21,12 @@ from sim.errors import InputError
 
 SMOOTHING_S = 0.25  # a keyboard's pedals and wheel saw about the right value
 LEAD_S = 0.3  # the car takes this long to answer a wanted speed
-SPEEDING_UP, BRAKING = 0.3, 1.5  # m/s² that count as such
+SPEEDING_UP, BRAKING = 0.3, 1.5  # m/s² that count as such; a racer that only coasts loses 0.8
 GENTLE_BRAKING = 3.0  # m/s², for a teacher who never braked
 SLOWEST, FASTEST = 0.15, 1.2  # of the top speed: less than a hairpin takes, and room for the whole hill
 SHARPEST = 0.2  # this share of the frames shows how the teacher corners,
 CORNERING = 0.6  # and this quantile of them is taken for its habit
-HABITUAL_S = 60.0
+HABITUAL_S = 60.0  # about a lap; less shows no habits
 OFF_LINE = 1.5  # getting back to the line may take this much more speed than a bend as sharp would
 ASTRAY = 0.6  # of the way down to its least is a throttle eased, in the furthest view
 STEADY = 0.02  # a throttle that varies by less than this share of itself is a constant

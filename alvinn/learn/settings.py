@@ -9,7 +9,7 @@ from sim.errors import InputError, check_range
 if TYPE_CHECKING:
     from alvinn.pilot.retina import Retina
 
-DECAY = 1 / 800  # λ/m by default, with the cross-entropy
+DECAY = 1 / 800  # λ/m by default, with the cross-entropy; see `penalty`
 MAX_UNITS = 1024
 MAX_HIDDEN_LAYERS = 8
 LOSSES = ("cross-entropy", "mse")
@@ -23,7 +23,7 @@ class Settings:
     reconstruction: bool = True  # the head that confidence comes from
     loss: str | None = None  # cross-entropy, or mean squared error for a linear output
     l2: float | None = None  # λ, in λ/(2m) Σθ², where m is the number of recorded frames; see `penalty`
-    initial_range: float = 0.03
+    initial_range: float = 0.03  # about 1/√960, so that a hidden unit starts on the steep part of its sigmoid
     optimiser: str = "adam"
     learning_rate: float | None = None  # each optimiser has its own default
     epochs: int | None = None  # views to make for each frame, or L-BFGS iterations; by default it suits the data

@@ -12,26 +12,27 @@ from scipy.ndimage import gaussian_filter
 from scipy.sparse import csr_array
 
 from alvinn.data.geometry import Ground
+from alvinn.pilot.familiarity import headlit
+from alvinn.pilot.retina import Retina, halved
 from sim.arrays import Array
 from sim.camera import COLUMNS, PIXELS, ROWS
 
-MAX_SHIFT_M = 1.25
-MAX_TURN = np.radians(6)
-SHIFT_GAIN = 1.25  # a shift is corrected a little harder than pure pursuit would
-NEAR_SIZE = 0.4  # of the shift, for the views that stay near the teacher's line
-GENTLE = 4
+MAX_SHIFT_M, MAX_TURN = 1.25, np.radians(6)  # as in the paper
+NEAR_SIZE = 0.4  # of the shift, for the views that stay near the teacher's line: 0.5 m, as far as a good pilot strays
 GROUP = 16  # frames that share a warp, so that it is one sparse product
-_WARPS = 384
-_FILL_WITHIN_M = 25.0
-_BEND_WITHIN_M = 50.0
-_DARK = 25.0  # keeps a ratio of two dark pixels near 1
+_WARPS = 384  # about seven steps of each of shift, turn and bend
+_FILL_WITHIN_M = 25.0  # further off, a view hardly leaves the frame
+_BEND_WITHIN_M = 50.0  # a bend's parabola would throw the horizon out of the picture
+_VANS_LENS = 0.67  # the tangent of half of its view's width
+_DARK = 25.0  # levels of 255; keeps a ratio of two dark pixels near 1
+_ANY_RETINA = Retina()
 _ROW, _COLUMN = np.indices((ROWS, COLUMNS), float).reshape(2, -1)
 
 
 def lens(ground: Ground) -> float:
     """How wide the view is: 1 for the simulator's camera, for which the turns and distances here are given."""
     edge = ground.to_ground(0.4 * ROWS, COLUMNS - 0.5)
-    return float(np.clip(edge.imag / max(edge.real, 1e-3) / 0.67, 0.1, 2))
+    return float(np.clip(edge.imag / max(edge.real, 1e-3) / _VANS_LENS, 0.1, 2))
 
 
 def largest_move(ground: Ground, bend: float) -> Array:
@@ -45,7 +46,7 @@ def _bent(ground: Ground, point: Array, bend: Array | float) -> Array:
 
 def aims_from(ground: Ground, aims: Array, shift_m: Array, turn: Array, bend: Array) -> Array:
     """The same aims, as the view of a `warp` has them."""
-    return np.asarray((_bent(ground, aims, bend) - 1j * SHIFT_GAIN * shift_m) * np.exp(-1j * turn))
+    return np.asarray((_bent(ground, aims, bend) - 1j * shift_m) * np.exp(-1j * turn))
 
 
 def warp(ground: Ground, shift_m: float, turn: float, bend: float = 0.0) -> csr_array:
@@ -78,12 +79,10 @@ def resampling(ground: Ground, seen: Array) -> csr_array:
     return csr_array((weights.astype(np.float32).ravel(), sources.ravel(), starts), shape=(PIXELS, PIXELS))
 
 
-def headlit(frames: Array) -> Array:
-    """Frames that are bright just ahead and dark at the sides, far and near. Dark scenery is only far."""
-    green = frames[..., 1]
-    ahead = green[:, ROWS * 3 // 5 :, COLUMNS * 3 // 8 : COLUMNS * 5 // 8].mean(axis=(1, 2))
-    far, near = (green[:, rows, :: COLUMNS - 1].mean(axis=(1, 2)) for rows in np.s_[: ROWS * 2 // 5, ROWS * 3 // 5 :])
-    return np.asarray((far < 0.4 * ahead) & (near < 0.55 * ahead))
+def in_headlights(frames: Array) -> Array:
+    """A mask, by the test that a pilot uses."""
+    green = _ANY_RETINA.light(frames[..., 1].reshape(-1, PIXELS).astype(np.float32))
+    return np.asarray(headlit(halved(green)) > 0.5)
 
 
 def beam_of(frames: Array) -> Array:
@@ -92,22 +91,18 @@ def beam_of(frames: Array) -> Array:
     return np.asarray(gaussian_filter(mean + mean[:, ::-1], (0.7, 1)).ravel() / 2)
 
 
-def spread_moves(count: int, near_share: float, gentle: bool) -> Array:
-    """(count, 3) shares of the largest move: evenly spread, by irrational steps, and in mirror pairs.
-
-    Most `gentle` ones turn and bend little, since that blurs the far road, which is what tells the speed.
-    """
-    spread = 2 * ((np.arange(count // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
-    spread[: round(near_share * len(spread)), 0] *= NEAR_SIZE
-    spread[:, 1:] *= np.abs(spread[:, 1:]) ** (GENTLE if gentle else 0)
-    return np.concatenate([spread, -spread])
+def even_moves(count: int, near_share: float) -> Array:
+    """(count, 3) shares of the largest move: evenly spread, by irrational steps, and in mirror pairs."""
+    moves = 2 * ((np.arange(count // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
+    moves[: round(near_share * len(moves)), 0] *= NEAR_SIZE
+    return np.concatenate([moves, -moves])
 
 
 class Views:
     """A bank of warps, each with its shift, turn and bend."""
 
-    def __init__(self, ground: Ground, bend: float, near_share: float = 0.0, gentle: bool = False) -> None:
-        self.moves = spread_moves(_WARPS, near_share, gentle) * largest_move(ground, bend)
+    def __init__(self, ground: Ground, bend: float, near_share: float) -> None:
+        self.moves = even_moves(_WARPS, near_share) * largest_move(ground, bend)
         self.warps = [warp(ground, *move) for move in self.moves]
 
 
@@ -129,7 +124,7 @@ def _hold_beam_still(planes: Array, frames: Array, warps: Sequence[csr_array], c
 
     Left so, a network learns to steer toward the beam, which at night is always dead ahead.
     """
-    lit = np.flatnonzero(headlit(frames))
+    lit = np.flatnonzero(in_headlights(frames))
     if not lit.size:
         return
     beam = beam_of(frames[lit]) + _DARK

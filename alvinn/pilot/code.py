@@ -14,9 +14,6 @@ HILL_VARIANCE = 5.0  # in units squared: Pomerleau's hill, about nine units wide
 HILL_REACH = 5  # units on either side of the peak that count as its hill
 HILL_FOOT = 0.3  # of the peak's height; what is lower does not count
 LOWEST_HILL = 1e-3  # added to a height before its logarithm is taken
-# An unsure network steers too little, and in a sharp bend there is little lock left to put that right. So sharp
-# steering is taught a little sharper still: by this share, at full steering.
-FIRMNESS = 0.3
 PACES = ("speed", "throttle")
 PACE_UNITS = 20
 PACE_FOOT = 0.05  # as HILL_FOOT, but low enough for a second, slower hill to count
@@ -25,16 +22,6 @@ PACE_FOOT = 0.05  # as HILL_FOOT, but low enough for a second, slower hill to co
 FLANKS = {"speed": 0.35, "throttle": 0.5}
 HALTING, BOLD = 0.3, 0.8  # the confidence at which it goes no faster than its slowest, and at which it goes all out
 _BEFORE = np.triu(np.ones((PACE_UNITS, PACE_UNITS), np.float32), 1)  # sums all the units before each
-
-
-def firmed(share: Array) -> Array:
-    """From the share of full steering that pure pursuit needs to the share that is taught."""
-    return typed((share * (1 + FIRMNESS * np.abs(share))).clip(-1, 1))
-
-
-def softened(firm: Array) -> Array:
-    """The inverse of `firmed`."""
-    return typed(2 * firm / (1 + np.sqrt(1 + 4 * FIRMNESS * np.abs(firm))))
 
 
 @dataclass(frozen=True)

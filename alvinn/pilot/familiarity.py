@@ -17,7 +17,7 @@ from alvinn.pilot.code import height
 from alvinn.pilot.retina import SMALL_PIXELS, SMALL_SHAPE, centring, halved
 from sim.arrays import Array, dot, typed
 
-FIT = 0.68  # below this confidence a network is not fit to drive
+FIT = 0.68  # below this confidence, about two to one, a network is not fit to drive
 MAX_LOG_ODDS = 6.0  # from the regression, which is too sure where its clues are extreme
 SAME_COLOUR = 0.01  # a smaller squared distance between two colours counts for nothing
 LOOK_SIZE = 48  # 4×4 blocks of three colours
@@ -70,13 +70,13 @@ class Clues(NamedTuple):
         return [self.resemblance, self.hill, np.log(dot(off, off) + SAME_COLOUR)]
 
 
-def headlit(small: Array) -> Array:
-    """The chance that each picture is, from its halved logarithm (n, 3, 240)."""
-    return sigmoid(small[:, 1] @ _BEAM.ravel() - _BEAM_LEVEL)
+def headlit(green: Array) -> Array:
+    """The chance that each picture is, from the halved logarithm of its green, (n, 240)."""
+    return sigmoid(green @ _BEAM.ravel() - _BEAM_LEVEL)
 
 
 def look_of(small: Array) -> Array:
-    """(n, LOOK_SIZE), from the same."""
+    """(n, LOOK_SIZE), from the halved logarithm (n, 3, 240)."""
     blocks: Array = small.reshape(-1, SMALL_PIXELS) @ _BLOCKS
     return blocks.reshape(-1, LOOK_SIZE)
 
@@ -88,7 +88,7 @@ def clues(light: Array, inputs: Array, hills: Array, rebuilt: Array) -> Clues:
     shape = (rebuilt.reshape(-1, SMALL_SHAPE[1]) @ _EDGES).reshape(-1, 1, SMALL_PIXELS)
     colour = dot(small, shape) @ _HUE_FIRST
     colour /= np.sqrt(dot(colour, colour) + 1e-12)[:, None]
-    return Clues(resemblance, np.log(height(hills)), colour, headlit(small), look_of(small))
+    return Clues(resemblance, np.log(height(hills)), colour, headlit(small[:, 1]), look_of(small))
 
 
 class Familiarity(NamedTuple):

@@ -15,7 +15,7 @@ from alvinn.data.geometry import Geometry, Ground
 from alvinn.net import Network
 from alvinn.net.costs import sigmoid
 from alvinn.net.layout import unroll
-from alvinn.pilot.code import SteeringCode, firmed, height, softened
+from alvinn.pilot.code import SteeringCode, height
 from alvinn.pilot.retina import Retina
 from sim.arrays import Array, dot
 from sim.camera import COLUMNS, ROWS
@@ -42,7 +42,7 @@ class Witness(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Checks:
     witness: Witness | None = None
-    swing: float = 0.0  # how far a view from SHIFT_M aside should change the softened steering; 0 if not taught views
+    swing: float = 0.0  # how far a view from SHIFT_M aside should change the steering; 0 if not taught views
     usual: tuple[float, ...] = (0,) * len(SIGNS)  # each of SIGNS in the lesson
     weights: tuple[float, ...] = (0,) * len(SIGNS)  # of their differences from that, in the log-odds
     constant: float = 20.0  # unless it is fitted, it always trusts
@@ -102,7 +102,7 @@ class SecondLook:
         # As shares of full steering: each side's answer, and then each network's alone.
         answers = self._code.decode(np.concatenate([hills, hill, other[:, :units]], axis=1).reshape(-1, units))
         answers = (answers.reshape(-1, sides + 2) - self._centre) / self._reach
-        shares, apart = softened(answers[:, :sides]), answers[:, -1] - answers[:, -2]
+        shares, apart = answers[:, :sides], answers[:, -1] - answers[:, -2]
 
         heights = height(hills.reshape(-1, units)).reshape(-1, sides)
         room = np.maximum(((NEAR_LOCK - np.abs(shares)) / FADING).clip(0, 1), self._is_centre)
@@ -114,4 +114,4 @@ class SecondLook:
 
         doubts = (heights.sum(axis=-1) / sides, apart * apart + AGREED**2, scatter + AGREED**2)
         signs = np.concatenate([each[:, None] for each in (*map(np.log, doubts), np.abs(mean))], axis=1)
-        return (self._centre + self._reach * firmed(mean)).clip(*self._code.span), signs
+        return (self._centre + self._reach * mean).clip(*self._code.span), signs

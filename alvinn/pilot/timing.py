@@ -20,7 +20,7 @@ from sim.arrays import Array, dot
 
 SLACK_S = 0.05  # an answer this early does no harm, and any smoothing makes a lagging car drive worse
 UNTOLD = ((1, 0.0), (1, 0.15), (1, 0.3), (2.5, 0.0))  # what is tried: times the speed, and seconds of further delay
-EVIDENCE_S = 2.0  # surprises are remembered for about this long
+EVIDENCE_S = 2.0  # surprises are remembered for about this long, which is one weave
 CLEARLY = 0.5  # another filter is taken when it is surprised by only this share,
 NOISE = 0.04  # counting in this much noise in an answer;
 GLITCH = 0.3  # and no surprise counts for more than this

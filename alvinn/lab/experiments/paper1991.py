@@ -12,19 +12,16 @@ from alvinn.learn.lesson import make_lesson
 from alvinn.learn.live import learn_live
 from alvinn.learn.offline import train
 from alvinn.learn.settings import PRESETS
-from alvinn.learn.views import SHIFT_GAIN
-from alvinn.pilot.code import FIRMNESS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TITLE = "1991: shifted views and the buffer"
-SETUP = f"""
+SETUP = """
 As published: 960-5-30, and views up to 1.25 m and 6° aside. Different: the teacher is the scripted expert on `dirt`,
 not a person; each network is tested on unseen track and kicked every 10 s; the retina mixes the colours to suit the
 road; labels come from the path that the car took, not from the wheel, and are steadied by the half-trained network;
-sharp steering is taught up to {FIRMNESS:.0%} sharper; our views also bend the road, and their labels correct a shift
-{SHIFT_GAIN:g} times as hard as steering toward the same point would; and our buffer holds 1,200 frames, not 200 views,
+our views also bend the road; and our buffer holds 1,200 frames, not 200 views,
 and drops one of the commonest steering, not the closest. "Views" trains on the whole recording at leisure; "views and
 buffer" learns in one pass, in order, as the paper did.
 """
