@@ -1,6 +1,6 @@
-"""How well the default networks drive: every closed-loop figure in docs/results.md.
+"""How well the default networks drive: the figures under "Driving" in docs/results.md.
 
-python benchmarks/driving.py [SECTION...] [--seeds 101 102]
+python benchmarks/driving.py [SECTION...] [--seeds 201 202]
 """
 
 import argparse
@@ -71,25 +71,10 @@ def left_out(seed: int) -> Rows:
             yield f"{road} without its network, {driver}", drive(arbiter(seed, driver, without=road), road, 10, seed)
 
 
-def hard(seed: int) -> Rows:
-    yield "100 km", drive(arbiter(seed, "novice", HARD), ROADS, 100, seed, conditions=HARD)
-
-
-def long_haul(seed: int) -> Rows:
-    yield "1,000 km", drive(arbiter(seed, "novice", HARD), ROADS, 1000, seed, conditions=HARD)
-
-
 def fast(seed: int) -> Rows:
     for driver in ("expert", "novice"):
         pilot = alvinn.train(alvinn.record("highway", driver, seed=seed, speed=25), seed)
         yield f"highway at 25 m/s, taught by {driver}", drive(pilot, "highway", 50, seed, speed=25)
-
-
-def late(seed: int) -> Rows:
-    pilots = list(taught(seed, "novice").values())
-    for delay_s, told_s in ((0.2, 0), (0.2, 0.2), (0.3, 0.3)):
-        arbiter = Arbiter(pilots, delay_s=told_s)
-        yield f"{delay_s} s late, told {told_s}", drive(arbiter, ROADS, 20, seed, delay_s=delay_s)
 
 
 def rival(seed: int) -> Rows:
@@ -103,15 +88,6 @@ def rival(seed: int) -> Rows:
         for name, pilots in (("one network", [one]), ("arbiter", five)):
             report = drive(Arbiter(pilots, hand_backs=False), ROADS, km, seed, conditions=conditions)
             yield f"{conditions}: {name}, no hand-backs", report
-
-
-def going_on(seed: int) -> Rows:
-    """Without the old recording."""
-    for old, new in zip(ROADS, (*ROADS[2:], *ROADS[:2]), strict=True):
-        lesson = alvinn.record(new, "novice", seed=seed + 1)
-        pilot = alvinn.train(lesson, seed, start_from=taught(seed, "novice")[old])
-        for road in (old, new):
-            yield f"{old}, then {new}: on {road}, with kicks", drive(pilot, road, 10, seed, kicks=True)
 
 
 def live(seed: int) -> Rows:
@@ -151,10 +127,7 @@ def takeovers(seed: int) -> Rows:
         yield f"dirt on {road}, after", drive(Arbiter(garage.pilots()), road, 5, seed)
 
 
-SECTIONS = {
-    f.__name__: f
-    for f in (own_road, route, weather, left_out, hard, long_haul, fast, late, rival, going_on, live, takeovers)
-}
+SECTIONS = {f.__name__: f for f in (own_road, route, weather, left_out, fast, rival, live, takeovers)}
 
 
 def measure(seed: int, sections: list[str]) -> dict[tuple[str, str], Report]:
@@ -164,7 +137,7 @@ def measure(seed: int, sections: list[str]) -> dict[tuple[str, str], Report]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(SECTIONS), help=", ".join(SECTIONS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202])
     options = parser.parse_args()
     runs = Parallel(-1, backend="multiprocessing")(delayed(measure)(seed, options.sections) for seed in options.seeds)
     columns = {"interventions": "d", "mean_offset_m": ".3f", "autonomy": ".4f", "handback_share": ".4f"}

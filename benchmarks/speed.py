@@ -1,9 +1,18 @@
-"""Speed beside the peers, on one core each. The sides take turns, and each one's best round counts."""
+"""Speed beside the peers, on one core each. The sides take turns, and each one's best round counts.
 
+python benchmarks/run.py speed [--profile]
+"""
+
+import cProfile
+import pstats
+import sys
 import time
+import timeit
 import warnings
 from collections.abc import Callable
 from itertools import cycle
+from pathlib import Path
+from unittest.mock import patch
 
 import envpool
 import gymnasium
@@ -23,6 +32,13 @@ from sim.scene import Scene
 from sim.world import World
 
 Work = Callable[[], int]  # does some, and returns how much
+PARTS = {
+    "making the world": "scene.__init__ world._renderer",
+    "rendering": "renderer.draw",
+    "retinas": "retina.light_of retina.inputs",
+    "networks": "network.forward",
+    "familiarity": "familiarity.clues familiarity.log_odds",
+}
 
 
 def race(unit: str, ours: dict[str, Work], peers: dict[str, Work], rounds: int = 12) -> dict[str, float]:
@@ -71,20 +87,46 @@ def one_car() -> None:
     race("steps", {"One car: physics and frame": repeat(2000, step)} | others, peers)
 
 
-def many_cars(arbiter: alvinn.Arbiter) -> None:
-    def whole_loop(conditions: str) -> Work:
-        """Making the tracks and textures is timed too."""
-        course = Course(load_roads(ROADS), 2 * MAX_CARS, conditions=conditions)
-        return lambda: course.drive(arbiter, np.arange(MAX_CARS), traced=False)[0].frames
+def taught(conditions: str) -> alvinn.Arbiter:
+    return alvinn.Arbiter([alvinn.train(alvinn.record(road, "novice", conditions=conditions)) for road in ROADS])
 
+
+def whole_loop(arbiter: alvinn.Arbiter, conditions: str) -> Work:
+    """Making the tracks and textures is timed too."""
+    course = Course(load_roads(ROADS), 2 * MAX_CARS, conditions=conditions)
+    return lambda: course.drive(arbiter, np.arange(MAX_CARS), traced=False)[0].frames
+
+
+def many_cars(arbiters: dict[str, alvinn.Arbiter]) -> None:
     pool = envpool.make("CarRacing-v3", env_type="gymnasium", num_envs=8, num_threads=1)
     pool.reset()
     actions = np.tile(np.array([0, 0.1, 0], np.float32), (8, 1))
-    ours = {f"Many cars, whole loop, {conditions}": whole_loop(conditions) for conditions in (CLEAR, HARD)}
-    clear, hard, _ = race(
-        "steps", ours, {"EnvPool CarRacing-v3": repeat(400, lambda: pool.step(actions), 8)}, rounds=2
-    ).values()
-    print(f"That is {clear * 0.8 * 60 / 1000:.0f} km a minute in clear; hard takes {clear / hard:.2f}× as long.\n")
+    ours = {f"Many cars, whole loop, {name}": whole_loop(arbiter, name) for name, arbiter in arbiters.items()}
+    race("steps", ours, {"EnvPool CarRacing-v3": repeat(400, lambda: pool.step(actions), 8)}, rounds=1)
+
+
+def profile(arbiters: dict[str, alvinn.Arbiter]) -> None:
+    """Where a step's time goes, and how long its products would take at the rate of one large product."""
+    square = np.ones((1024, 1024), np.float32)
+    flops = 2 * 1024**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=20))
+    forward, done = Network.forward, []
+
+    def counted(network: Network, x: np.ndarray) -> object:
+        done.append(2 * len(x) * len(network.vector))
+        return forward(network, x)
+
+    for conditions, arbiter in arbiters.items():
+        with patch.object(Network, "forward", counted), cProfile.Profile() as profiler:
+            steps = whole_loop(arbiter, conditions)()
+        spent = {f"{Path(file).stem}.{name}": row[3] for (file, _, name), row in pstats.Stats(profiler).stats.items()}
+        whole = spent["evaluate.drive"]
+        shares = {part: sum(spent.get(name, 0) for name in names.split()) / whole for part, names in PARTS.items()}
+        print(f"{conditions}: {', '.join(f'{part} {share:.0%}' for part, share in shares.items())}")
+        print(
+            f"  the rest {1 - sum(shares.values()):.0%}; networks do {sum(done) / steps / 1e6:.2f} MFLOP a step, at "
+            f"{sum(done) / spent['network.forward'] / flops:.0%} of the core's {flops / 1e9:.0f} GFLOP/s\n"
+        )
+        done.clear()
 
 
 def training(sizes: tuple[int, ...]) -> None:
@@ -133,8 +175,10 @@ def one_decision(arbiter: alvinn.Arbiter) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    five = alvinn.Arbiter([alvinn.train(alvinn.record(road, seconds=30)) for road in ROADS])
+    five = {conditions: taught(conditions) for conditions in (CLEAR, HARD)}
     one_car()
     many_cars(five)
-    training(five.pilots[0].network.sizes)
-    one_decision(five)
+    training(five[CLEAR].pilots[0].network.sizes)
+    one_decision(five[CLEAR])
+    if "--profile" in sys.argv:
+        profile(five)

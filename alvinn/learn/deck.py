@@ -1,5 +1,10 @@
 """Deals a lesson's frames at random, a chunk at a time, for offline training."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from multiprocessing import parent_process
+
 import numpy as np
 
 from alvinn.learn.examples import Batch, Examples
@@ -31,6 +36,20 @@ class Deck:
             (self._rehearsal.examples, *self._rehearsal.draw(CHUNK // 2)),
         ]
 
-    def batch(self) -> Batch:
-        batches = [examples.make(frames, labels) for examples, frames, labels in self.chunk()]
-        return Batch(*map(np.concatenate, zip(*batches, strict=True))) if len(batches) > 1 else batches[0]
+    def batches(self, count: int) -> Iterator[Batch]:
+        """Each is made on another core while the one before is learned from. A worker process has none to spare."""
+        with ThreadPoolExecutor(1) as pool:
+
+            def order() -> Callable[[], Batch]:
+                return partial(_made, self.chunk()) if parent_process() else pool.submit(_made, self.chunk()).result
+
+            coming = order()
+            for _ in range(count - 1):
+                batch, coming = coming(), order()
+                yield batch
+            yield coming()
+
+
+def _made(chunk: Chunk) -> Batch:
+    batches = [examples.make(frames, labels) for examples, frames, labels in chunk]
+    return Batch(*map(np.concatenate, zip(*batches, strict=True))) if len(batches) > 1 else batches[0]

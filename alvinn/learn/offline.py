@@ -113,11 +113,11 @@ def _descend(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> 
     witness, hill, costs = trainer.checks.witness, _hill_alone(trainer), []
     witness_descent = Descent(witness.network, hill, trainer.settings) if witness else None
     steady_at = round(chunks * STEADY_AT) if lesson.place.geometry.ordered else 0
-    for done in range(chunks):
-        x, y, _, light = deck.batch()
+    rng = np.random.default_rng(trainer.examples.rng.integers(MAX_SEED))  # the deck's is in use on another thread
+    for done, (x, y, _, light) in enumerate(deck.batches(chunks)):
         rate_share = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
         for _ in range(REUSE):
-            batches = np.array_split(trainer.examples.rng.permutation(len(x)), round(len(x) / BATCH))
+            batches = np.array_split(rng.permutation(len(x)), round(len(x) / BATCH))
             for rows in batches:
                 costs.append(trainer.descent.step(x[rows], y[rows], frames, rate_share))
 
@@ -143,7 +143,7 @@ def _steadied(trainer: Trainer, lesson: Lesson) -> Array:
 def _minimise(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> None:
     """L-BFGS needs one fixed set of examples, so it sees far fewer different views."""
     network, iterations = trainer.network, trainer.settings.epochs or LBFGS_ITERATIONS
-    x, y = map(np.concatenate, zip(*(deck.batch()[:2] for _ in range(LBFGS_CHUNKS)), strict=True))
+    x, y = map(np.concatenate, zip(*(batch[:2] for batch in deck.batches(LBFGS_CHUNKS)), strict=True))
 
     def objective(vector: Array) -> tuple[float, Array]:
         network.vector[:] = vector

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from alvinn.data.geometry import Ground
 from alvinn.pilot.familiarity import headlit
-from alvinn.pilot.retina import Retina, halved
+from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 from sim.camera import COLUMNS, PIXELS, ROWS
 
@@ -80,9 +80,9 @@ def resampling(ground: Ground, seen: Array) -> csr_array:
 
 
 def in_headlights(frames: Array) -> Array:
-    """A mask, by the test that a pilot uses."""
-    green = _ANY_RETINA.light(frames[..., 1].reshape(-1, PIXELS).astype(np.float32))
-    return np.asarray(headlit(halved(green)) > 0.5)
+    """A mask, by the test that a pilot uses. Every other row and column is enough for it."""
+    green = frames[:, ::2, ::2, 1].reshape(len(frames), -1).astype(np.float32)
+    return np.asarray(headlit(_ANY_RETINA.light(green)) > 0.5)
 
 
 def beam_of(frames: Array) -> Array:
