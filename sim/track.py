@@ -11,7 +11,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.spatial import KDTree
 
 from sim.arrays import Array
 
@@ -48,6 +47,8 @@ class Track:
         """For each sample, one of another part of the track that lies across or against it, or else −1."""
         if not self.name:
             return None
+        from scipy.spatial import KDTree  # slow to load, and generated tracks do without
+
         every = round(2 / SAMPLE_M)
         points, reach = self.position[::every], 2 * (6 if self.half_width is None else self.half_width.max()) + 4
         tree, apart = KDTree(np.column_stack([points.real, points.imag])), round(2 * reach / (every * SAMPLE_M))
@@ -121,7 +122,7 @@ def _close(share: Array, limit: Array, step_m: float, lap: float) -> Array | Non
 def _keeps_clear(track: Track) -> bool:
     every = round(10 / SAMPLE_M)
     points = track.position[::every]
-    pairs = KDTree(np.column_stack([points.real, points.imag])).query_pairs(CLEARANCE_M, output_type="ndarray")
+    pairs = np.argwhere(np.abs(points[:, None] - points) <= CLEARANCE_M)
     apart = np.abs(pairs[:, 0] - pairs[:, 1])
     return bool((np.minimum(apart, len(points) - apart) * every * SAMPLE_M < 2 * CLEARANCE_M).all())
 

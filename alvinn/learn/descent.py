@@ -45,8 +45,8 @@ def diverged(sign: str) -> InputError:
     return InputError(f"training diverged ({sign}) and nothing was saved; lower the learning rate or λ")
 
 
-def _keep_symmetry(network: Network, gradient: Array) -> None:
-    """From zero weights a layer's units all have one gradient. Rounding does not quite, and Adam would magnify that."""
+def keep_symmetry(network: Network, gradient: Array) -> None:
+    """From zero weights a layer's units all have one gradient. Rounding does not quite, and descent magnifies that."""
     for into, out_of in pairwise(roll(network.sizes, gradient)):
         into[:], out_of[:, 1:] = into[0], out_of[:, 1:2]
 
@@ -85,7 +85,7 @@ class Descent:
         if not cost < (DIVERGED * self._first_cost if self.gives_up else np.inf):
             raise diverged(f"the cost went from {self._first_cost:.3g} to {cost:.3g}")
         if self._tied:
-            _keep_symmetry(self.network, gradient)
+            keep_symmetry(self.network, gradient)
         for optimiser, part, rate in self._optimisers:
             optimiser.step(gradient[part], rate * rate_share)
         return cost

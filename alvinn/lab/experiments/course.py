@@ -9,6 +9,7 @@ import numpy as np
 from alvinn.lab.experiments.common import NO_FIGURE, Finding, Scale, over_seeds
 from alvinn.lab.figures import BLUE, ORANGE, new_figure
 from alvinn.lab.teach import record
+from alvinn.learn.descent import keep_symmetry
 from alvinn.learn.examples import Batch, Examples
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.settings import Settings
@@ -26,7 +27,8 @@ TITLE = "The course: initialisation, λ, optimisers, size and minima"
 SETUP = """
 The course classifies digits; here the examples are 800 fixed views of an expert's drive on `dirt`, and "new" ones come
 from another track. Networks are 960-8-30 with cross-entropy, weights in ±0.12 and 200 full-batch steps of L-BFGS,
-unless that is what is varied. The λ runs use only 100 examples and 16 hidden units, so that there is something to
+unless that is what is varied. From zeros, the units' gradients are kept equal against rounding.
+The λ runs use only 100 examples and 16 hidden units, so that there is something to
 overfit. The optimisers get the same number of steps, not of seconds, at rates of 0.3 (momentum) and 0.02 (Adam).
 """
 EXAMPLES, FEW, STEPS, STARTS = 800, 100, 200, 6
@@ -64,9 +66,12 @@ class _Bench:
             costs = costs or [objective(network.vector)[0]]  # it was at rest already
         else:
             stepper, rate = (Adam(network.vector), 0.02) if optimiser == "Adam" else (Momentum(network.vector), 0.3)
+            tied = not network.vector.any()
             for _ in range(STEPS + 1):
                 cost, gradient = objective(network.vector)
                 costs.append(cost)
+                if tied:
+                    keep_symmetry(network, gradient)
                 stepper.step(gradient, rate)
             del costs[0]
         return np.pad(costs, (0, STEPS - len(costs)), "edge")
