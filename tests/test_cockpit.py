@@ -10,13 +10,14 @@ import pytest
 from PIL import Image
 
 from alvinn import Recording, train
-from alvinn.cockpit.app import Cockpit, home_session
+from alvinn.cockpit.app import Cockpit
 from alvinn.cockpit.dashboard import advice
 from alvinn.cockpit.garage import Garage, Preferences
 from alvinn.cockpit.loop import show_picture
 from alvinn.cockpit.player import Footage
 from alvinn.cockpit.review import Review
 from alvinn.cockpit.session import Control, Session
+from alvinn.cockpit.setting_out import home_session
 from alvinn.lab.teach import teaching_world
 from alvinn.pilot.playing import play
 from sim.drivers import Expert

@@ -17,9 +17,9 @@ from alvinn.cockpit.playground_screen import PlaygroundScreen
 from alvinn.cockpit.race import RIVALS
 from alvinn.cockpit.screens import GarageScreen, draw_help
 from alvinn.cockpit.session import ERASE_S, HUMAN, Control, Session
+from alvinn.cockpit.setting_out import home_session
 from alvinn.cockpit.sketch import SketchScreen
-from alvinn.data.files import Output, home
-from alvinn.lab.teach import header_of, new_seed, teaching_world
+from alvinn.lab.teach import header_of
 from alvinn.learn.lesson import Place
 from alvinn.learn.live import WORK_PER_FRAME, LiveLearner, warm_up
 from sim.car import STEP_S, load_car
@@ -31,32 +31,6 @@ Actions = dict[K, Callable[[], None]]
 NOTICE_S = 4.0
 _BUTTONS = {0: pygame.K_SPACE, 1: pygame.K_BACKSPACE, 2: pygame.K_p}
 _MODIFIERS = range(pygame.K_LCTRL, pygame.K_RGUI + 1)
-
-
-def next_recording(name: str) -> Output:
-    return Output.numbered(home() / "recordings", name, ".drive")
-
-
-def home_session(garage: Garage, seed: int | None = None) -> Session:
-    """A drive as chosen in the garage. What is no longer there gives way to the default."""
-    chosen, given = garage.preferences, {}
-    for setting, known in choices().items():
-        value = getattr(chosen, setting)
-        if not known.keys() >= set(value.split(",") if setting == "conditions" else [value]):
-            setattr(chosen, setting, value := getattr(Preferences(), setting))
-        given[setting] = known.get(value, value)
-    world = teaching_world(given.pop("road"), new_seed() if seed is None else seed, **given)
-    return Session(world, next_recording(world.roadmap.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
-
-
-def first_session(garage: Garage) -> Session:
-    """If a file that was chosen last time has been spoiled since, the defaults stand in."""
-    try:
-        return home_session(garage)
-    except InputError as error:
-        garage.problems.append(str(error))
-        garage.preferences = Preferences(networks=garage.preferences.networks, gamepads=garage.preferences.gamepads)
-        return home_session(garage)
 
 
 class Cockpit:

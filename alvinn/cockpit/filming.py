@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from alvinn.cockpit.app import next_recording
 from alvinn.cockpit.dashboard import Dashboard
 from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.session import Session
+from alvinn.cockpit.setting_out import next_recording
 from alvinn.cockpit.video import Film
 from alvinn.data.files import Output, PathLike
 from alvinn.lab.html import tag

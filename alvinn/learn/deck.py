@@ -21,11 +21,10 @@ class Deck:
 
     def __init__(self, lesson: Lesson, examples: Examples) -> None:
         self.lesson, self._examples, self.labels = lesson, examples, lesson.labels
-        self.rows = np.flatnonzero(~lesson.held_out)
         self._rehearsal = Rehearsal(lesson.start, examples) if lesson.start else None
 
     def _draw(self, count: int) -> tuple[Array, Array]:
-        rows = self._examples.rng.choice(self.rows, count)
+        rows = self._examples.rng.choice(self.lesson.training, count)
         return self.lesson.frames[rows], self.labels[rows]
 
     def chunk(self) -> Chunk:
@@ -41,7 +40,8 @@ class Deck:
         with ThreadPoolExecutor(1) as pool:
 
             def order() -> Callable[[], Batch]:
-                return partial(_made, self.chunk()) if parent_process() else pool.submit(_made, self.chunk()).result
+                make = partial(_made, self.chunk())
+                return make if parent_process() else pool.submit(make).result
 
             coming = order()
             for _ in range(count - 1):

@@ -23,7 +23,7 @@ _BANDS = 5  # the road itself, then up to four lines or ruts
 def decoys(ground: Ground) -> Array:
     """A fixed bank of uint8 planes (n, 3, 960): roads of random widths and colours, noise and blanks.
 
-    The ranges are in metres, radians and levels of 255. They are not tuned, but wide enough to take in any road.
+    The ranges are in metres, radians and levels of 255. A road is 1.6 to 12 m wide, and a line 12 cm to 1.5 m.
     """
     rng = np.random.default_rng(0)
     row, column = np.indices((ROWS, COLUMNS), float).reshape(2, -1)

@@ -14,13 +14,13 @@ from sim.arrays import Array
 from sim.camera import PIXELS
 from sim.errors import InputError
 
-BATCH = 64  # examples in a step; fewer would leave the products too small to be quick
+BATCH = 64  # examples in a step
 LEARNING_RATES = {"adam": 0.002, "momentum": 0.05}  # the playground shows what other rates do
 LATER_LAYERS = 6.0  # times Adam's rate: with few inputs each, their weights have much further to grow
 # Shares of the cost, beside 1 for each steering unit. The reconstruction has eight times as many outputs.
 RECONSTRUCTION_IMPORTANCE, PACE_IMPORTANCE = 0.3, 2.0
 HILL_BIAS = -2.0  # a hill's units average about 1/(1 + e²). Starting there helps a live lesson's first seconds
-DIVERGED = 20.0  # times the first cost; a healthy run never rises above it at all
+DIVERGED = 20.0  # times the first cost, at which training gives up
 
 
 def start_network(settings: Settings, heads: Heads, rng: np.random.Generator) -> Network:
@@ -66,10 +66,12 @@ class Descent:
         """Forget the steps so far."""
         vector, first, settings = self.network.vector, self.network.weights[0].size, self.settings
         rate = settings.learning_rate or LEARNING_RATES.get(settings.optimiser, 0.0)
-        self._optimisers: list[tuple[Adam | Momentum, slice, float]] = [(Momentum(vector), slice(None), rate)]
+        self._optimisers: list[tuple[Adam | Momentum, slice, float]]
         if settings.optimiser == "adam":
             parts = ((slice(first), rate), (slice(first, None), rate * LATER_LAYERS))
             self._optimisers = [(Adam(vector[part]), part, own_rate) for part, own_rate in parts]
+        else:
+            self._optimisers = [(Momentum(vector), slice(None), rate)]
 
     def objective(self, network: Network, x: Array, y: Array, frames: int) -> tuple[float, Array]:
         """The cost and its gradient. λ is shared out so that a batch stands for all the lesson's `frames`."""

@@ -32,7 +32,7 @@ def targets(code: SteeringCode, pace: PaceCode | None, steering: Array, paces: A
 
 
 class Examples:
-    """Views and clutter are made here alone, so that `Settings` turns each off wherever it would be used."""
+    """All that is learned from is made here: views, decoys and clutter, as far as `Settings` has them on."""
 
     def __init__(self, labeller: Labeller, retina: Retina, settings: Settings, rng: np.random.Generator) -> None:
         self.labeller, self.retina, self.settings, self.rng = labeller, retina, settings, rng

@@ -17,10 +17,9 @@ from alvinn.pilot.second_look import SHIFT_M
 from sim.arrays import Array
 
 LABEL = np.dtype([("aim", complex), ("pace", float)])  # the pace is NaN where none is taught
-STRAIGHT, FLAT_OUT = (
-    0.07,
-    0.85,
-)  # radians to the aim, and share of the top speed, that a wobbly teacher's straights have
+# What a wobbly teacher's straights have:
+STRAIGHT = 0.07  # radians to the aim, at most
+FLAT_OUT = 0.85  # of the top speed, at least
 # Views bend the road by this share of full steering. At least the first, so that a gentle lesson teaches sharp bends.
 # A winding lesson gets bends like its own, so that the teacher's chance line through a few of them counts for less.
 BENDS = (2 / 7, 0.6)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -81,6 +82,11 @@ class Lesson:
     @property
     def rate_hz(self) -> float:
         return self.place.header.rate_hz
+
+    @cached_property
+    def training(self) -> Array:
+        """The indices of the frames that are trained on."""
+        return np.flatnonzero(~self.held_out)
 
     @property
     def steering(self) -> Array:

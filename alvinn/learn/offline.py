@@ -71,12 +71,13 @@ def learn(lesson: Lesson, seed: int, settings: Settings, progress: Progress = la
             for _ in range(EVIDENCE_CHUNKS if trainer.settings.rebuilds else 0)
             for examples, frames, labels in deck.chunk()
         ]
-        return tested(trainer.pilot(trainer.network, evidence, curve.history(deck.labels), len(deck.rows)), lesson)
+        pilot = trainer.pilot(trainer.network, evidence, curve.history(deck.labels), len(lesson.training))
+        return tested(pilot, lesson)
 
 
 def _begin(lesson: Lesson, settings: Settings, seed: int) -> Trainer:
     rng, place, start = np.random.default_rng(seed), lesson.place, lesson.start
-    rows = evenly_spaced(np.flatnonzero(~lesson.held_out), SAMPLE)
+    rows = evenly_spaced(lesson.training, SAMPLE)
     frames, aims = lesson.frames[rows], lesson.labels["aim"][rows]
     if start:
         trainer = going_on(start, place, settings, rng)
@@ -102,17 +103,17 @@ def _hill_alone(trainer: Trainer) -> Heads:
     return Heads.of(trainer.examples.code, None, rebuilds=False)
 
 
-def _chunks(deck: Deck, epochs: int | None) -> int:
+def _chunks(lesson: Lesson, epochs: int | None) -> int:
     """A longer lesson gets more work, but by the square root: much of it repeats itself."""
-    usual = VIEWS * max(len(deck.lesson) / 1800, 0.1) ** 0.5 * (2 if deck.lesson.start else 1)
-    return math.ceil((epochs * len(deck.rows) if epochs else usual) / CHUNK)
+    usual = VIEWS * max(len(lesson) / 1800, 0.1) ** 0.5 * (2 if lesson.start else 1)
+    return math.ceil((epochs * len(lesson.training) if epochs else usual) / CHUNK)
 
 
 def _descend(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> None:
-    lesson, frames, chunks = deck.lesson, len(deck.rows), _chunks(deck, trainer.settings.epochs)
+    lesson = deck.lesson
+    frames, chunks = len(lesson.training), _chunks(lesson, trainer.settings.epochs)
     witness, hill, costs = trainer.checks.witness, _hill_alone(trainer), []
     witness_descent = Descent(witness.network, hill, trainer.settings) if witness else None
-    steady_at = round(chunks * STEADY_AT) if lesson.place.geometry.ordered else 0
     rng = np.random.default_rng(trainer.examples.rng.integers(MAX_SEED))  # the deck's is in use on another thread
     for done, (x, y, _, light) in enumerate(deck.batches(chunks)):
         rate_share = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
@@ -125,7 +126,7 @@ def _descend(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> 
             x = witness.retina.inputs(light)
             for rows in batches:
                 witness_descent.step(x[rows], y[rows, hill.steering], frames, rate_share)
-        if done == steady_at and done >= HALF_TRAINED:
+        if done == round(chunks * STEADY_AT) and done >= HALF_TRAINED and lesson.place.geometry.ordered:
             deck.labels = _steadied(trainer, lesson)
         if done == 0 or (done + 1) % math.ceil(chunks / CURVE_POINTS) == 0 or done + 1 == chunks:
             curve.add((done + 1) * CHUNK, float(np.mean(costs)))
@@ -147,7 +148,7 @@ def _minimise(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) ->
 
     def objective(vector: Array) -> tuple[float, Array]:
         network.vector[:] = vector
-        return trainer.descent.objective(network, x, y, len(deck.rows))
+        return trainer.descent.objective(network, x, y, len(deck.lesson.training))
 
     def on_step(cost: float) -> None:
         curve.add((len(curve.points) + 1) * len(x), cost)

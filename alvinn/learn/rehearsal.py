@@ -6,7 +6,7 @@ import numpy as np
 
 from alvinn.learn.examples import Examples
 from alvinn.learn.lesson import Place
-from alvinn.learn.settings import Settings
+from alvinn.learn.settings import DEFAULTS, Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import Network
 from alvinn.net.layout import unroll
@@ -28,8 +28,9 @@ def without_pace(pilot: Pilot) -> Pilot:
 
 def going_on(start: Pilot, place: Place, settings: Settings, rng: np.random.Generator) -> Trainer:
     """With a copy of its weights, which mean something only in its own layers and through its own retina."""
-    usual, hidden, outputs = Settings(), start.network.sizes[1:-1], start.code.units
-    if settings.hidden_layers not in (usual.hidden_layers, hidden) or settings.outputs not in (usual.outputs, outputs):
+    hidden, outputs = start.network.sizes[1:-1], start.code.units
+    same_hidden = settings.hidden_layers in (DEFAULTS.hidden_layers, hidden)
+    if not (same_hidden and settings.outputs in (DEFAULTS.outputs, outputs)):
         raise InputError(f"'{start.name}' has its layers already, so they cannot be chosen when going on from it")
     if settings.retina not in (None, start.retina):
         raise InputError(f"'{start.name}' has its retina already, so it cannot be chosen when going on from it")

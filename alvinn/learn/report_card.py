@@ -22,7 +22,7 @@ _WORST_KEPT = 8  # for `explain` to show
 class Curve:
     def __init__(self, lesson: Lesson, trainer: Trainer) -> None:
         self._lesson, self._trainer = lesson, trainer
-        self._rows = [evenly_spaced(np.flatnonzero(lesson.held_out == held), _CURVE_FRAMES) for held in (False, True)]
+        self._rows = [evenly_spaced(rows, _CURVE_FRAMES) for rows in (lesson.training, np.flatnonzero(lesson.held_out))]
         self._watched = [(trainer.retina(lesson.frames[rows]), lesson.steering[rows]) for rows in self._rows]
         self.points: list[list[float]] = []
 
@@ -36,7 +36,7 @@ class Curve:
     def history(self, labels: Array) -> History:
         """With some of the lesson's frames, and these `labels` of theirs."""
         lesson, worst = self._lesson, self._rows[1][worst_apart(self._errors()[1], _WORST_KEPT)]
-        rows = np.sort([*worst, *evenly_spaced(np.flatnonzero(~lesson.held_out), KEPT_FRAMES - _WORST_KEPT)])
+        rows = np.sort([*worst, *evenly_spaced(lesson.training, KEPT_FRAMES - _WORST_KEPT)])
         steering = lesson.place.labeller.steering(labels["aim"][rows])
         paces = labels["pace"][rows] if self._trainer.examples.pace else np.zeros(0)
         return History(lesson.notes, np.reshape(self.points, (-1, 4)), lesson.frames[rows], steering, paces)
@@ -48,7 +48,7 @@ def _pace_tested(pilot: Pilot, lesson: Lesson) -> Pilot:
         return pilot
     paces, held_out = lesson.labels["pace"], lesson.held_out
     if code.kind == "throttle":
-        rows = evenly_spaced(np.flatnonzero(~held_out), _THROTTLE_FRAMES)
+        rows = evenly_spaced(lesson.training, _THROTTLE_FRAMES)
         pilot = replace(pilot, pace=fitted_to(code, pilot.read_sights(lesson.frames[rows]).pace, paces[rows]))
     answers, usual = pilot.read_sights(lesson.frames[held_out]).pace, paces[~held_out].mean()
     error, constant = rmse(answers - paces[held_out]), rmse(usual - paces[held_out])

@@ -24,7 +24,7 @@ class Trainer:
     def __init__(
         self, place: Place, retina: Retina, settings: Settings, rng: np.random.Generator, network: Network | None = None
     ) -> None:
-        self.place, self.retina, self.settings = place, retina, settings
+        self._place, self.retina, self.settings = place, retina, settings
         self.examples = Examples(place.labeller, retina, settings, rng)
         self.network = network or start_network(settings, self.examples.heads, rng)
         self.descent = Descent(self.network, self.examples.heads, settings)
@@ -38,9 +38,8 @@ class Trainer:
         """A pilot with its own copy of the weights, which were learned from so many `frames`."""
         if not np.abs(network.vector).max() < MAX_WEIGHT:
             raise diverged("the weights blew up")
-        place, settings, pacing = self.place, self.settings, self.examples.labeller.pacing
-        notes = replace(
-            history.notes,
+        place, settings, pacing = self._place, self.settings, self.examples.labeller.pacing
+        history = history.noting(
             l2=settings.penalty(frames),
             loss=settings.cost,
             optimiser=settings.optimiser,
@@ -60,5 +59,5 @@ class Trainer:
             imports=place.imports,
             gaze=place.gaze,
             geometry=place.geometry,
-            history=replace(history, notes=notes),
+            history=history,
         )

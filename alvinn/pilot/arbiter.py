@@ -86,6 +86,7 @@ class _Memory:
         self.log_odds = np.zeros((cars, networks))  # from each network's latest look
         self.smoothed, self.lately, self.trust = (_Average(s, rate_hz) for s in (SMOOTHING_S, LATELY_S, LATELY_S))
         self.choice: Array = np.full(cars, HAND_BACK)
+        self.network: Array = np.zeros(cars, int)  # the choice; on a hand-back, the one that came closest
         self.causes: Array = np.zeros((cars, len(CAUSES) + 1), bool)  # the last is doubt of the steering
         self.signs = np.zeros((cars, len(SIGNS)))
         self.freeze = FreezeWatch(rate_hz)
@@ -174,7 +175,7 @@ class Arbiter:
         memory.causes, memory.frames = np.column_stack([blank, frozen, declined, doubted]), memory.frames + 1
         hand_back = np.asarray(memory.causes.any(axis=1)) & self.hand_backs
         confidence = votes.confidence[cars, network] * trust * ~(blank | frozen)
-        self.confidences, self._network = votes.confidence.copy(), network
+        self.confidences, memory.network = votes.confidence.copy(), network
         self.confidences[cars, network] = confidence
 
         steering, memory.forecast = self._timing.steer(answers, network, memory.forecast)
@@ -184,13 +185,18 @@ class Arbiter:
         """Why it handed back on the latest frame; "" if it had no cause to."""
         if self.confidences is None or not (causes := self._memory.causes[car]).any():
             return ""
-        sign = self.pilots[self._network[car]].checks.worst(self._memory.signs[car])
+        sign = self.pilots[self._memory.network[car]].checks.worst(self._memory.signs[car])
         return (*CAUSES, sign)[int(causes.argmax())]
 
+    @property
+    def _own_rule(self) -> bool:
+        """A rule of someone's own hears every network's steering and confidence on every frame."""
+        return self.rule is not most_confident
+
     def _who_looks(self) -> Array:
-        """(cars, networks). A rule of someone's own hears from every network on every frame."""
+        """(cars, networks)"""
         memory = self._memory
-        everyone = self.rule is not most_confident or memory.frames % math.ceil(REST_S * self.rate_hz) == 0
+        everyone = self._own_rule or memory.frames % math.ceil(REST_S * self.rate_hz) == 0
         contested = (memory.log_odds.argmax(axis=1) != memory.choice) | ~(memory.log_odds.max(axis=1) >= SURE)
         return np.asarray((contested | everyone)[:, None] | (np.arange(len(self.pilots)) == memory.choice[:, None]))
 
@@ -199,7 +205,7 @@ class Arbiter:
         for index, glance in glances.items():
             pilot = self.pilots[index]
             memory.log_odds[looking[:, index], index] = glance.log_odds
-            if self.rule is not most_confident:
+            if self._own_rule:
                 steering[:, index] = pilot.code.decode(glance.outputs[:, pilot.heads.steering])
         confidence = sigmoid(memory.smoothed.add(memory.log_odds))
         lately = sigmoid(memory.lately.add(np.minimum(memory.log_odds.max(axis=1), SURE)))
@@ -210,7 +216,8 @@ class Arbiter:
         whole = choice.dtype.kind in "iu" and choice.shape == (cars,)
         if not (whole and choice.min() >= HAND_BACK and choice.max() < len(self.pilots)):
             raise InputError(f"a rule must return an array of {cars} network indices, with -1 to hand back")
-        resting = (choice != HAND_BACK) & ~looking[np.arange(cars), choice]  # it takes over on the next frame
+        # Smoothed odds lag, so they can favour a rival that has just gone to rest. It has no answer for this frame.
+        resting = (choice != HAND_BACK) & ~looking[np.arange(cars), choice]
         return np.where(resting, votes.in_control, choice)
 
     def _look_again(
@@ -231,7 +238,7 @@ class Arbiter:
         """Each car's speed, and its throttle."""
         both = np.full((len(PACES), len(paces)), np.nan)
         for index, pilot in enumerate(self.pilots):
-            if pilot.pace and (own := self._network == index).any():
+            if pilot.pace and (own := self._memory.network == index).any():
                 pace = pilot.cautious(paces[own], confidence[own])
                 both[PACES.index(pilot.pace.kind), own] = np.where(hand_back[own], 0, pace)
         return both

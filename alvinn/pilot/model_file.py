@@ -5,6 +5,7 @@ import re
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from sim.errors import InputError, check_range
 VERSION = 2
 FORMAT = "alvinn model"
 MAX_BYTES = 100_000_000  # unpacked; a default model is 1.3 MB
+M = TypeVar("M", bound=Model)
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -79,7 +81,7 @@ def _unpack(path: Path) -> dict[str, Array]:
         return dict(arrays)
 
 
-def load_model(path: PathLike) -> Model:
+def load_model(path: PathLike, kind: type[M]) -> M:
     path = Path(path)
     check_input(path, "model")
     foreign = InputError(f"{path} is not an alvinn model; name an .npz file made by `alvinn train`")
@@ -110,7 +112,7 @@ def load_model(path: PathLike) -> Model:
                 Retina(**checks["witness"]),
                 Network(sizes, arrays["witness"].astype(np.float32, casting="same_kind"), meta["output"]),
             )
-        return Model(
+        return kind(
             network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
             retina=Retina(**meta["retina"]),
             code=code,

@@ -129,4 +129,4 @@ class Pilot(Model):
 
 
 def load_pilot(path: PathLike) -> Pilot:
-    return Pilot(**vars(load_model(path)))
+    return load_model(path, Pilot)

@@ -30,8 +30,8 @@ def cockpit(
             raise InputError("--name and --gradient before a command are the cockpit's; put them after the command")
         return
     from alvinn.cli.windows import sit
-    from alvinn.cockpit.app import first_session
     from alvinn.cockpit.garage import Garage
+    from alvinn.cockpit.setting_out import first_session
     from alvinn.learn.own_gradient import checked_gradient
     from alvinn.pilot.pilot import checked_name
     from sim.window.display import has_display

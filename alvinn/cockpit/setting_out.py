@@ -1,0 +1,33 @@
+"""From what was chosen in the garage to a session that is ready to drive."""
+
+from alvinn.cockpit.garage import Garage, Preferences, choices
+from alvinn.cockpit.session import Session
+from alvinn.data.files import Output, home
+from alvinn.lab.teach import new_seed, teaching_world
+from sim.errors import InputError
+
+
+def next_recording(name: str) -> Output:
+    return Output.numbered(home() / "recordings", name, ".drive")
+
+
+def home_session(garage: Garage, seed: int | None = None) -> Session:
+    """A drive as chosen in the garage. What is no longer there gives way to the default."""
+    chosen, given = garage.preferences, {}
+    for setting, known in choices().items():
+        value = getattr(chosen, setting)
+        if not known.keys() >= set(value.split(",") if setting == "conditions" else [value]):
+            setattr(chosen, setting, value := getattr(Preferences(), setting))
+        given[setting] = known.get(value, value)
+    world = teaching_world(given.pop("road"), new_seed() if seed is None else seed, **given)
+    return Session(world, next_recording(world.roadmap.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
+
+
+def first_session(garage: Garage) -> Session:
+    """If a file that was chosen last time has been spoiled since, the defaults stand in."""
+    try:
+        return home_session(garage)
+    except InputError as error:
+        garage.problems.append(str(error))
+        garage.preferences = Preferences(networks=garage.preferences.networks, gamepads=garage.preferences.gamepads)
+        return home_session(garage)
