@@ -7,56 +7,13 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from sim.arrays import Array
-from sim.compiled import compiled
 from sim.track import MARGIN_M, SAMPLE_M, Track
 
 CELL_M = 2.0
 VERGE_M = 16.0  # road positions are exact this far from the lane centre, and rough beyond
-_BLOCK = 4  # cells
 _ABOUT_M = np.arange(-12, 12.1, SAMPLE_M)
 _BEHIND = 60  # samples; the road this far behind a car is still the part that it is on
 _PARAPET_M = 1.5  # of verge go with the upper road
-
-
-@compiled
-def _mark_verges(cells: Array, position: Array) -> None:
-    """Give each cell within VERGE_M of a track the sample that is nearest to its centre."""
-    side, reach = len(cells), int(VERGE_M / CELL_M) + 1
-    nearest = np.full((side, side), VERGE_M**2, np.float32)
-    for sample in range(len(position)):
-        x, y = position[sample].real, position[sample].imag
-        for i in range(max(int(x / CELL_M) - reach, 0), min(int(x / CELL_M) + reach + 1, side)):
-            for j in range(max(int(y / CELL_M) - reach, 0), min(int(y / CELL_M) + reach + 1, side)):
-                square = ((i + 0.5) * CELL_M - x) ** 2 + ((j + 0.5) * CELL_M - y) ** 2
-                if square < nearest[i, j]:
-                    nearest[i, j], cells[i, j] = square, sample
-
-
-@compiled
-def _read_grid(sample: Array, world: Array, grid: Array, first: Array) -> None:
-    side, per_m = grid.shape[1], np.float32(1 / CELL_M)
-    for car in range(len(world)):
-        cells, points, found = grid[car % len(grid)].ravel(), world[car], sample[car]  # cars on one track share a grid
-        for point in range(len(points)):
-            x, y = np.int32(points[point].real * per_m), np.int32(points[point].imag * per_m)
-            found[point] = min(max(x, 0), side - 1) * side + min(max(y, 0), side - 1)
-        start = first[car]
-        for point in range(len(points)):  # apart, many of these slow reads are under way at once
-            found[point] = start + cells[np.uint32(found[point])]
-
-
-@compiled
-def _step_abreast(
-    sample: Array, world: Array, turn: Array, shift: Array, first: Array, count: Array, closed: bool, step_m: float
-) -> None:
-    """`RoadMap.sample` of each point's distance along the road."""
-    for car in range(len(world)):
-        for point in range(world.shape[1]):
-            near = sample[car, point]
-            steps = round((world[car, point] * turn[near] + shift[near]).real / step_m)
-            if not 0 <= steps < count[car]:
-                steps = steps % count[car] if closed else min(max(steps, 0), count[car] - 1)
-            sample[car, point] = first[car] + steps
 
 
 class RoadMap:
@@ -98,27 +55,36 @@ class RoadMap:
         return np.asarray(near[np.arange(len(near)), np.abs(self.position[near] - world[:, None]).argmin(axis=1)])
 
     @cached_property
-    def _grid(self) -> Array:
-        """(tracks, side, side) cells, each with the sample nearest to it, counted from the start of its track."""
+    def _grid(self) -> tuple[Array, int]:
+        """Each track's square of cells, holding the nearest sample, and the cells to a side."""
         side, tracks = int((self.position.view(float).max() + MARGIN_M) / CELL_M), dict.fromkeys(self.tracks)
-        grid = np.empty((len(tracks), side, side), np.uint16)  # enough for a track of 32 km
-        for cells, track in zip(grid, tracks, strict=True):
-            # Far from the road a block of cells shares one sample.
-            blocks = np.full((-(-side // _BLOCK),) * 2, -1, np.int32)
-            x, y = (track.position.view(float).reshape(-1, 2) / (CELL_M * _BLOCK)).astype(int).T
-            blocks[x, y] = np.arange(len(x))
-            x, y = distance_transform_edt(blocks < 0, return_distances=False, return_indices=True)
-            cells[:] = blocks[x, y].repeat(_BLOCK, axis=0).repeat(_BLOCK, axis=1)[:side, :side]
-            _mark_verges(cells, track.position)
-        return grid
+        grid, steps = np.empty((len(tracks), side, side), np.int32), np.arange(side, dtype=np.int32)
+        for car, track in enumerate(tracks):
+            x, y = (track.position.view(float).reshape(-1, 2) / CELL_M).astype(int).T
+            grid[car] = -1
+            grid[car, x, y] = self.first[car] + np.arange(len(x))
+            nearest = distance_transform_edt(grid[car] < 0, return_distances=False, return_indices=True)
+            # That is right only to a cell or so. Near the road, step to the foot of the perpendicular.
+            grid[car] = grid[car].take(nearest[0] * side + nearest[1])
+            nearest[0] -= steps[:, None]
+            nearest[1] -= steps
+            x, y = np.nonzero(np.einsum("ijk,ijk->jk", nearest, nearest) < (VERGE_M / CELL_M) ** 2)
+            centres = (x + 0.5 + 1j * (y + 0.5)) * CELL_M
+            grid[car, x, y] = self.sample(self.to_road(centres, grid[car, x, y]).real, np.array(car))
+        return grid.ravel(), side
 
-    def nearest(self, world: Array, exactly: bool = False) -> Array:
-        """A sample within a cell of the nearest to each of (cars, points) world positions in complex64."""
-        sample = np.empty(world.shape, np.int32)
-        _read_grid(sample, world, self._grid, self.first)
-        if exactly:
-            _step_abreast(sample, world, self.turn, self.shift, self.first, self.count, self.closed, SAMPLE_M)
-        return sample
+    def nearest(self, world: Array) -> Array:
+        """A sample near each of (cars, points) world positions in complex64."""
+        grid, side = self._grid
+        cell = world.view(np.float32) * np.float32(1 / CELL_M)
+        cell = cell.clip(np.float32(0), np.float32(side - 1), out=cell).astype(np.int32)
+        index = cell[:, 0::2] * side
+        index += cell[:, 1::2]
+        if len(grid) > side * side:
+            index += np.arange(0, len(grid), side * side, dtype=np.int32)[:, None]
+        elif len(world) > 1:
+            return np.asarray(grid.take(index) + self.first[:, None])
+        return grid.take(index).astype(np.intp)
 
     def bridge(self, world: Array, sample: Array, along: Array, edges: Array) -> None:
         """Where two parts of a track overlap, change `sample` so that the part that each car is on lies on top."""

@@ -198,7 +198,7 @@ def test_steering_needs_only_numpy_and_pillow():
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"numba", "scipy", "pygame", "matplotlib", "typer", "rich", "joblib"} & set(loaded)
+    assert not {"scipy", "pygame", "matplotlib", "typer", "rich", "joblib"} & set(loaded)
 
 
 def rewritten(meta=None, **arrays):

@@ -46,7 +46,7 @@ class Examples:
         if not self.settings.views:
             return as_planes(frames), labels
         labeller = self.labeller
-        views = views_for(self._ground, labeller.bend, labeller.near_share)
+        views = views_for(self._ground, labeller.bend, labeller.near_share, labeller.chooses_speed)
         if (cornered := labeller.flat_out(labels)).any():
             cornered &= self.rng.random(len(frames)) < CORNERED
         planes, chosen = warped(frames, views.warps, self.rng)

@@ -21,6 +21,7 @@ MAX_SHIFT_M, MAX_TURN = 1.25, np.radians(6)  # as in the paper
 NEAR_SIZE = 0.4  # of the shift, for the views that stay near the teacher's line: 0.5 m, as far as a good pilot strays
 GROUP = 16  # frames that share a warp, so that it is one sparse product
 _WARPS = 384  # about seven steps of each of shift, turn and bend
+_GENTLE_POWER = 5  # of a share of the largest turn or bend: half of the views then have under 3% of it
 _FILL_WITHIN_M = 25.0  # further off, a view hardly leaves the frame
 _BEND_WITHIN_M = 50.0  # a bend's parabola would throw the horizon out of the picture
 _VANS_LENS = 0.67  # the tangent of half of its view's width
@@ -101,8 +102,11 @@ def even_moves(count: int, near_share: float) -> Array:
 class Views:
     """A bank of warps, each with its shift, turn and bend."""
 
-    def __init__(self, ground: Ground, bend: float, near_share: float) -> None:
-        self.moves = even_moves(_WARPS, near_share) * largest_move(ground, bend)
+    def __init__(self, ground: Ground, bend: float, near_share: float, gentle: bool) -> None:
+        """Most `gentle` ones turn and bend little, since that blurs the far road, which is what tells a speed."""
+        shares = even_moves(_WARPS, near_share)
+        shares[:, 1:] **= _GENTLE_POWER if gentle else 1
+        self.moves = shares * largest_move(ground, bend)
         self.warps = [warp(ground, *move) for move in self.moves]
 
 

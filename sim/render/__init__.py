@@ -1,4 +1,4 @@
-"""One renderer for the camera and the window."""
+"""One renderer for the camera and the window, in NumPy alone."""
 
 from sim.render.renderer import Renderer
 

@@ -11,7 +11,6 @@ from PIL import Image, ImageFilter
 
 from sim.arrays import Array
 from sim.camera import Camera
-from sim.compiled import compiled
 from sim.render.paint import HALF_WIDTH_M, PERIOD_M, paint_overlay, paint_road
 from sim.road import Road
 
@@ -60,42 +59,25 @@ class Atlas:
         self.texture_size = len(self.texels) // len(textures)
         rows, columns = (size >> np.maximum(levels, 0)).T
         starts = np.cumsum(rows * columns) - rows * columns
-        self._scale = np.array([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)], np.float32).take(level, axis=1)
-        self._layout = np.array([starts, rows, columns], np.int32).take(level, axis=1)
+        self._scale = np.column_stack([rows / PERIOD_M, columns / (2 * HALF_WIDTH_M)])[level].astype("f4").ravel()
+        self._last_row = (rows - 1)[level].astype(np.int32)
+        self._columns = columns[level].astype(np.int32)
+        self._last_column = self._columns - 1
+        self._start = starts[level].astype(np.int32)
 
-    def look_up(self, world: Array, sample: Array, reading: Array, texture_start: Array, wanted: Array) -> Array:
-        """Packed texels at (cars, pixels) world positions near those samples, for the `wanted` cars alone."""
-        found = np.empty(world.shape, np.uint32)
-        _look_up(found, world, sample, reading, texture_start, wanted, self.texels, self._scale, self._layout)
-        return found
+    def look_up(self, road: Array, texture_start: Array) -> Array:
+        """Texels at (cars, pixels) road positions in complex64, with across measured from the left edge."""
+        cell = (road.view(np.float32) * self._scale).astype(np.int32)
+        index = cell[:, 0::2] & self._last_row
+        index *= self._columns
+        index += np.minimum(np.maximum(cell[:, 1::2], 0), self._last_column)
+        index += self._start
+        index += texture_start
+        return np.asarray(self.texels.take(index))
 
 
-@compiled
-def _look_up(
-    found: Array,
-    world: Array,
-    sample: Array,
-    reading: Array,
-    texture_start: Array,
-    wanted: Array,
-    texels: Array,
-    scale: Array,
-    layout: Array,
-) -> None:
-    per_m_along, per_m_across, start, rows, columns = scale[0], scale[1], layout[0], layout[1], layout[2]
-    along, across = np.empty(len(start), np.float32), np.empty(len(start), np.float32)
-    for car in range(len(world)):
-        if not wanted[car]:
-            continue
-        points, samples, places = world[car], sample[car], found[car]
-        for pixel in range(len(points)):
-            point, near = points[pixel], np.uint32(samples[pixel])  # an unsigned index needs no test for below 0
-            along[pixel] = (point * reading[near, 0] + reading[near, 2]).real
-            across[pixel] = (point * reading[near, 1] + reading[near, 2]).imag
-            places[pixel] = texture_start[near]
-        for pixel in range(len(points)):  # apart, these sums are done eight at a time,
-            row = np.int32(along[pixel] * per_m_along[pixel]) & (rows[pixel] - 1)  # the strip's ends meet
-            column = min(max(np.int32(across[pixel] * per_m_across[pixel]), 0), columns[pixel] - 1)
-            places[pixel] += start[pixel] + row * columns[pixel] + column
-        for pixel in range(len(points)):  # and many of these slow reads are under way at once
-            places[pixel] = texels[places[pixel]]
+def unpack(texels: Array, channels: int) -> Array:
+    """Packed (cars, pixels) as float32 (cars, channels, pixels)."""
+    planes = np.empty((len(texels), channels, texels.shape[1]), np.float32)
+    planes[:] = texels.view(np.uint8).reshape(*texels.shape, 4).transpose(0, 2, 1)[:, :channels]
+    return planes

@@ -4,9 +4,10 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.conditions import SCENERY
-from sim.render.upright import ELLIPSE, SIGHT_M, TRIANGLE
 from sim.scene import Scene, Use
 
+SIGHT_M = 130.0
+RECTANGLE, ELLIPSE, TRIANGLE = range(3)
 BOARD = np.dtype(
     [
         ("car", np.intp),  # whose track it is on
@@ -17,8 +18,7 @@ BOARD = np.dtype(
         ("top", np.float32),
         ("shape", np.int8),
         ("colour", np.float32, 3),
-    ],
-    align=True,
+    ]
 )
 _TRAFFIC_GAP_M = 110.0
 _CAR_COLOURS = np.array([(176, 44, 40), (40, 76, 150), (226, 226, 228), (48, 50, 56), (206, 168, 52)])
@@ -34,9 +34,10 @@ _CAR = (
 )
 
 
-def _ranges(start: Array, count: Array) -> Array:
-    """Laid end to end."""
-    return np.asarray(np.arange(count.sum()) + np.repeat(start - (np.cumsum(count) - count), count))
+def spread(start: Array, count: Array) -> tuple[Array, Array]:
+    """Ranges laid end to end: for every element, which range it is from and its value."""
+    owner = np.repeat(np.arange(len(count)), count)
+    return owner, np.arange(len(owner)) + np.repeat(start - (np.cumsum(count) - count), count)
 
 
 def _boards(start: Array, **values: object) -> Array:
@@ -133,7 +134,7 @@ class Props:
         length = self.scene.roadmap.length
         here = np.arange(len(along)) * self._lap + along % length
         first, last = np.searchsorted(self._keys, (here, here + SIGHT_M))
-        fixed = self._fixed.take(_ranges(first, last - first))
+        fixed = self._fixed.take(spread(first, last - first)[1])
 
         at = self._start + self._speed * time
         near = np.flatnonzero((at - along[self._owner]) % length[self._owner] < SIGHT_M)

@@ -5,6 +5,8 @@ from a random place and turning at random places, which leaves no seam and no pe
 apart from the ground, and drift across it, so that none lies twice in the same place on the road.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sim.arrays import Array
@@ -14,6 +16,23 @@ from sim.track import SAMPLE_M
 
 LEGS_M = ((60, 260), (25, 120))  # forward and back
 DRIFT_EVERY_M = 90.0
+
+
+class Reading(NamedTuple):
+    """For each sample of the roadmap."""
+
+    sign: Array
+    offset: Array  # complex
+    squeeze: Array | None  # across, on a track with widths of its own
+
+    def at(self, road: Array, sample: Array) -> Array:
+        """Places in the texture, for road positions near these samples."""
+        place = road.copy()
+        place.real *= self.sign.take(sample)
+        if self.squeeze is not None:
+            place.imag *= self.squeeze.take(sample)
+        place += self.offset.take(sample)
+        return place
 
 
 def _walk(beats: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -30,28 +49,22 @@ def _walk(beats: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     return sign, offset
 
 
-def readings(scene: Scene) -> tuple[Array, Array]:
-    """From the world to the strip near each sample: for the ground, and for what lies on it.
-
-    Each is complex64 (samples, 3). With a row's p, q and r, the world position w lies (w p + r).real along the strip
-    and (w q + r).imag from its left side.
-    """
-    roadmap = scene.roadmap
+def readings(scene: Scene) -> tuple[Reading, Reading]:
+    """Of the ground, and of what lies on it."""
     dashed = [[dash_repeat(stripe) for stripe in road.stripes if stripe.dash_m] for road in scene.roads]
     beats, walks = np.array([max(repeats, default=2) / 2 for repeats in dashed]), []
-    for track, rng in zip(roadmap.tracks, scene.generators(Use.TEXTURE), strict=True):
+    for track, rng in zip(scene.roadmap.tracks, scene.generators(Use.TEXTURE), strict=True):
         ground, (sign, offset) = _walk(beats[track.kind], rng), _walk(beats[track.kind], rng)
         at = np.arange(len(sign)) * SAMPLE_M / DRIFT_EVERY_M
         knots = rng.uniform(-DRIFT_M, DRIFT_M, int(at[-1]) + 2)
         walks.append((*ground, sign, offset + 1j * np.interp(at, np.arange(len(knots)), knots)))
     signs, offsets, shade_signs, shade_offsets = map(np.concatenate, zip(*walks, strict=True))
-    squeeze, middle = 1.0, HALF_WIDTH_M
-    if roadmap.half_width is not None:  # the road type is stretched to the track's own widths
+    squeeze, aside = None, 0
+    if (half_width := scene.roadmap.half_width) is not None:  # across is measured from the strip's left side
         left, right = scene.road_edges
-        squeeze, middle = (right - left) / (2 * roadmap.half_width), middle + (left + right) / 2
-
-    def reading(sign: Array, offset: Array) -> Array:
-        shift = roadmap.shift.real * sign + 1j * (roadmap.shift.imag * squeeze + middle) + offset
-        return np.stack([roadmap.turn * sign, roadmap.turn * squeeze, shift], axis=1, dtype=np.complex64)
-
-    return reading(signs, offsets), reading(shade_signs, shade_offsets)
+        squeeze = ((right - left) / (2 * half_width)).astype(np.float32)
+        aside = 1j * ((left + right) / 2 + HALF_WIDTH_M * (1 - squeeze))
+    ground_reading = Reading(signs.astype(np.float32), (offsets + aside).astype(np.complex64), squeeze)
+    return ground_reading, Reading(
+        shade_signs.astype(np.float32), (shade_offsets + aside).astype(np.complex64), squeeze
+    )
