@@ -28,11 +28,17 @@ IN_TRAINING = {
     "the weight penalty": {"l2": 0},
     "steadied labels": {"learn.offline.HALF_TRAINED": 10**9},
     "a retina chosen for the road": {"retina": alvinn.Retina()},
+    "bends in the views": {"learn.lesson.BENDS": (0, 0)},
+    "more views near the lane": {"learn.lesson.NEAR_SHARE": 0},
+    "its own road ahead, as clutter": {"learn.clutter.OWN_ROAD_AHEAD": 0},
+    "the later layers' higher rate": {"learn.descent.LATER_LAYERS": 1},
+    "telling day from night": {"pilot.familiarity._BEAM_LEVEL": 99},
 }
 IN_DRIVING = {
     "nothing": {},
     "the witness": {"witness": None},
     "the second look's views": {"swing": 0.0},
+    "their fading near full lock": {"pilot.second_look.NEAR_LOCK": 9},
     "smoothing of familiarity": {"pilot.arbiter.SMOOTHING_S": 1e-3},
     "the rivals' rest": {"pilot.arbiter.REST_S": 1e-3},
 }
