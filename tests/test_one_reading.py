@@ -74,7 +74,8 @@ def test_two_roads_with_one_name_stay_two(run, home):
         Path(folder).mkdir()
         Path(folder, "mine.toml").write_text(load_road(road).toml)
         alvinn.record(f"{folder}/mine.toml", seconds=20).save(f"{folder}.drive")
-    models = [load_pilot(each["file"]) for each in run("train", "a.drive", "b.drive", "--json").json["models"]]
+    trained = run("train", "a.drive", "b.drive", "--epochs", 30, "--no-witness", "--json").json["models"]
+    models = [load_pilot(each["file"]) for each in trained]
     assert [(pilot.name, round(pilot.history.notes.seconds)) for pilot in models] == [("mine", 19), ("mine-2", 19)]
     replace(models[1], name="mine", road="mine").save(home / "models" / "mine-2-001.npz")  # as if trained alone
     result = run("evaluate", *home.glob("models/*.npz"), "--km", 1, "--trace", "t.csv", "--json").json
@@ -98,6 +99,7 @@ def test_a_list_of_frames_is_a_batch(pilots, lessons):
 def test_a_camera_may_be_given_at_its_images_size(lessons):
     lesson = lessons["dirt"]
     large = lesson.frames.repeat(4, axis=1).repeat(4, axis=2)
-    pilot = alvinn.train(Recording.from_arrays(large, lesson.steering, camera=Camera(120, 128), speed=12))
+    recording = Recording.from_arrays(large, lesson.steering, camera=Camera(120, 128), speed=12)
+    pilot = alvinn.train(recording, epochs=20, witness=False)
     policy = SimpleNamespace(steer=lambda frame: pilot.steer(frame.repeat(4, axis=0).repeat(4, axis=1)).steering)
     assert alvinn.evaluate(policy, "dirt", 1, kicks=True).interventions == 0

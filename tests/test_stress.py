@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -96,12 +97,14 @@ def test_25_kills_while_saving_leave_a_whole_model(saved, pilots):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_or_a_request_to_end_keeps_the_recording(ending):
     command = "-m alvinn drive --driver expert --headless --seconds 30000 -o a.drive"
-    process = spawn(*command.split(), stdout=subprocess.PIPE)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits it ignored
+    process = spawn(*command.split(), stdout=subprocess.PIPE, preexec_fn=heed)
     while not Path("a.drive").exists() and process.poll() is None:
         time.sleep(0.05)
     time.sleep(0.2)
     process.send_signal(ending)
     said = process.communicate()[0]
+    assert Recording.open("a.drive").seconds < 10_000
     assert process.returncode == 0 and f"({len(Recording.open('a.drive'))} frames)" in said
 
 
