@@ -283,27 +283,30 @@ class Cockpit:
             line = notice or (None if alarm else self.controls.gamepads.prompt) or advice(self.session)
             self.dashboard.draw_instruments(canvas, line, alarm and not notice)
             self._instruments, self._stale = canvas.surface, False
-        banner = "Paused. Steer or press P to go on." if self.paused else ""
-        session = self.session
-        welcome = self.waiting and session.garage and not (session.arbiter or session.draft)
-        if session.ready and not (
-            self.paused or self.waiting or session.autopilot or self._has_handed_over or session.race
-        ):
-            banner = "READY. Press Space, and let go."
-        if self.waiting and not welcome:
-            keys = "↑" if self.session.world.pedals else "← or →"
-            banner = (
-                f"Press Space to watch, or {keys} to drive."
-                if self.session.arbiter
-                else f"Press {keys} to start driving."
-            )
-        self.dashboard.draw_view(canvas, self._since_tick_s / STEP_S, "" if self.sheet else banner)
-        if welcome and not self.sheet:
+        self.dashboard.draw_view(canvas, self._since_tick_s / STEP_S, "" if self.sheet else self._banner())
+        if self._welcoming and not self.sheet:
             self.dashboard.draw_welcome(canvas)
         if isinstance(self.sheet, GarageScreen | SketchScreen):
             self.sheet.draw(canvas, notice)
         elif self.sheet:
             draw_help(canvas, bool(self.session.garage))
+
+    @property
+    def _welcoming(self) -> bool:
+        return bool(self.waiting and self.session.garage and not (self.session.arbiter or self.session.draft))
+
+    def _banner(self) -> str:
+        session = self.session
+        if self.waiting and not self._welcoming:
+            keys = "↑" if session.world.pedals else "← or →"
+            return (
+                f"Press Space to watch, or {keys} to drive." if session.arbiter else f"Press {keys} to start driving."
+            )
+        if self.paused:
+            return "Paused. Steer or press P to go on."
+        if session.ready and not (self.waiting or session.autopilot or self._has_handed_over or session.race):
+            return "READY. Press Space, and let go."
+        return ""
 
     def _close_session(self) -> None:
         if self.session.recorder:

@@ -18,11 +18,15 @@ from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError
 
 _FINE, _BROAD, _WHOLE_ROW = 1.2, 4.0, 1000.0  # surrounds in columns, that show a rut, a road's edge, and its surface
-_STEADY_LIGHT = 0.1  # of the brightness; one weather varies by less, and a changing one by several times as much
+_STEADY_LIGHT = 0.1  # of the brightness; shadows make it vary by 0.07, and changing weather by 0.4
 SAMPLE = 450  # frames are enough to choose from
 _GROUPS = 8  # of alike steering, in each of which the road lies in about one place
 _UNSTEADY = 0.07  # of the contrast; ruts in snow have 0.09 or more in any weather
 _BROAD_SURROUND, _BROAD_ROW_SHARE = 8.0, 0.6  # a quarter of a row, and empty rows left faint
+_ENOUGH_DAYLIGHT = 0.2  # with this share of frames in daylight, the headlit ones are left out of the colour mix
+# The surround by the sum of the mix. A sum of 0 is pure hue: light cancels, noise is the enemy, and a wide surround
+# keeps most signal. Toward 1 it is pure brightness, and needs a narrow one to be rid of shadows and headlights.
+_MIX_SUMS, _SURROUNDS = (0, 0.7), (5, 1.7)
 _FAINTEST_LINE = 0.03  # in the logarithm; the edges of a plain road give half that
 _GROUND = slice(6 * COLUMNS, None)  # the rows that a bend or a bump does not sweep across
 
@@ -46,7 +50,7 @@ def _fisher(
     # ones, such as its edges, are lost less often.
     detail = detail or (_FINE if _light_change(sample) <= _STEADY_LIGHT else _BROAD)
     daylit = ~in_headlights(sample)
-    planes = as_planes(sample[daylit] if daylit.mean() > 0.2 else sample)
+    planes = as_planes(sample[daylit] if daylit.mean() > _ENOUGH_DAYLIGHT else sample)
 
     def edges() -> Array:
         rows = Retina().light(planes[:, :, _GROUND]).reshape(-1, COLUMNS)
@@ -58,9 +62,7 @@ def _fisher(
     rest = edges() - road
     mix = eigh(road @ road.T, (rest @ rest.transpose(0, 2, 1)).mean(axis=0))[1][:, -1]
     mix /= np.copysign(np.abs(mix).sum(), mix.sum())
-    # A mix that sums to 0 is pure hue: light cancels, noise is the enemy, and a wide surround keeps most signal.
-    # One that sums to 1 is pure brightness, and needs a narrow surround to be rid of shadows and headlights.
-    return Retina(tuple(mix), surround=float(np.interp(mix.sum(), [0, 0.7], [5, 1.7])))
+    return Retina(tuple(mix), surround=float(np.interp(mix.sum(), _MIX_SUMS, _SURROUNDS)))
 
 
 def _broad(retina: Retina) -> Retina:
