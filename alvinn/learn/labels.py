@@ -73,6 +73,7 @@ class Labeller:
     bend_share: float = BENDS[0]
     near_share: float = 0.0  # of the views, which are shifted and turned less
     pacing: Pacing | None = None
+    firmness: float = 0.0  # a share s of full steering is taught as s × (1 + firmness × |s|)
 
     @property
     def chooses_speed(self) -> bool:
@@ -141,7 +142,8 @@ class Labeller:
 
     def sharpness(self, aims: Array) -> Array:
         """The steering as a share of `reach`."""
-        return np.asarray((curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach)).clip(-1, 1))
+        share = curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach)
+        return np.asarray((share * (1 + self.firmness * np.abs(share))).clip(-1, 1))
 
     def steering(self, aims: Array) -> Array:
         return np.asarray((self.geometry.vehicle.centre + self.reach * self.sharpness(aims)).clip(-1, 1))
@@ -153,7 +155,7 @@ class Labeller:
         return float(self.sharpness(aims_from(self.geometry.sight, ahead, *np.array([-SHIFT_M, 0, 0]))))
 
     def recalled(self, steering: Array, paces: Array) -> Array:
-        """Labels from what they taught: the inverse of `steering`."""
+        """Labels from what they taught: the inverse of `steering`, with no firmness."""
         vehicle = self.geometry.vehicle
         return as_labels(arc((steering - vehicle.centre) * vehicle.lock, self._aim_m(paces)), paces)
 

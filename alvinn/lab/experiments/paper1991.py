@@ -23,7 +23,7 @@ not a person; each network is tested on unseen track and kicked every 10 s; the 
 road; labels come from the path that the car took, not from the wheel, and are steadied by the half-trained network;
 our views also bend the road; and our buffer holds 1,200 frames, not 200 views,
 and drops one of the commonest steering, not the closest. "Views" trains on the whole recording at leisure; "views and
-buffer" learns in one pass, in order, as the paper did.
+buffer" learns in one pass, in order, as the paper did, and is taught sharp steering a little sharper.
 """
 WAYS = ("no views", "views", "views and buffer")
 
