@@ -56,35 +56,33 @@ class RoadMap:
 
     @cached_property
     def _grid(self) -> tuple[Array, int]:
-        """Each track's square of cells, holding the nearest sample, and the cells to a side."""
+        """Each track's square of cells, holding the nearest of its own samples, and the cells to a side."""
         side, tracks = int((self.position.view(float).max() + MARGIN_M) / CELL_M), dict.fromkeys(self.tracks)
-        grid, steps = np.empty((len(tracks), side, side), np.int32), np.arange(side, dtype=np.int32)
-        for car, track in enumerate(tracks):
+        grids = np.zeros((len(tracks), side, side), np.min_scalar_type(self.count.max()))
+        for car, (track, grid) in enumerate(zip(tracks, grids, strict=True)):
             x, y = (track.position.view(float).reshape(-1, 2) / CELL_M).astype(int).T
-            grid[car] = -1
-            grid[car, x, y] = self.first[car] + np.arange(len(x))
-            nearest = distance_transform_edt(grid[car] < 0, return_distances=False, return_indices=True)
+            off_track = np.ones((side, side), bool)
+            grid[x, y], off_track[x, y] = np.arange(len(x)), False
+            nearest = distance_transform_edt(off_track, return_distances=False, return_indices=True)
+            grid[:] = grid.take(nearest[0] * side + nearest[1])
             # That is right only to a cell or so. Near the road, step to the foot of the perpendicular.
-            grid[car] = grid[car].take(nearest[0] * side + nearest[1])
-            nearest[0] -= steps[:, None]
-            nearest[1] -= steps
-            x, y = np.nonzero(np.einsum("ijk,ijk->jk", nearest, nearest) < (VERGE_M / CELL_M) ** 2)
-            centres = (x + 0.5 + 1j * (y + 0.5)) * CELL_M
-            grid[car, x, y] = self.sample(self.to_road(centres, grid[car, x, y]).real, np.array(car))
-        return grid.ravel(), side
+            nearest -= np.indices((side, side), np.int32)
+            x, y = np.divmod(np.flatnonzero(nearest[0] ** 2 + nearest[1] ** 2 < (VERGE_M / CELL_M) ** 2), side)
+            centres, first = (x + 0.5 + 1j * (y + 0.5)) * CELL_M, self.first[car]
+            grid[x, y] = self.sample(self.to_road(centres, grid[x, y].astype(int) + first).real, np.array(car)) - first
+        return grids.ravel(), side
 
     def nearest(self, world: Array) -> Array:
         """A sample near each of (cars, points) world positions in complex64."""
-        grid, side = self._grid
+        grids, side = self._grid
         cell = world.view(np.float32) * np.float32(1 / CELL_M)
         cell = cell.clip(np.float32(0), np.float32(side - 1), out=cell).astype(np.int32)
         index = cell[:, 0::2] * side
         index += cell[:, 1::2]
-        if len(grid) > side * side:
-            index += np.arange(0, len(grid), side * side, dtype=np.int32)[:, None]
-        elif len(world) > 1:
-            return np.asarray(grid.take(index) + self.first[:, None])
-        return grid.take(index).astype(np.intp)
+        index += np.arange(0, len(grids), side * side, dtype=np.int32)[:, None]
+        sample = grids.take(index).astype(np.intp)
+        sample += self.first[: len(world), None]
+        return sample
 
     def bridge(self, world: Array, sample: Array, along: Array, edges: Array) -> None:
         """Where two parts of a track overlap, change `sample` so that the part that each car is on lies on top."""

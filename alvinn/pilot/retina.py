@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from sim.arrays import Array, dot
+from sim.arrays import Array, dot, typed
 from sim.camera import COLUMNS, PIXELS, ROWS
 from sim.errors import check_range
 
@@ -100,9 +100,8 @@ class Retina:
             grey = ridges(self.lines * grey)
         rows = grey.reshape(-1, COLUMNS) @ centring(COLUMNS, self.surround)
         contrast = np.sqrt(dot(rows, rows).reshape(-1, ROWS) @ self._row_pool + self.floor**2)
-        rows *= (2 * GAIN / contrast).reshape(-1, 1)
-        limited: Array = 1 - 2 / (1 + np.exp(rows))  # tanh of half of that, which NumPy takes longer over
-        return limited.reshape(-1, PIXELS)
+        rows *= (GAIN / contrast).reshape(-1, 1)
+        return typed(np.tanh(rows).reshape(-1, PIXELS))
 
     def __call__(self, sights: Array) -> Array:
         """uint8 (n, 30, 32, 3) sights as (n, 960) network inputs."""

@@ -28,7 +28,7 @@ def draw_boards(image: Array, points: Array, boards: Array, camera: Camera, pose
     middle = (start + end) / 2
     order = np.flatnonzero((np.minimum(start.real, end.real) > _NEAREST_M) & (np.abs(middle.imag) < middle.real + 3))
     # Far to near. Rounding keeps the parts of one car in the order they were listed.
-    order = order[np.argsort(-np.rint(middle.real[order]), kind="stable")]
+    order = order[np.argsort(-np.rint(middle.real[order]).astype(np.int16), kind="stable")]
     boards, car, start, end, middle = boards.take(order), car[order], start[order], end[order], middle[order]
 
     jolt = ((tilt.real[car] + tilt.imag[car] * middle.imag / middle.real) * camera.focal[0]).astype(np.float32)

@@ -19,18 +19,16 @@ DRIFT_EVERY_M = 90.0
 
 
 class Reading(NamedTuple):
-    """For each sample of the roadmap."""
+    """For each sample of the roadmap. Both are complex64: along the road, and across it."""
 
-    sign: Array
-    offset: Array  # complex
-    squeeze: Array | None  # across, on a track with widths of its own
+    scale: Array  # 1 or −1 along; across, the squeeze of a track with widths of its own
+    offset: Array
 
     def at(self, road: Array, sample: Array) -> Array:
         """Places in the texture, for road positions near these samples."""
-        place = road.copy()
-        place.real *= self.sign.take(sample)
-        if self.squeeze is not None:
-            place.imag *= self.squeeze.take(sample)
+        place: Array = self.scale.take(sample)
+        parts = place.view(np.float32)
+        parts *= road.view(np.float32)
         place += self.offset.take(sample)
         return place
 
@@ -49,7 +47,7 @@ def _walk(beats: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     return sign, offset
 
 
-def readings(scene: Scene) -> tuple[Reading, Reading]:
+def readings(scene: Scene) -> list[Reading]:
     """Of the ground, and of what lies on it."""
     dashed = [[dash_repeat(stripe) for stripe in road.stripes if stripe.dash_m] for road in scene.roads]
     beats, walks = np.array([max(repeats, default=2) / 2 for repeats in dashed]), []
@@ -59,12 +57,12 @@ def readings(scene: Scene) -> tuple[Reading, Reading]:
         knots = rng.uniform(-DRIFT_M, DRIFT_M, int(at[-1]) + 2)
         walks.append((*ground, sign, offset + 1j * np.interp(at, np.arange(len(knots)), knots)))
     signs, offsets, shade_signs, shade_offsets = map(np.concatenate, zip(*walks, strict=True))
-    squeeze, aside = None, 0
+    squeeze, aside = np.ones(1), 0
     if (half_width := scene.roadmap.half_width) is not None:  # across is measured from the strip's left side
         left, right = scene.road_edges
         squeeze = ((right - left) / (2 * half_width)).astype(np.float32)
         aside = 1j * ((left + right) / 2 + HALF_WIDTH_M * (1 - squeeze))
-    ground_reading = Reading(signs.astype(np.float32), (offsets + aside).astype(np.complex64), squeeze)
-    return ground_reading, Reading(
-        shade_signs.astype(np.float32), (shade_offsets + aside).astype(np.complex64), squeeze
-    )
+    return [
+        Reading((sign + 1j * squeeze).astype(np.complex64), (offset + aside).astype(np.complex64))
+        for sign, offset in ((signs, offsets), (shade_signs, shade_offsets))
+    ]
