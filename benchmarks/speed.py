@@ -102,7 +102,7 @@ def many_cars(arbiters: dict[str, alvinn.Arbiter]) -> None:
     pool.reset()
     actions = np.tile(np.array([0, 0.1, 0], np.float32), (8, 1))
     ours = {f"Many cars, whole loop, {name}": whole_loop(arbiter, name) for name, arbiter in arbiters.items()}
-    race("steps", ours, {"EnvPool CarRacing-v3": repeat(400, lambda: pool.step(actions), 8)}, rounds=1)
+    race("steps", ours, {"EnvPool CarRacing-v3": repeat(400, lambda: pool.step(actions), 8)}, rounds=3)
 
 
 def profile(arbiters: dict[str, alvinn.Arbiter]) -> None:

@@ -1,4 +1,4 @@
-"""The cockpit: events in, a session stepped at the camera's rate, pictures out."""
+"""The cockpit: what each key does, and which screen is shown."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,23 +12,24 @@ from alvinn.cockpit.controls import Controls, key_of
 from alvinn.cockpit.dashboard import VIEW, Dashboard, advice
 from alvinn.cockpit.gamepad import Gamepads
 from alvinn.cockpit.garage import GENERATED, Garage, Preferences, choices
+from alvinn.cockpit.notice import Notice
 from alvinn.cockpit.playground import Playground
 from alvinn.cockpit.playground_screen import PlaygroundScreen
 from alvinn.cockpit.race import RIVALS
+from alvinn.cockpit.real_time import RealTime
 from alvinn.cockpit.screens import GarageScreen, draw_help
 from alvinn.cockpit.session import ERASE_S, HUMAN, Control, Session
 from alvinn.cockpit.setting_out import home_session
 from alvinn.cockpit.sketch import SketchScreen
 from alvinn.lab.teach import header_of
 from alvinn.learn.lesson import Place
-from alvinn.learn.live import WORK_PER_FRAME, LiveLearner, warm_up
-from sim.car import STEP_S, load_car
+from alvinn.learn.live import LiveLearner, warm_up
+from sim.car import load_car
 from sim.defaults import CIRCUIT, TRACKS
 from sim.errors import InputError
 
 K = TypeVar("K")
 Actions = dict[K, Callable[[], None]]
-NOTICE_S = 4.0
 _BUTTONS = {0: pygame.K_SPACE, 1: pygame.K_BACKSPACE, 2: pygame.K_p}
 _MODIFIERS = range(pygame.K_LCTRL, pygame.K_RGUI + 1)
 
@@ -40,16 +41,15 @@ class Cockpit:
         self, session: Session, preferences: Preferences, ticks: int | None = None, roaming: bool = False
     ) -> None:
         self.running, self._ticks, self._roaming = True, ticks, roaming
-        self.preferences = preferences
-        self.controls = Controls(Gamepads(preferences.gamepads, partial(self._attempt, preferences.save)))
+        self.preferences, self.notice = preferences, Notice()
+        self.controls = Controls(Gamepads(preferences.gamepads, partial(self.notice.attempt, preferences.save)))
         self.sheet: GarageScreen | SketchScreen | PlaygroundScreen | str | None = None  # or "help"
         self.recordings: list[Path] = []
-        self._notice, self._notice_s = "", 0.0
         self._has_handed_over = False
-        self._instruments: pygame.Surface | None = None
+        self._drawn: tuple[pygame.Surface, str] | None = None  # where the instruments are, and with what notice
         self._seat(session)
         for problem in session.garage.problems if session.garage else ():
-            self.notify(problem)
+            self.notice.say(problem)
 
     def _seat(self, session: Session) -> None:
         self.session, self.dashboard = session, Dashboard(session)
@@ -57,18 +57,8 @@ class Cockpit:
         if session.garage:
             warm_up(Place.simulated(header_of(session.world), session.road))
         self.waiting = session.teacher == HUMAN and not session.autopilot  # for the first key
-        self.paused = False
-        self._since_tick_s, self._work_left, self._stale = 0.0, 0, True
-
-    def notify(self, text: str) -> None:
-        self._notice, self._notice_s, self._stale = text, NOTICE_S, True
-
-    def _attempt(self, action: Callable[[], object]) -> None:
-        """A full disk or a broken road file must not end the drive."""
-        try:
-            action()
-        except InputError as error:
-            self.notify(str(error))
+        self.paused, self._stale = False, True
+        self._time = RealTime(session, self.controls, self.notice, self._ticks)
 
     def _pause(self) -> None:
         self.paused = not self.waiting
@@ -122,7 +112,7 @@ class Cockpit:
             standing |= {
                 pygame.K_g: self._open_garage,
                 pygame.K_s: self._save,
-                pygame.K_l: partial(self._attempt, self._open_playground),
+                pygame.K_l: partial(self.notice.attempt, self._open_playground),
             }
             rolling[pygame.K_t] = session.teach
             (rolling if session.arbiter else standing)[pygame.K_SPACE] = self._hand_over
@@ -137,9 +127,9 @@ class Cockpit:
     def _hand_over(self) -> None:
         session = self.session
         if not session.hand_over():
-            self.notify("There is no network to hand over to yet. Drive for a while first.")
+            self.notice.say("There is no network to hand over to yet. Drive for a while first.")
         elif session.autopilot and session.draft and not (session.ready or session.draft.learner.start):
-            self.notify("It has not passed its test drive yet, so be ready to steer.")
+            self.notice.say("It has not passed its test drive yet, so be ready to steer.")
         self._has_handed_over |= session.autopilot
 
     def _restart(self, next_rival: bool = False) -> None:
@@ -148,24 +138,28 @@ class Cockpit:
         self.waiting, self.paused = session.teacher == HUMAN and not session.autopilot, False
         if session.race and next_rival:
             rival = session.race.rival
-            self.notify(f"You race the ghost of {RIVALS[rival]}. V chooses another." if rival else "No ghost.")
+            self.notice.say(f"You race the ghost of {RIVALS[rival]}. V chooses another." if rival else "No ghost.")
 
     def _erase(self) -> None:
         self.session.erase()
-        self.notify(f"Erased the last {ERASE_S:g} seconds." if self.session.recorder else "Nothing is recorded yet.")
+        self.notice.say(
+            f"Erased the last {ERASE_S:g} seconds." if self.session.recorder else "Nothing is recorded yet."
+        )
 
     def _ask_for_axis(self) -> None:
         if not self.controls.gamepads.forget():
-            self.notify("No gamepad or wheel is plugged in.")
+            self.notice.say("No gamepad or wheel is plugged in.")
 
     def _save(self) -> None:
         def save(garage: Garage) -> None:
             names = "; ".join(f"models/{path.name} (test drive: {said})" for path, said in garage.save().items())
-            self.notify(f"Saved {names}." if names else "Nothing new has been learned, so there is nothing to save.")
+            self.notice.say(
+                f"Saved {names}." if names else "Nothing new has been learned, so there is nothing to save."
+            )
 
         if self.session.garage:
             self.session.refresh()
-            self._attempt(partial(save, self.session.garage))
+            self.notice.attempt(partial(save, self.session.garage))
 
     def _open_help(self) -> None:
         self._pause()
@@ -174,14 +168,14 @@ class Cockpit:
     def _open_garage(self) -> None:
         self._pause()
         self.session.refresh()
-        self._notice_s = 0
+        self.notice.clear()
         actions: Actions[str] = {
             "Let them drive": partial(self._leave_garage, autopilot=True),
             "Teach this road": partial(self._leave_garage, autopilot=False),
             "Save networks": self._save,
         }
         if self._roaming:
-            actions |= {"Go racing": self._go_racing, "Draw a track": partial(self._attempt, self._open_sketch)}
+            actions |= {"Go racing": self._go_racing, "Draw a track": partial(self.notice.attempt, self._open_sketch)}
         if self.session.garage:
             self.sheet = GarageScreen(self.session.garage, actions, self._roaming)
 
@@ -194,8 +188,10 @@ class Cockpit:
             self.sheet, self.waiting, self.paused = None, False, False
 
         self._pause()
-        self._notice_s = 0
-        self.sheet = PlaygroundScreen(Playground(self.session), lambda learner: self._attempt(partial(drive, learner)))
+        self.notice.clear()
+        self.sheet = PlaygroundScreen(
+            Playground(self.session), lambda learner: self.notice.attempt(partial(drive, learner))
+        )
 
     def _go_racing(self) -> None:
         chosen = self.preferences
@@ -219,7 +215,7 @@ class Cockpit:
             try:
                 session = home_session(garage)
             except InputError as error:
-                self.notify(str(error))
+                self.notice.say(str(error))
                 return
             self._close_session()
             self._seat(session)
@@ -232,58 +228,32 @@ class Cockpit:
         if self.session.autopilot:
             self.waiting = self.paused = False
         if garage:
-            self._attempt(garage.remember)
+            self.notice.attempt(garage.remember)
 
     def advance(self, seconds: float, canvas: Canvas) -> None:
-        prompt = self.controls.gamepads.prompt
-        self.controls.gamepads.advance(seconds)
-        self._stale |= prompt is not None or 0 < self._notice_s <= seconds
-        self._notice_s = max(self._notice_s - seconds, 0)
-        if self.controls.touched and not self.sheet and (self.waiting or not self.controls.gamepads.touched):
+        gamepads = self.controls.gamepads
+        self._stale |= gamepads.prompt is not None
+        gamepads.advance(seconds)
+        self.notice.advance(seconds)
+        if self.controls.touched and not self.sheet and (self.waiting or not gamepads.touched):
             self.waiting = self.paused = False
-        if not (self.waiting or self.paused or self.sheet):
-            self._drive(seconds)
+        if self.running and not (self.waiting or self.paused or self.sheet):
+            self._stale |= self._time.advance(seconds)
+            self.running = not self._time.over
         if isinstance(self.sheet, PlaygroundScreen):
             self.sheet.playground.advance()
-            self.sheet.draw(canvas, self._notice if self._notice_s else "")
+            self.sheet.draw(canvas, self.notice.text)
             self._stale = True
         else:
             self._draw(canvas)
 
-    def _drive(self, seconds: float) -> None:
-        session, controls = self.session, self.controls
-        session.touched |= controls.touched
-        if not (session.by_person or session.touched):
-            controls.wheel = session.steering  # so that a hand on the wheel starts from where it is
-        controls.advance(seconds, session.world)
-        session.wheel, session.pedal = controls.wheel, controls.pedal
-        self._since_tick_s += seconds
-        starved = self._work_left == WORK_PER_FRAME  # a slow machine has no pictures between ticks to learn in
-        ticked = False
-        while self._since_tick_s >= STEP_S - 1e-9 and self.running:
-            self._since_tick_s -= STEP_S
-            session.tick()
-            ticked, self._work_left, self._stale = True, WORK_PER_FRAME, True
-            self.running = self._ticks is None or session.world.ticks < self._ticks
-            if session.was_lost:
-                self.notify("Off the road, so the car was put back. That stretch is not learned from.")
-        if session.race and session.race.problem:
-            self.notify(session.race.problem)
-            session.race.problem = ""
-        if self._work_left and not ticked:
-            self._work_left -= 1
-            self._attempt(session.work)
-        elif starved and ticked:
-            self._attempt(session.work)
-
     def _draw(self, canvas: Canvas) -> None:
-        notice = self._notice if self._notice_s else ""
-        alarm = self.session.control is Control.HANDED_BACK
-        if self._stale or self.sheet or canvas.surface is not self._instruments:
+        notice, alarm = self.notice.text, self.session.control is Control.HANDED_BACK
+        if self._stale or self.sheet or (canvas.surface, notice) != self._drawn:
             line = notice or (None if alarm else self.controls.gamepads.prompt) or advice(self.session)
             self.dashboard.draw_instruments(canvas, line, alarm and not notice)
-            self._instruments, self._stale = canvas.surface, False
-        self.dashboard.draw_view(canvas, self._since_tick_s / STEP_S, "" if self.sheet else self._banner())
+            self._drawn, self._stale = (canvas.surface, notice), False
+        self.dashboard.draw_view(canvas, self._time.share_of_step, "" if self.sheet else self._banner())
         if self._welcoming and not self.sheet:
             self.dashboard.draw_welcome(canvas)
         if isinstance(self.sheet, GarageScreen | SketchScreen):
