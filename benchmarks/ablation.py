@@ -27,6 +27,7 @@ IN_TRAINING = {
     "decoys": {"decoys": False},
     "the weight penalty": {"l2": 0},
     "steadied labels": {"learn.offline.HALF_TRAINED": 10**9},
+    "firmer labels": {"learn.labels.FIRMNESS": 0, "learn.labels.SHIFT_GAIN": 1},
     "a retina chosen for the road": {"retina": alvinn.Retina()},
     "bends in the views": {"learn.lesson.BENDS": (0, 0)},
     "more views near the lane": {"learn.lesson.NEAR_SHARE": 0},

@@ -11,7 +11,7 @@ from alvinn import Arbiter, InputError, Recording
 from alvinn.calibration import calibrated
 from alvinn.data.geometry import Ground
 from alvinn.lab.verdict import judge
-from alvinn.learn.labels import aim_points, curvature_toward
+from alvinn.learn.labels import Labeller, aim_points, curvature_toward
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.settings import PRESETS, Settings
 from alvinn.learn.steering_error import rmse
@@ -40,6 +40,11 @@ def test_a_warped_view_is_what_the_moved_camera_sees(shift, turn):
 def test_a_view_from_the_right_is_labelled_left():
     aims = aims_from(Ground.seen_by(Camera()), np.array([9 + 0j]), shift_m=1, turn=0, bend=0)
     assert -0.8 < 20 * curvature_toward(aims)[0] < -0.4
+
+
+def test_a_models_kept_frames_are_rehearsed_with_the_steering_that_they_first_taught(lessons):
+    labeller, steering = Labeller(alvinn.calibrate(lessons["dirt"]), reach=0.8), np.linspace(-0.8, 0.8, 17)
+    assert labeller.steering(labeller.recalled(steering, steering * np.nan)["aim"]) == pytest.approx(steering)
 
 
 def test_a_sawing_wheel_is_labelled_with_the_bend_it_drove(lessons):

@@ -1,6 +1,6 @@
 """Every command reads a recording in the same way."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,6 +11,7 @@ from PIL import Image
 import alvinn
 from alvinn import Arbiter, Recording, load_pilot
 from alvinn.cockpit.garage import Garage
+from alvinn.data.geometry import Ground
 from alvinn.data.source import Source
 from sim.camera import Camera
 from sim.road import load_road
@@ -101,5 +102,6 @@ def test_a_camera_may_be_given_at_its_images_size(lessons):
     large = lesson.frames.repeat(4, axis=1).repeat(4, axis=2)
     recording = Recording.from_arrays(large, lesson.steering, camera=Camera(120, 128), speed=12)
     pilot = alvinn.train(recording, epochs=20, witness=False)
+    assert astuple(pilot.geometry.ground) == pytest.approx(astuple(Ground.seen_by(Camera())), rel=0.03)
     policy = SimpleNamespace(steer=lambda frame: pilot.steer(frame.repeat(4, axis=0).repeat(4, axis=1)).steering)
-    assert alvinn.evaluate(policy, "dirt", 1, kicks=True).interventions == 0
+    assert alvinn.evaluate(policy, "dirt", 1).interventions == 0

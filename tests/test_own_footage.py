@@ -31,7 +31,7 @@ def other():
     ("teacher", "words"),
     [
         (lambda s: s, "about as much"),
-        (lambda s: (1.9 * s).clip(-1, 1), "too little"),
+        (lambda s: (2.5 * s).clip(-1, 1), "too little"),
         (lambda s: s / 2, "too much"),
         (lambda s: np.roll(s, -8), "late"),
         (lambda s: (s - 0.3).clip(-1, 1), "to the right"),

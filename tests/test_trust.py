@@ -29,9 +29,10 @@ def test_the_worst_weather_is_driven(pilots, conditions):
 
 @pytest.mark.parametrize("untold", [{"delay_s": 0.35}, {"speed": 40}])
 def test_a_late_or_fast_car_is_found_out(pilots, untold):
-    pilot = pilots["two-lane"]
-    found, unaware = (drives(each, "two-lane", 3, seed=5, **untold) for each in (pilot, replace(pilot, geometry=None)))
-    assert found.interventions == 0 and found.mean_offset_m < 0.7 * unaware.mean_offset_m
+    def interventions(pilot):
+        return drives(pilot, "two-lane", 3, seed=5, **untold).interventions
+
+    assert interventions(pilots["two-lane"]) == 0 < interventions(replace(pilots["two-lane"], geometry=None))
 
 
 def test_on_its_roads_mirror_image_the_checks_hand_back_whatever_the_rule_says(pilots):

@@ -23,6 +23,9 @@ FLAT_OUT = 0.85  # of the top speed, at least
 # Views bend the road by this share of full steering. At least the first, so that a gentle lesson teaches sharp bends.
 # A winding lesson gets bends like its own, so that the teacher's chance line through a few of them counts for less.
 BENDS = (2 / 7, 0.6)
+# An unsure network hedges toward the middle, and so runs wide and is slow to steer back. Two things make up for that:
+FIRMNESS = 0.3  # a share s of full steering is taught as s × (1 + FIRMNESS × |s|),
+SHIFT_GAIN = 1.25  # and a view is labelled as if it were this many times as far aside
 MAX_WOBBLE = 0.45  # of full steering; more is a mistake by the network, and not a wobble
 OWN_ERROR = 0.085  # of full steering: so much of a half-trained network's disagreement is its own fault
 
@@ -35,6 +38,15 @@ def curvature_toward(aims: Array) -> Array:
 def arc(curvature: Array | float, distance: Array) -> Array:
     """The point that far away on each arc: the inverse of `curvature_toward`."""
     return np.asarray(distance * np.exp(1j * np.arcsin(np.clip(curvature * distance / 2, -1, 1))))
+
+
+def firmed(share: Array) -> Array:
+    return np.asarray((share * (1 + FIRMNESS * np.abs(share))).clip(-1, 1))
+
+
+def softened(firm: Array) -> Array:
+    """The inverse of `firmed`."""
+    return np.asarray(2 * firm / (1 + np.sqrt(1 + 4 * FIRMNESS * np.abs(firm))))
 
 
 def dead_reckoning(geometry: Geometry, steering: Array, speed: Array, rate_hz: float) -> tuple[Array, Array, Array]:
@@ -73,7 +85,6 @@ class Labeller:
     bend_share: float = BENDS[0]
     near_share: float = 0.0  # of the views, which are shifted and turned less
     pacing: Pacing | None = None
-    firmness: float = 0.0  # a share s of full steering is taught as s × (1 + firmness × |s|)
 
     @property
     def chooses_speed(self) -> bool:
@@ -92,17 +103,17 @@ class Labeller:
 
     def in_view(self, labels: Array, shift_m: Array, turn: Array, bend: Array) -> Array:
         """The labels of a `warp`'s view. One that needs sharper steering than the frame did is taken slower."""
+        aims, paces = aims_from(self.geometry.sight, labels["aim"], shift_m * 0, turn * 0, bend), labels["pace"]
         if self.pacing:
-            aims = aims_from(self.geometry.sight, labels["aim"], shift_m * 0, turn * 0, bend)
-            paces = self.pacing.bent(labels["pace"], curvature_toward(labels["aim"]), curvature_toward(aims))
+            paces = self.pacing.bent(paces, curvature_toward(labels["aim"]), curvature_toward(aims))
             if self.chooses_speed:
                 aims = arc(curvature_toward(aims), np.minimum(np.abs(aims), self._aim_m(paces)))
-            return self._off_line(aims, paces, shift_m, turn)
-        return as_labels(aims_from(self.geometry.sight, labels["aim"], shift_m, turn, bend))
+        return self._off_line(aims, paces, shift_m, turn)
 
     def _off_line(self, aims: Array, paces: Array, shift_m: Array, turn: Array) -> Array:
-        assert self.pacing
-        moved = aims_from(self.geometry.sight, aims, shift_m, turn, turn * 0)
+        moved = aims_from(self.geometry.sight, aims, SHIFT_GAIN * shift_m, turn, turn * 0)
+        if not self.pacing:
+            return as_labels(moved)
         return as_labels(
             moved, self.pacing.off_line(paces, curvature_toward(aims), curvature_toward(moved), shift_m / MAX_SHIFT_M)
         )
@@ -142,8 +153,7 @@ class Labeller:
 
     def sharpness(self, aims: Array) -> Array:
         """The steering as a share of `reach`."""
-        share = curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach)
-        return np.asarray((share * (1 + self.firmness * np.abs(share))).clip(-1, 1))
+        return firmed(curvature_toward(aims) / (self.geometry.vehicle.lock * self.reach))
 
     def steering(self, aims: Array) -> Array:
         return np.asarray((self.geometry.vehicle.centre + self.reach * self.sharpness(aims)).clip(-1, 1))
@@ -152,12 +162,13 @@ class Labeller:
     def swing(self) -> float:
         """How much the steering that is taught differs in the second look's view from the left."""
         ahead = np.array(complex(self.geometry.aim_m(self.geometry.speed)))
-        return float(self.sharpness(aims_from(self.geometry.sight, ahead, *np.array([-SHIFT_M, 0, 0]))))
+        return float(self.sharpness(aims_from(self.geometry.sight, ahead, *np.array([-SHIFT_GAIN * SHIFT_M, 0, 0]))))
 
     def recalled(self, steering: Array, paces: Array) -> Array:
-        """Labels from what they taught: the inverse of `steering`, with no firmness."""
+        """Labels from what they taught: the inverse of `steering`."""
         vehicle = self.geometry.vehicle
-        return as_labels(arc((steering - vehicle.centre) * vehicle.lock, self._aim_m(paces)), paces)
+        share = softened((steering - vehicle.centre) / self.reach)
+        return as_labels(arc(share * self.reach * vehicle.lock, self._aim_m(paces)), paces)
 
     def steadied(self, aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:
         """Aims moved toward what a half-trained network `answers` on the same frames.

@@ -31,8 +31,6 @@ WORK_PER_FRAME = 3  # the window draws four pictures for each camera frame, and 
 FIRST_FRAMES, RETINA_SAMPLE = 15, 96  # enough to choose the retina from, and as many draws as one picture has time for
 VIEWS = 48  # in one update, which then fits between two pictures
 AVERAGING = 0.04  # the weights that drive move this share of the way to the jittery trained ones at each update
-# A network that has learned for only seconds steers too little in sharp bends, so those are taught sharper.
-FIRMNESS = 0.3
 CAUTIOUS_FRAMES = 900  # a minute; fewer corrections get a lower rate, or they would overwrite a whole lesson
 _EVIDENCE_EVERY, _EVIDENCE_KEPT = 6, 30  # pieces of work; so confidence is fitted to the last four seconds
 _KEEP_WORKING_S = 8.0  # after the last new label
@@ -52,7 +50,7 @@ class LiveLearner:
         # Nothing is held out to test a throttle on, so the only pace that it learns is a simulated car's speed.
         paced = place.labeller.chooses_speed and settings.paced and (not start or start.pace)
         reach, pacing = start.reach if start else place.labeller.reach, place.labeller.pacing if paced else None
-        self.place = replace(place, labeller=Labeller(place.geometry, reach, pacing=pacing, firmness=FIRMNESS))
+        self.place = replace(place, labeller=Labeller(place.geometry, reach, pacing=pacing))
         self.buffer = Buffer(self._rng)
         self.intake = Intake(self.place, self.buffer, start, self._undo)
         self.trainer: Trainer | None = None

@@ -21,9 +21,9 @@ SETUP = """
 As published: 960-5-30, and views up to 1.25 m and 6° aside. Different: the teacher is the scripted expert on `dirt`,
 not a person; each network is tested on unseen track and kicked every 10 s; the retina mixes the colours to suit the
 road; labels come from the path that the car took, not from the wheel, and are steadied by the half-trained network;
-our views also bend the road; and our buffer holds 1,200 frames, not 200 views,
-and drops one of the commonest steering, not the closest. "Views" trains on the whole recording at leisure; "views and
-buffer" learns in one pass, in order, as the paper did, and is taught sharp steering a little sharper.
+sharp steering, and steering back from a view, are taught a little harder than the geometry asks; our views also bend
+the road; and our buffer holds 1,200 frames, not 200 views, and drops one of the commonest steering, not the closest.
+"Views" trains on the whole recording at leisure; "views and buffer" learns in one pass, in order, as the paper did.
 """
 WAYS = ("no views", "views", "views and buffer")
 
