@@ -27,8 +27,8 @@ from sim.arrays import Array, evenly_spaced
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
 
-VIEWS = 68_000  # for 1,800 frames, which is two minutes
-REUSE = 3  # making a view costs about three steps on it, so each is learned from that often
+VIEWS = 100_000  # for 1,800 frames, which is two minutes; with a third fewer, it strays more in bad weather
+REUSE = 2  # making a view costs several steps on it, so each is learned from twice
 STEADY_AT = 0.3  # how far through training the labels are steadied,
 HALF_TRAINED = 32  # if by then it has seen this many chunks, and so knows the road
 LBFGS_CHUNKS, LBFGS_ITERATIONS = 40, 150  # about as long as the default training takes
