@@ -59,6 +59,7 @@ class RoadMap:
         """Each track's square of cells, holding the nearest of its own samples, and the cells to a side."""
         side, tracks = int((self.position.view(float).max() + MARGIN_M) / CELL_M), dict.fromkeys(self.tracks)
         grids = np.zeros((len(tracks), side, side), np.min_scalar_type(self.count.max()))
+        cells = np.indices((side, side), np.int32)
         for car, (track, grid) in enumerate(zip(tracks, grids, strict=True)):
             x, y = (track.position.view(float).reshape(-1, 2) / CELL_M).astype(int).T
             off_track = np.ones((side, side), bool)
@@ -66,7 +67,7 @@ class RoadMap:
             nearest = distance_transform_edt(off_track, return_distances=False, return_indices=True)
             grid[:] = grid.take(nearest[0] * side + nearest[1])
             # That is right only to a cell or so. Near the road, step to the foot of the perpendicular.
-            nearest -= np.indices((side, side), np.int32)
+            nearest -= cells
             x, y = np.divmod(np.flatnonzero(nearest[0] ** 2 + nearest[1] ** 2 < (VERGE_M / CELL_M) ** 2), side)
             centres, first = (x + 0.5 + 1j * (y + 0.5)) * CELL_M, self.first[car]
             grid[x, y] = self.sample(self.to_road(centres, grid[x, y].astype(int) + first).real, np.array(car)) - first

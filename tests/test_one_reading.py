@@ -1,6 +1,6 @@
 """Every command reads a recording in the same way."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -97,11 +97,12 @@ def test_a_list_of_frames_is_a_batch(pilots, lessons):
     assert np.array_equal(listed, stacked) and np.array_equal(pilots["dirt"].read(list(frames)).steering, stacked)
 
 
-def test_a_camera_may_be_given_at_its_images_size(lessons):
-    lesson = lessons["dirt"]
+@pytest.mark.parametrize(("road", "kicks"), [("dirt", False), ("two-lane", True)])
+def test_a_camera_may_be_given_at_its_images_size(lessons, road, kicks):
+    lesson = lessons[road]
     large = lesson.frames.repeat(4, axis=1).repeat(4, axis=2)
     recording = Recording.from_arrays(large, lesson.steering, camera=Camera(120, 128), speed=12)
     pilot = alvinn.train(recording, epochs=20, witness=False)
-    assert astuple(pilot.geometry.ground) == pytest.approx(astuple(Ground.seen_by(Camera())), rel=0.03)
+    assert pilot.geometry.ground.horizon == pytest.approx(Ground.seen_by(Camera()).horizon)
     policy = SimpleNamespace(steer=lambda frame: pilot.steer(frame.repeat(4, axis=0).repeat(4, axis=1)).steering)
-    assert alvinn.evaluate(policy, "dirt", 1).interventions == 0
+    assert alvinn.evaluate(policy, road, 1, kicks=kicks).interventions == 0

@@ -110,8 +110,12 @@ class Labeller:
                 aims = arc(curvature_toward(aims), np.minimum(np.abs(aims), self._aim_m(paces)))
         return self._off_line(aims, paces, shift_m, turn)
 
+    def _moved(self, aims: Array, shift_m: Array, turn: Array) -> Array:
+        """The aims that a shifted and turned view is taught."""
+        return aims_from(self.geometry.sight, aims, SHIFT_GAIN * shift_m, turn, turn * 0)
+
     def _off_line(self, aims: Array, paces: Array, shift_m: Array, turn: Array) -> Array:
-        moved = aims_from(self.geometry.sight, aims, SHIFT_GAIN * shift_m, turn, turn * 0)
+        moved = self._moved(aims, shift_m, turn)
         if not self.pacing:
             return as_labels(moved)
         return as_labels(
@@ -162,7 +166,7 @@ class Labeller:
     def swing(self) -> float:
         """How much the steering that is taught differs in the second look's view from the left."""
         ahead = np.array(complex(self.geometry.aim_m(self.geometry.speed)))
-        return float(self.sharpness(aims_from(self.geometry.sight, ahead, *np.array([-SHIFT_GAIN * SHIFT_M, 0, 0]))))
+        return float(self.sharpness(self._moved(ahead, np.array(-SHIFT_M), np.array(0.0))))
 
     def recalled(self, steering: Array, paces: Array) -> Array:
         """Labels from what they taught: the inverse of `steering`."""

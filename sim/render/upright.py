@@ -27,7 +27,7 @@ def draw_boards(image: Array, points: Array, boards: Array, camera: Camera, pose
     start, end = ((np.array([boards["start"], boards["end"]]) - position) * turn).astype(np.complex64)
     middle = (start + end) / 2
     order = np.flatnonzero((np.minimum(start.real, end.real) > _NEAREST_M) & (np.abs(middle.imag) < middle.real + 3))
-    # Far to near. Rounding keeps the parts of one car in the order they were listed.
+    # Far to near. Rounding keeps the parts of one car in the order they were listed, and int16 sorts fastest.
     order = order[np.argsort(-np.rint(middle.real[order]).astype(np.int16), kind="stable")]
     boards, car, start, end, middle = boards.take(order), car[order], start[order], end[order], middle[order]
 
