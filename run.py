@@ -10,10 +10,17 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+OPTIONAL = ("gym", "onnx", "opencv", "video")  # extras that the tests use; a new Python may have no wheels for them
+
+
+def pip_install(*arguments: str) -> bool:
+    return not subprocess.call([PYTHON, "-m", "pip", "install", "-q", *arguments], cwd=ROOT, stdout=sys.stderr)
 
 
 def install(extra: str) -> None:
     """Install once. The stamp is written last, so an interrupted install starts again from nothing."""
+    import tomllib  # here, so that an older Python gets as far as the message below
+
     stamp = VENV / "installed.txt"
     project = f"{ROOT}\n{(ROOT / 'pyproject.toml').read_text('utf-8')}"
     installed = stamp.read_text("utf-8") if stamp.exists() else None
@@ -23,8 +30,12 @@ def install(extra: str) -> None:
     stamp.unlink(missing_ok=True)
     if installed != project:
         venv.create(VENV, clear=True, with_pip=True, symlinks=os.name != "nt")
-    if subprocess.call([PYTHON, "-m", "pip", "install", "-q", "-e", f".{extra}"], cwd=ROOT, stdout=sys.stderr):
+    if not pip_install("-e", f".{extra}"):
         sys.exit("The install failed; see above. Run this again to retry.")
+    optional = tomllib.loads(project.partition("\n")[2])["project"]["optional-dependencies"]
+    for name in OPTIONAL if extra else ():
+        if not pip_install("--only-binary", ":all:", *optional[name]):
+            print(f"The `{name}` extra cannot be installed for this Python, so its tests are skipped.", file=sys.stderr)
     # Python 3.11 reads this pointer to the checkout in the local code page, so it must be plain ASCII.
     for pointer in VENV.glob("**/site-packages/*alvinn*.pth"):
         pointer.write_text(os.path.relpath(ROOT, pointer.parent), "ascii")

@@ -1,4 +1,4 @@
-"""A model in Donkey Car's own vehicle loop, with its own drive-mode part, fed from a tub in place of a camera.
+"""A model in Donkey Car's own vehicle loop, with its launch and drive-mode parts, fed from a tub.
 
     pip install donkeycar numpy pillow && pip install --no-deps .
     python examples/donkey_loop.py mycar.npz ~/mycar/data
@@ -14,6 +14,7 @@ from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
+from donkeycar.parts.launch import AiLaunch
 from donkeycar.parts.tub_v2 import Tub
 from donkeycar.templates.complete import DriveMode, UserPilotCondition
 from donkeycar.vehicle import Vehicle
@@ -21,7 +22,7 @@ from PIL import Image
 
 from alvinn import DonkeyPart
 
-RATE_HZ, THROTTLE = 20, 0.25
+RATE_HZ, THROTTLE, LAUNCH = 20, 0.25, 0.8
 PHASES = list(product(("user", "local_angle", "local"), ("open", "covered")))
 
 
@@ -66,19 +67,23 @@ def main() -> None:
         outputs=["run_user", "run_pilot", "ui/image_array"],
     )
     V.add(part, inputs=["cam/image_array"], outputs=["pilot/angle", "pilot/throttle"], run_condition="run_pilot")
+    V.add(AiLaunch(1.0, LAUNCH, keep_enabled=True), inputs=["user/mode", "pilot/throttle"], outputs=["pilot/throttle"])
     V.add(
         DriveMode(),
         inputs=["user/mode", "user/angle", "user/throttle", "pilot/angle", "pilot/throttle"],
         outputs=["steering", "throttle"],
     )
-    V.add(part.brake, inputs=["user/mode", "throttle"], outputs=["throttle"])
+    V.add(part.brake, inputs=["user/mode", "throttle", "pilot/throttle"], outputs=["throttle"])
     V.add(actuators, inputs=["user/mode", "lens", "user/angle", "steering", "throttle"])
     loops, seconds = V.start(RATE_HZ, len(PHASES) * options.frames)
 
-    print(f"{loops} loops at {loops / seconds:.1f} Hz\nmode         lens     motor on  steering off the teacher's by")
+    print(
+        f"{loops} loops at {loops / seconds:.1f} Hz\nmode         lens     motor on  most throttle  steering off the teacher's by"
+    )
     for (mode, lens), sent in actuators.sent.items():
         teacher, steering, throttle = np.array(sent).T
-        print(f"{mode:12} {lens:8} {np.mean(throttle != 0):8.0%}  {np.abs(steering - teacher).mean():.2f}")
+        motor = f"{np.mean(throttle != 0):8.0%}  {np.abs(throttle).max():13.2f}"
+        print(f"{mode:12} {lens:8} {motor}  {np.abs(steering - teacher).mean():.2f}")
     sys.exit(any(throttle for mode in ("local_angle", "local") for *_, throttle in actuators.sent[mode, "covered"]))
 
 

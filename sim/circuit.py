@@ -6,20 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from sim.arrays import Array
 from sim.car import Car
-from sim.centreline import Centreline, read_centreline
+from sim.centreline import Centreline, distances
 from sim.defaults import TRACKS
-from sim.errors import InputError
+from sim.errors import InputError, check_range
+from sim.one_lap import find_route
 from sim.track import RUN_OUT_M, SAMPLE_M, Track, in_the_open
+from sim.track_file import from_array, read_centreline
 
 LENGTHS_M = (100.0, 30_000.0)
 MAX_SPAN_M = 7000.0
 MAX_TRACE_M = 1_000_000.0  # of a log of many laps
 WIDTHS_M = (2.0, 40.0)
-CLOSING_M = 15.0  # a line that passes its start this closely, going the same way, has done a lap
+MODEL_WIDTH_M = 3.0  # a narrower track is taken for a scale model when a car does not fit it
 SMOOTHING_M = 3.0 * 1.3 ** np.arange(10)  # each is applied in turn, until the line stops wiggling
 # Noise shows as bends that reverse sooner than a road's do. This is the most, at the median, of such curvature, in 1/m.
 WIGGLE, WIGGLE_M = 0.0004, 15.0
@@ -28,15 +31,13 @@ FEW_POINTS = 20  # a sketch, and not a survey
 CORNER, STRAIGHT_M = 1.0, 40.0  # radians at one point, and the step beside it
 SURVEYED_M = 0.1  # a line with widths and less noise than this is taken as it is
 
-
-def _distances(points: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(np.abs(np.diff(points)))])
+TrackLike = str | os.PathLike[str] | Track | ArrayLike
 
 
 def _evenly(rows: Array, closed: bool, step_m: float) -> Array:
     """`rows` are the points, and then whatever else goes with them. A closed line does not repeat its start."""
     rows = np.column_stack([rows, rows[:, 0]]) if closed else rows
-    along = _distances(rows[0])
+    along = distances(rows[0])
     at = np.linspace(0, along[-1], max(round(along[-1] / step_m), 8) + 1)
     return np.array([np.interp(at[:-1] if closed else at, along, row) for row in rows])
 
@@ -60,30 +61,6 @@ def _heading(points: Array, closed: bool) -> tuple[Array, Array]:
     return (angles[1:] + angles[:-1]) / 2, np.diff(angles) / np.median(np.abs(chords))
 
 
-def _first_lap(points: Array) -> int | None:
-    """How many of the points make one lap; None for an open road."""
-    along, gap = _distances(points), abs(points[-1] - points[0])
-    at = np.arange(0, along[-1], 1.0)
-    line = np.interp(at, along, points)
-    near, course = np.abs(line - points[0]), np.interp(at + 2 * CLOSING_M, along, points) - line
-    been_away = np.maximum.accumulate(near) > 1.5 * CLOSING_M
-    # One that only crosses its start, as a figure of eight may, does not go on as it did the first time.
-    goes_on = np.abs(np.interp(at + 60, along, points) - np.interp(60, along, points)) < 2 * CLOSING_M
-    again = np.flatnonzero(
-        been_away & (near < CLOSING_M) & (goes_on | (at > along[-1] - 60)) & ((course * np.conj(course[0])).real > 0)
-    )
-    if again.size:
-        closest = again[0] + near[again[0] : again[0] + round(3 * CLOSING_M)].argmin()
-        stops_short = closest == len(at) - 1 and gap > 1
-        return len(points) if stops_short else int(np.searchsorted(along, at[closest] - 0.6))
-    if gap < 1 and len(points) > 3:
-        return len(points) - 1
-    step = min(np.quantile(np.diff(along), 0.9), along[-1] / 15)
-    joints = np.diff(np.roll(points, 2)[:4])  # it is no lap if it would have to double back to close
-    one_more_step = gap < 1.5 * step and np.abs(np.angle(joints[1:] / joints[:-1])).max(initial=0) < 2.4
-    return len(points) if len(points) > 2 and (one_more_step or gap < min(2 * CLOSING_M, along[-1] / 4)) else None
-
-
 def _with_straights(rows: Array, closed: bool) -> Array:
     """A long step to or from a corner is a straight, so it is given points along it."""
     ring = np.pad(rows, ((0, 0), (0, int(closed))), "wrap")
@@ -103,7 +80,7 @@ def _curve(rows: Array, closed: bool) -> Array:
 
     ends = 3 * closed
     rows = np.pad(rows, ((0, 0), (ends, ends + closed)), "wrap")
-    along = _distances(rows[0])
+    along = distances(rows[0])
     at = np.linspace(along[ends], along[-1 - ends], round(along[-1 - ends] - along[ends]), endpoint=False)
     x, y = Akima1DInterpolator(along, np.array([rows[0].real, rows[0].imag]), axis=1, method="makima")(at)
     return np.array([x + 1j * y, *(np.interp(at, along, row) for row in rows[1:])])
@@ -138,6 +115,8 @@ def _eased(rows: Array, closed: bool, radius_m: float) -> Array:
     """Bends under that radius are opened out, by sharing their turning with the road before and after."""
     mode: Any = "wrap" if closed else "nearest"
     for _ in range(60):
+        if distances(rows[0])[-1] < LENGTHS_M[0] / 2:
+            raise InputError(f"it is too small and twisty for bends with a radius of {radius_m:.0f} m")
         curvature = _heading(rows[0], closed)[1]
         if np.abs(curvature).max() * radius_m < 1:
             break
@@ -150,31 +129,65 @@ def _eased(rows: Array, closed: bool, radius_m: float) -> Array:
     return rows
 
 
-def fit_track(line: Centreline, name: str, tightest_m: float = 0.0) -> Track:
-    """With `tightest_m`, bends are opened out toward that radius."""
+def _to_enlarge(size: float, wanted: float) -> str:
+    """Advice for a track whose `size` is far too small."""
+    factor = next((each for each in (2, 5, 10, 20, 50, 100) if size * each >= wanted), None)
+    return f"; if it is a scale model, enlarge it with --track-scale {factor}" if factor else ""
+
+
+def _check_widths(widths: Array) -> None:
+    total = widths.sum(axis=0)
+    if (wrong := np.flatnonzero((total < WIDTHS_M[0]) | (total > WIDTHS_M[1]))).size:
+        raise InputError(
+            f"it is {total[wrong[0]]:.3g} m wide at point {wrong[0] + 1}, and a track is {WIDTHS_M[0]:g} to "
+            f"{WIDTHS_M[1]:g} m wide{_to_enlarge(total.min(), 10) * bool(total.max() < MODEL_WIDTH_M)}"
+        )
+
+
+def _check_length(metres: float, least: float, most: float) -> None:
+    if not least <= metres <= most:
+        hint = _to_enlarge(metres, 300) or "; x and y are metres, and degrees need a header of lat,lon"
+        raise InputError(
+            f"it is {metres:,.0f} m long, and a track is {LENGTHS_M[0]:g} m to {LENGTHS_M[1] / 1000:g} km"
+            + hint * bool(metres < least)
+        )
+
+
+def _check_span(points: Array) -> None:
+    if (span := max(np.ptp(points.real), np.ptp(points.imag))) > MAX_SPAN_M:
+        far = points[np.abs(points - np.median(points.real) - 1j * np.median(points.imag)).argmax()] - points[0]
+        raise InputError(
+            f"it is {span / 1000:.1f} km across, out to x {far.real:+,.0f} m and y {-far.imag:+,.0f} m from its start; "
+            f"the limit is {MAX_SPAN_M / 1000:g} km"
+        )
+
+
+def _driven_part(line: Centreline, reverse: bool) -> tuple[Array, bool, tuple[str, ...]]:
+    """Rows of the points and any widths, whether they make a lap, and notes on what was left out."""
     points = np.conj(line.points - line.points[0])  # the world's y is to the right
     rows = np.array([points, *(() if line.widths is None else line.widths)])
     rows = rows[:, np.abs(np.diff(points, prepend=np.inf)) > 1e-3]
     if line.widths is not None:
-        total = line.widths.sum(axis=0)
-        if (wrong := np.flatnonzero((total < WIDTHS_M[0]) | (total > WIDTHS_M[1]))).size:
-            raise InputError(
-                f"it is {total[wrong[0]]:.3g} m wide at point {wrong[0] + 1}; "
-                f"a track is {WIDTHS_M[0]:g} to {WIDTHS_M[1]:g} m wide"
-            )
-    if (span := max(np.ptp(points.real), np.ptp(points.imag))) > MAX_SPAN_M:
-        far = np.abs(points - np.median(points.real) - 1j * np.median(points.imag)).argmax() + 1
-        raise InputError(
-            f"it is {span / 1000:.1f} km across, out to point {far}; the limit is {MAX_SPAN_M / 1000:g} km"
-        )
-    _check_length(_distances(rows[0])[-1], 1.0, MAX_TRACE_M)
-    closed = (count := _first_lap(rows[0])) is not None
-    rows = rows[:, :count]
-    _check_length(_distances(rows[0])[-1], 20.0, 3 * LENGTHS_M[1])  # noise makes it seem longer
+        _check_widths(line.widths)
+    if (length := distances(rows[0])[-1]) > MAX_TRACE_M:
+        _check_span(points)
+    _check_length(length, 0.9 * LENGTHS_M[0], MAX_TRACE_M)
+    route = find_route(rows[0], line.traced)
+    rows = rows[:, route.rows]
+    _check_span(rows[0])
+    _check_length(distances(rows[0])[-1], 20.0, 3 * LENGTHS_M[1])  # noise makes it seem longer
+    if reverse:  # a lap keeps its start, and the left edge becomes the right one
+        rows = np.roll(rows[[0, 2, 1][: len(rows)], ::-1], int(route.closed), axis=1)
+    return rows, route.closed, (*line.notes, *filter(None, [route.note]))
+
+
+def fit_track(line: Centreline, name: str, tightest_m: float = 0.0, reverse: bool = False) -> Track:
+    """With `tightest_m`, bends are opened out toward that radius."""
+    rows, closed, notes = _driven_part(line, reverse)
     noise_m = _noise(rows[0])
     rows = _steadied(_curve(_with_straights(rows, closed), closed), closed, noise_m)
     _check_length(rows.shape[1], *LENGTHS_M)
-    if line.widths is None or noise_m > SURVEYED_M or tightest_m or len(points) <= FEW_POINTS:
+    if line.widths is None or noise_m > SURVEYED_M or tightest_m or len(line.points) <= FEW_POINTS:
         rows = _eased(rows, closed, max(tightest_m, EASED_M))
     if line.widths is not None:
         right, left = gaussian_filter1d(rows[1:].real, 5.0, mode="wrap" if closed else "nearest")
@@ -186,28 +199,33 @@ def fit_track(line: Centreline, name: str, tightest_m: float = 0.0) -> Track:
         beyond[0] += (rows[0, -1] - rows[0, -2]) * np.arange(1, beyond.shape[1] + 1)
         rows = np.column_stack([rows, beyond])
     half_width = None if line.widths is None else rows[1].real
-    return Track(
-        in_the_open(rows[0]), *_heading(rows[0], closed), np.zeros(len(rows[0]), int), half_width, closed, name
-    )
+    position, kind = in_the_open(rows[0]), np.zeros(len(rows[0]), int)
+    return Track(position, *_heading(rows[0], closed), kind, half_width, closed, name, line.circuit_only, notes)
 
 
-def _check_length(metres: float, least: float, most: float) -> None:
-    if not least <= metres <= most:
-        hint = "; x and y are metres, and degrees need a header of lat,lon" * bool(metres < least)
-        raise InputError(
-            f"it is {metres:,.0f} m long, and a track is {LENGTHS_M[0]:g} m to {LENGTHS_M[1] / 1000:g} km{hint}"
-        )
+def _scaled(line: Centreline, scale: float | None) -> Centreline:
+    if scale is None and line.scale != 1:
+        note = f"It is a scale model, so it was made {line.scale:g} times as large; --track-scale gives another size."
+        line = line._replace(notes=(*line.notes, note))
+    factor = scale or line.scale
+    widths = line.widths if line.widths is None or line.circuit_only else line.widths * factor
+    return line._replace(points=line.points * factor, widths=widths)
 
 
-def load_track(track: str | os.PathLike[str] | Track) -> Track:
-    """A built-in track by name, or a file, which gives its own name."""
+def load_track(track: TrackLike, scale: float | None = None, reverse: bool = False) -> Track:
+    """A built-in track by name, a file, which gives its own name, or rows of x and y. `scale` multiplies its size."""
     if isinstance(track, Track):
+        if scale is not None or reverse:
+            raise InputError("a track is scaled or reversed as it is loaded, and this one is loaded already")
         return track
+    check_range("the track's scale", 1 if scale is None else scale, 0.001, 1000)
+    if not isinstance(track, str | os.PathLike):
+        return fit_track(_scaled(from_array(track), scale), "track", reverse=reverse)
     path = Path(str(files("sim") / "tracks" / f"{track}.csv") if track in TRACKS else track)
     if not path.is_file():
         raise InputError(f"unknown track '{track}': choose from {', '.join(TRACKS)}, or name a file that exists")
     try:
-        return fit_track(read_centreline(path), path.stem)
+        return fit_track(_scaled(read_centreline(path), scale), path.stem, reverse=reverse)
     except InputError as error:
         raise InputError(f"{track}: {error}") from error
 
@@ -220,8 +238,11 @@ def check_fit(track: Track, car: Car) -> None:
     if not fits(track, car):
         at = int(np.abs(track.curvature).argmax())
         where = np.conj(track.position[at] - track.position[0])
+        narrow = track.half_width is not None and 2 * track.half_width.max() < MODEL_WIDTH_M
+        model = "it looks like a scale model, so enlarge it: --track-scale 10 is right for one of 1:10"
         raise InputError(
             f"{track.name} is too tight for the {car.name}: {at * SAMPLE_M:,.0f} m along it (x {where.real:+,.0f} m "
             f"and y {where.imag:+,.0f} m from its start) a bend has a radius of {1 / abs(track.curvature[at]):.1f} m, "
-            f"and the car turns in {car.turning_radius_m:g} m; ease that bend, or choose another car"
+            f"and the car turns in {car.turning_radius_m:g} m; "
+            + (model if narrow else "ease that bend, enlarge the track with --track-scale, or choose another car")
         )

@@ -1,6 +1,8 @@
 """The error for anything a user can put right: a bad file, name or number."""
 
+import traceback
 from numbers import Integral, Real
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -13,3 +15,9 @@ def check_range(name: str, value: object, low: float, high: float, *, whole: boo
     if not (is_number and low <= value <= high):  # type: ignore[operator]
         kind = "a whole number" if whole else "a number"
         raise InputError(f"{name} must be {kind} from {low:.10g} to {high:.10g}, not {value!r:.40}")
+
+
+def failure_in(error: BaseException, file: str) -> str:
+    """An error in a user's own code as one line, with the last line of their `file` that ran."""
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).name == file]
+    return (f"{file}, line {lines[-1]}: " if lines else "") + f"{type(error).__name__}: {error}"

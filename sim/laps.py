@@ -18,7 +18,7 @@ class Lap(NamedTuple):
     time: Array
     along: Array
     offset: Array
-    clean: bool = True  # the car was never put back, nor steered by someone else
+    clean: bool = True  # the car never left the road, nor was put back, nor steered by someone else
 
     @property
     def seconds(self) -> float:
@@ -53,11 +53,11 @@ class Stopwatch:
         time, along, offset = np.array(self._rows).T
         return Lap(time, along, offset, self.clean)
 
-    def add(self, gained: float, offset: float, put_back: bool) -> Lap | None:
+    def add(self, gained: float, offset: float, fault: bool) -> Lap | None:
         """One step. Returns the lap that it ends, timed to the line itself."""
         (time, along, _), lap = self._rows[-1], None
         line = self.lap_m if along >= 0 else 0.0
-        self.clean &= not put_back
+        self.clean &= not fault
         if gained > 0 and along + gained >= line - 1e-6:
             before = (line - along) / gained * STEP_S
             if line:

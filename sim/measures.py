@@ -1,7 +1,7 @@
 """How driving is measured. docs/evaluation.md defines each figure."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,8 @@ from sim.track import SAMPLE_M
 
 INTERVENTION_S = 6.0  # what one costs in autonomy (Bojarski et al., 2016)
 CHANGE_M = 30.0  # this near a change of road type, no network is the right one
+STALL_M = 30.0
+_MINUTE = round(60 / STEP_S)
 LOG_COLUMNS = np.dtype(
     [
         *((name, np.float32) for name in ("steering", "speed", "offset", "confidence")),
@@ -30,26 +32,33 @@ LOG_COLUMNS = np.dtype(
 
 
 def log_drive(drive: Drive, ticks: int, metres: float = np.inf) -> Array:
-    """Drive on for `ticks`, or until every car has gained `metres`. Returns LOG_COLUMNS for each tick and car."""
-    log = np.empty((ticks, len(drive.world.scene)), LOG_COLUMNS)
-    columns = [log[name] for name in LOG_COLUMNS.names or ()]
-    done = np.zeros(len(drive.world.scene))
-    for index in range(ticks):
-        if (finished := done >= metres - 1e-6).all():
-            return log[:index]
-        t = drive.tick()
-        done += t.gained
-        values = (t.steering, t.speed, t.offset, t.command.confidence, t.sample, t.command.network)
-        for column, value in zip(columns, (*values, t.handed_back, t.put_back, t.gained, finished), strict=True):
-            column[index] = value
-    return log
+    """Drive on for `ticks`, or until every car has gained `metres`. Returns LOG_COLUMNS for each tick and car.
+
+    A car that has a distance to go is also finished when it stalls: when it gains less than STALL_M in a minute.
+    """
+    cars, minutes = len(drive.world.scene), []
+    done, stalled = np.zeros(cars), np.zeros(cars, bool)
+    for first in range(0, ticks, _MINUTE):
+        minutes.append(log := np.empty((min(ticks - first, _MINUTE), cars), LOG_COLUMNS))
+        columns = [log[name] for name in LOG_COLUMNS.names or ()]
+        for index in range(len(log)):
+            if (finished := stalled | (done >= metres - 1e-6)).all():
+                return np.concatenate([*minutes[:-1], log[:index]])
+            t = drive.tick()
+            done += t.gained
+            values = (t.steering, t.speed, t.offset, t.command.confidence, t.sample, t.command.network)
+            for column, value in zip(columns, (*values, t.handed_back, t.put_back, t.gained, finished), strict=True):
+                column[index] = value
+        stalled |= (log["gained"].sum(axis=0) < STALL_M) & np.isfinite(metres)
+    return np.concatenate(minutes)
 
 
 def laps_in(log: Array, lap_m: float) -> list[Lap]:
     """Of one car that started on the line."""
-    watch = Stopwatch(lap_m)
-    for gained, offset, *helped in log[["gained", "offset", "intervention", "handed_back"]].tolist():
-        watch.add(gained, offset, any(helped))
+    watch, columns = Stopwatch(lap_m), log[["gained", "offset", "intervention", "handed_back"]]
+    for first in range(0, len(log), _MINUTE):
+        for gained, offset, *helped in columns[first : first + _MINUTE].tolist():
+            watch.add(gained, offset, any(helped))
     return watch.laps
 
 
@@ -71,6 +80,8 @@ class Report:
     laps: int = 0  # counted only when laps are asked for
     clean_laps: int = 0  # with no intervention and no hand-back
     lap_seconds_sum: float = 0.0
+    best_lap_seconds: float | None = None  # of the clean laps
+    unfinished_km: float = 0.0  # that cars had still to go when they stalled
 
     @classmethod
     def of(cls, log: Array, scene: Scene, network_roads: Sequence[str] = ()) -> Self:
@@ -105,8 +116,10 @@ class Report:
     @classmethod
     def total(cls, reports: Iterable["Report"]) -> Self:
         parts = [asdict(report) for report in reports]
-        sums = {field.name: sum(part[field.name] for part in parts) for field in fields(cls)}
-        return cls(**sums | {"max_offset_m": max(part["max_offset_m"] for part in parts)})
+        best = min(filter(None, (part.pop("best_lap_seconds") for part in parts)), default=None)
+        sums: dict[str, Any] = {name: sum(part[name] for part in parts) for name in parts[0]}
+        sums.update(max_offset_m=max(part["max_offset_m"] for part in parts), best_lap_seconds=best)
+        return cls(**sums)
 
     def __repr__(self) -> str:
         if not self.frames:
@@ -119,7 +132,11 @@ class Report:
         """The time as one bar."""
         picture, left = Thumbnail(repr(self)[1:-1], 48), 0.0
         driving, declined = (self.autonomy, self.handback_share) if self.frames else (0.0, 0.0)
-        shares = {"driving": driving, "handed back": declined, "lost to interventions": max(1 - driving - declined, 0)}
+        shares = {
+            "driving": driving,
+            "handed back": declined,
+            "interventions and stalls": max(1 - driving - declined, 0),
+        }
         for index, ((name, share), colour) in enumerate(zip(shares.items(), (BLUE, GREY, ORANGE), strict=True)):
             if share > 1e-6:
                 picture.draw.rectangle([left, 26, left := left + share * WIDTH, 48], colour)
@@ -141,8 +158,14 @@ class Report:
         return 1 - self.policy_frames / self.frames
 
     @property
+    def finished_share(self) -> float:
+        """Of the distance that was asked for."""
+        return self.km / (self.km + self.unfinished_km) if self.unfinished_km else 1.0
+
+    @property
     def autonomy(self) -> float:
-        return max(0.0, 1 - INTERVENTION_S * self.interventions / self.seconds - self.handback_share)
+        unaided = 1 - INTERVENTION_S * self.interventions / self.seconds - self.handback_share
+        return max(0.0, unaided) * self.finished_share
 
     @property
     def mean_offset_m(self) -> float | None:
@@ -174,5 +197,6 @@ class Report:
             *("km", "policy_km", "seconds", "interventions", "autonomy", "mean_offset_m", "max_offset_m"),
             *("handbacks", "handback_share", "right_network_share", "switches"),
             *("interventions_per_100km", "interventions_per_100km_ci", "laps", "clean_laps", "lap_seconds"),
+            *("best_lap_seconds", "unfinished_km"),
         )
         return {name: getattr(self, name) for name in names}

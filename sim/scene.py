@@ -10,7 +10,7 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.conditions import RAIN, WET_GRIP, parse_conditions, strengths
-from sim.defaults import CLEAR, MAX_SEED
+from sim.defaults import CIRCUIT, CLEAR, MAX_SEED
 from sim.errors import check_range
 from sim.road import Roads, load_roads
 from sim.roadmap import RoadMap
@@ -68,7 +68,9 @@ class Scene:
         self.texture_seed = (self.seed, int(stream), int(episodes[0]))
         radii = [road.min_radius_m for road in self.roads]
         tracks = []
-        if track and len(radii) > 1:
+        if track and track.circuit_only and [road.name for road in self.roads] != [CIRCUIT]:
+            track = replace(track, half_width=None)
+        if track:
             sections = np.arange(len(track.kind)) * SAMPLE_M // SECTION_M
             track = replace(track, kind=sections.astype(int) % len(radii))
         for episode, rng in zip(episodes, self.generators(Use.TRACK), strict=True):

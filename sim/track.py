@@ -36,11 +36,19 @@ class Track:
     half_width: Array | None = None  # if it has edges of its own; the centreline is then midway between them
     closed: bool = True  # an open road has RUN_OUT_M more beyond its finish
     name: str = ""  # of one that was not generated
+    circuit_only: bool = False  # its widths are for the `circuit` road type, and any other keeps its own
+    notes: tuple[str, ...] = ()  # on how its file was read
 
     @property
     def length(self) -> float:
         """From the start to the finish."""
         return len(self.position) * SAMPLE_M - RUN_OUT_M * (not self.closed)
+
+    @property
+    def sense(self) -> str:
+        """Which way round a lap goes on a map; "" for an open road or a figure of eight."""
+        turns = round(float(self.curvature.sum()) * SAMPLE_M / (2 * np.pi)) * self.closed
+        return "" if not turns else "clockwise" if turns > 0 else "anticlockwise"
 
     @cached_property
     def overlaps(self) -> Array | None:

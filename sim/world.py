@@ -76,6 +76,12 @@ class World:
         away, half_width = np.abs(self.offset), self.roadmap.half_width
         return np.asarray(away if half_width is None else (away - half_width[self.sample] + INTERVENTION_M).clip(0))
 
+    @property
+    def off_road(self) -> Array:
+        """Whether each car is beyond the road's edges."""
+        left, right = self.scene.edges[:, self.sample]
+        return np.asarray((self.offset < left) | (self.offset > right))
+
     @cached_property
     def sensible_speeds(self) -> Array:
         """At each sample: slow enough for the bend there, and to brake for those to come."""
@@ -95,8 +101,7 @@ class World:
             older = self.delay_s / STEP_S - (len(self._sent) - 2)
             steering = (1 - older) * self._sent[-2] + older * self._sent[-1]
         if self.car.pedals:
-            left, right = self.scene.edges[:, self.sample]
-            off = (self.offset < left) | (self.offset > right)
+            off = self.off_road
             surface = self.scene.grip[self.sample] * np.where(off, VERGE_GRIP, 1)
             cars.speed = cars.speed * (1 - STEP_S / VERGE_S * (off & bool(self.pedals)))
         cars.step(self.car, steering, pedal, surface)

@@ -86,6 +86,21 @@ def refused(run):
     return command
 
 
+class Optional:
+    """A package from an extra. A test that uses it is skipped if this Python cannot install it."""
+
+    def __init__(self, name):
+        self._name = name
+
+    def __getattr__(self, attribute):
+        if attribute.startswith("_"):  # pytest looks at everything in a test module
+            raise AttributeError(attribute)
+        return getattr(pytest.importorskip(self._name), attribute)
+
+
+av, cv2, onnxruntime = map(Optional, ("av", "cv2", "onnxruntime"))
+
+
 def drives(policy, roads, km, seed=0, **options):
     """`alvinn.evaluate`, in short episodes side by side, which is several times quicker."""
     roads = load_roads(roads)

@@ -16,7 +16,8 @@ import alvinn
 from alvinn.cockpit.app import Cockpit
 from alvinn.cockpit.dashboard import advice
 from alvinn.cockpit.garage import Garage, Preferences
-from alvinn.cockpit.session import Control, Session
+from alvinn.cockpit.handover import Control
+from alvinn.cockpit.session import Session
 from alvinn.lab.coach import advise
 from alvinn.lab.teach import teaching_world
 from alvinn.learn.live import WORK_PER_FRAME
@@ -191,3 +192,47 @@ def test_the_playground_steps_and_breaks_and_what_it_learns_can_drive():
     app.close()
     [pilot] = session.arbiter.pilots
     assert (session.control, pilot.network.sizes[1], pilot.name) == (Control.NETWORK, 32, "dirt (scripted)")
+
+
+def test_a_network_that_has_learned_nothing_is_not_confident(lessons):
+    pilot = alvinn.train(lessons["dirt"][:300], learning_rate=1e-8, epochs=4)
+    assert pilot.read(lessons["dirt"].frames[::30]).confidence.max() < 0.2
+    session = Session(teaching_world("dirt", 3), "a.drive", Garage(Preferences()))
+    person = Person(app := Cockpit(session, Preferences()))
+    person.press("l", "space", "down", "down", "down", "left")
+    for _ in range(150):
+        app.sheet.playground.update()
+    person.press("return")
+    person.wait(0.5)
+    app.close()
+    assert session.control is Control.HANDED_BACK and session.decision.confidence[0] < 0.2
+
+
+def test_a_gradient_for_three_layers_only_passes_the_check_with_a_remark(run):
+    Path("three.py").write_text(solved("    thetas, layers", "    _, _, _ = sizes\n    thetas, layers"), "utf-8")
+    result = run("gradcheck", "--gradient", "three:gradient", "--json").json
+    assert result["passed"] and "one hidden layer" in result["remark"]
+
+
+def test_a_students_file_that_fails_or_prints_gets_one_line_and_spoils_no_json(saved, run, refused):
+    Path("broken.py").write_text("import math\n\nnp.zeros(3)\n")
+    assert "broken.py, line 3: NameError" in refused("gradcheck", "--gradient", "broken:gradient")
+    Path("chatty.py").write_text(
+        solved("    thetas, layers", "    print(sizes)\n    thetas, layers") + "print(1)", "utf-8"
+    )
+    options = ("train", "dirt.drive", "--epochs", 1, "--no-witness", "--gradient")
+    assert "[960, 64, 270]" in run(*options, "chatty:gradient", "--json").err
+    Path("nan.py").write_text(solved("unroll(slopes)", "unroll(slopes) * (np.nan if sizes[0] > 9 else 1)"), "utf-8")
+    assert "not finite for the 960-64-270 network" in run(*options, "nan:gradient", status=2).err
+
+
+def test_a_gradient_that_is_not_finite_does_not_close_the_cockpit():
+    garage = Garage(Preferences())
+    source = solved("unroll(slopes)", "unroll(slopes) * (np.nan if sizes[0] > 9 else 1)")
+    garage.settings = alvinn.Settings(gradient=function(source))
+    person = Person(
+        app := Cockpit(Session(teaching_world("highway", 3), "a.drive", garage, teacher="expert"), Preferences())
+    )
+    person.wait(5)
+    app.close()
+    assert app.running and "not finite" in app.notice.text

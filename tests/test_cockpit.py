@@ -1,4 +1,3 @@
-import json
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +12,12 @@ from alvinn import Recording, train
 from alvinn.cockpit.app import Cockpit
 from alvinn.cockpit.dashboard import advice
 from alvinn.cockpit.garage import Garage, Preferences
+from alvinn.cockpit.handover import Control
 from alvinn.cockpit.loop import show_picture
 from alvinn.cockpit.player import Footage
 from alvinn.cockpit.review import Review
-from alvinn.cockpit.session import Control, Session
-from alvinn.cockpit.setting_out import home_session
+from alvinn.cockpit.session import Session
+from alvinn.cockpit.setting_out import first_session, home_session
 from alvinn.lab.teach import teaching_world
 from alvinn.pilot.playing import play
 from sim.drivers import Expert
@@ -140,7 +140,9 @@ def test_the_mouse_steers_while_its_button_is_held(recording_only):
 def test_a_gamepads_axis_is_found_by_turning_it_and_is_remembered(recording_only, monkeypatch):
     person, app, session = recording_only
     rest = [0, -1, 0]  # the second is a trigger
-    pad = SimpleNamespace(get_numaxes=lambda: 3, get_axis=rest.__getitem__, get_instance_id=lambda: 7, get_guid=str)
+    pad = SimpleNamespace(
+        get_numaxes=lambda: 3, get_axis=rest.__getitem__, get_instance_id=lambda: 7, get_guid=str, get_name=str
+    )
     monkeypatch.setattr(pygame.joystick, "Joystick", lambda index: pad)
 
     def move(axis, *values):
@@ -165,7 +167,9 @@ def test_a_gamepads_axis_is_found_by_turning_it_and_is_remembered(recording_only
 @pytest.mark.parametrize("rest", [-1, 1])
 def test_a_pedal_that_reads_0_until_it_reports_is_never_the_steering(recording_only, monkeypatch, rest):
     person, app, _ = recording_only
-    pad = SimpleNamespace(get_numaxes=lambda: 2, get_axis=lambda axis: 0, get_instance_id=lambda: 7, get_guid=str)
+    pad = SimpleNamespace(
+        get_numaxes=lambda: 2, get_axis=lambda axis: 0, get_instance_id=lambda: 7, get_guid=str, get_name=str
+    )
     monkeypatch.setattr(pygame.joystick, "Joystick", lambda index: pad)
     person.post(pygame.JOYDEVICEADDED, device_index=0)
     for axis, value, prompt in (
@@ -193,18 +197,90 @@ def test_letters_go_by_their_place_on_the_keyboard(recording_only, saved, letter
     assert Recording.open("dirt.drive").erased[0]
 
 
-def test_steering_takes_over_at_once_and_the_network_resumes_after_a_second_and_a_half(taught):
+def test_held_steering_takes_over_and_is_a_lesson_and_the_network_resumes_when_it_is_needed(taught):
     person, app = at_home()
     person.press("space")
     person.wait(1)
     assert app.session.control is Control.NETWORK and app.session.recorder is None
-    person.press("left", seconds=1 / 15)
+    for _ in range(30):  # by the mouse, as the expert would
+        person.click(round(453 + 443 * Expert().command(app.session.world).steering[0]), 300)
+        person.wait(1 / 15)
     assert app.session.control is Control.CORRECTING
-    person.wait(2)
-    assert app.session.control is Control.NETWORK
+    person.post(pygame.MOUSEBUTTONUP, button=1, pos=(0, 0))
+    person.wait(1.6)
+    assert app.session.control is Control.NETWORK and abs(app.session.world.offset[0]) < 0.6
     app.close()
-    recording = Recording.open(app.recordings[0])
-    assert recording.driver.tolist() == ["human"] * 23 + ["network"] * 8
+    drivers = Recording.open(app.recordings[0]).driver.tolist()
+    assert drivers == sorted(drivers) and 26 + 3 <= drivers.count("human") <= 26 + 23
+
+
+@pytest.mark.parametrize("seconds", [1 / 15, 0.2])
+def test_a_tap_the_wrong_way_in_a_bend_is_a_nudge_and_no_lesson(taught, seconds):
+    person, app = at_home()
+    person.press("space")
+    session = app.session
+    while abs(session.steering) < 0.45:
+        person.wait(1 / 15)
+    before = session.steering
+    person.press("left" if before > 0 else "right", seconds=seconds)
+    assert session.control is Control.NUDGED and abs(session.steering) < abs(before) - 0.15
+    for _ in range(45):
+        person.wait(1 / 15)
+        assert session.control is Control.NETWORK and abs(session.world.offset[0]) < 1
+    app.close()
+    assert session.recorder is None and session.draft is None
+
+
+def test_a_hand_back_off_the_road_says_so_and_the_advice_does_not_outlive_the_road(taught):
+    person, app = at_home()
+    person.press("space")
+    app.session.world.throw(np.array([3.0]), np.zeros(1))
+    app.session.control = Control.HANDED_BACK
+    assert "back on the road" in advice(app.session)
+    person.press("t")
+    person.wait(0.1)
+    assert "You are off the road" in advice(app.session)
+    person.press("g", "right", "right", "right", "down", "return")
+    person.click(1100, 210)  # Teach this road
+    assert app.session.world.scene.track.name == "meadow" and "off the road" not in advice(app.session)
+    app.close()
+
+
+def test_a_wheel_has_next_to_no_dead_zone_and_pedals_may_be_another_device(monkeypatch):
+    def device(number):
+        name, rest = [("Logitech G29 Driving Force Racing Wheel", [0.0]), ("Pedals", [0.0, 0.0])][number]
+        told = {"get_name": name, "get_guid": name, "get_instance_id": number, "get_numaxes": len(rest)}
+        return SimpleNamespace(get_axis=rest.__getitem__, **{key: lambda v=value: v for key, value in told.items()})
+
+    def move(number, axis, *values):
+        for value in values:
+            person.post(pygame.JOYAXISMOTION, instance_id=number, axis=axis, value=value)
+            person.wait(0.6)
+
+    monkeypatch.setattr(pygame.joystick, "Joystick", device)
+    session = Session(teaching_world("circuit", car="racer", track="meadow"), "a.drive")
+    person = Person(app := Cockpit(session, Preferences()))
+    for number in (0, 1):
+        person.post(pygame.JOYDEVICEADDED, device_index=number)
+    move(0, 0, 0.01, 1, -1, 0)
+    assert "throttle" in app.controls.gamepads.prompt
+    move(1, 0, 1, -1, 1)
+    move(1, 1, 1, -1, 1)
+    assert not app.controls.gamepads.prompt
+    move(1, 0, -1)
+    move(0, 0, 10 / 450)
+    app.close()
+    assert session.pressed == 1 and session.steering == pytest.approx(10 / 450, abs=0.005)
+    assert len(Preferences.load().gamepads) == 2
+
+
+def test_on_a_dense_display_a_click_lands_where_it_points(taught):
+    person, app = at_home()
+    person.press("g")
+    pygame.event.post(pygame.event.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=(100 // 4, 319 // 4)))
+    show_picture(app, person.surface, 0, density=2)
+    app.close()
+    assert app.preferences.road == "snow"
 
 
 def test_on_an_unknown_road_it_stops_and_offers_to_learn(taught):
@@ -229,7 +305,7 @@ def test_a_lesson_is_saved_as_a_copy_and_the_garage_is_found_again(taught, home)
         person.wait(1 / 15)
     person.press("s", "g")
     two_lane = [saved.pilot.road for saved in app.session.garage.saved].index("two-lane")
-    person.click(700, 175 + 36 * (1 + two_lane))
+    person.click(700, 175 + 36 * two_lane)  # the network that was just saved is listed once
     person.press("escape", "escape")
     app.close()
     assert not app.running and (home / "models" / "dirt.npz").read_bytes() == original
@@ -246,13 +322,30 @@ def test_the_garage_lists_networks_with_no_confidence_and_one_drives(lessons, ho
     app.close()
 
 
-def test_damaged_files_at_home_are_named(taught, home, refused, monkeypatch):
+@pytest.mark.parametrize(
+    "settings",
+    ['{"road": 3, "car": "racer"}', '{"road": "di', "[1]", '{"gamepads": {"a": 1}}', '{"track": "paperclip"}'],
+)
+def test_damaged_files_at_home_are_named_and_never_stop_the_start(taught, home, settings):
     (home / "models" / "bad.npz").write_text("?")
-    garage = Garage.at_home()
-    assert len(garage.saved) == 2 and "bad.npz" in garage.problems[0]
-    (home / "settings.json").write_text(json.dumps({"road": 3}))
+    (home / "settings.json").write_text(settings)
+    session = first_session(garage := Garage.at_home())
+    assert (
+        len(garage.saved) == 2
+        and session.road == "dirt"
+        and (session.world.car.name == "racer") == ("racer" in settings)
+    )
+    said = " ".join(garage.problems)
+    assert "bad.npz" in said and ("too tight" if "paperclip" in settings else "settings.json is damaged") in said
+
+
+def test_a_choice_that_the_cockpit_failed_with_is_not_tried_again(run, monkeypatch):
+    Preferences(road="snow", gamepads={"pad": [0, 1]}).save()
     monkeypatch.setattr("sim.window.display.has_display", lambda: True)
-    assert "settings.json is damaged" in refused()
+    monkeypatch.setattr("alvinn.cli.windows.sit", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run()
+    assert Preferences.load() == Preferences(gamepads={"pad": [0, 1]})
 
 
 def test_review_erases_and_restores_by_keys_and_mouse(saved, pilots):

@@ -12,8 +12,10 @@ from PIL import Image
 
 import alvinn
 from alvinn import Recording, load_pilot
+from alvinn.data.export import export_recording
 from alvinn.lab import demo
 from alvinn.lab.evaluate import Course
+from sim.car import VAN
 from sim.defaults import ROADS
 from sim.road import load_roads
 
@@ -201,3 +203,58 @@ def test_live_learning_takes_epochs_as_passes(saved, run):
     once, twice = load_pilot("1.npz"), load_pilot("2.npz")
     assert not np.allclose(once.network.vector, twice.network.vector)
     assert once.history.notes.seconds == twice.history.notes.seconds
+
+
+@pytest.mark.parametrize(
+    ("command", "victim"),
+    [
+        ("evaluate dirt.npz --km 0.1 --track t.csv --trace t.csv", "t.csv"),
+        ("evaluate dirt.npz --km 0.1 --track t.csv --each -o link.csv", "t.csv"),
+        ("evaluate --policy reader:Reader --road dirt --km 0.01 --trace t.csv", "t.csv"),
+        ("evaluate dirt.npz --km 0.1 --road road.png --plot road.png", "road.png"),
+        ("drive --driver expert --headless --seconds 1 --road road.drive -o road.drive", "road.drive"),
+        ("train dirt.drive --epochs 1 --start-from dirt.npz -o dirt.npz", "dirt.npz"),
+        ("import log/log.csv --preview log/images/000003.png", "log/images/000003.png"),
+        ("import log -o log/a.drive", "log/log.csv"),
+        ("score dirt.npz --on log/log.csv -o log/images/000003.png", "log/images/000003.png"),
+    ],
+)
+def test_no_command_writes_over_what_it_reads_even_by_force(saved, lessons, run, command, victim):
+    Path("t.csv").write_text("".join(f"{200 * np.cos(a)},{200 * np.sin(a)}\n" for a in np.arange(0, 6.2, 0.1)))
+    Path("link.csv").hardlink_to("t.csv")
+    for name in ("road.png", "road.drive"):
+        Path(name).write_text(load_roads("dirt")[0].toml)
+    Path("reader.py").write_text("class Reader:\n def steer(self, frame):\n  open('t.csv').close()\n  return 0")
+    export_recording(lessons["dirt"][:30], "log")
+    before = Path(victim).read_bytes()
+    assert "input" in run(*command.split(), "--force", status=2).err
+    assert Path(victim).read_bytes() == before
+
+
+def test_a_script_may_save_a_model_over_the_file_that_it_loaded(saved):
+    load_pilot("dirt.npz").named("mine").save("dirt.npz")
+    assert load_pilot("dirt.npz").name == "mine"
+
+
+def test_the_api_takes_files_for_objects_and_names_what_it_cannot_take(saved, pilots, lessons):
+    assert alvinn.train("dirt.drive", start_from="dirt.npz", epochs=1).history.notes.seconds > 70
+    assert alvinn.DonkeyPart(pilots["dirt"], throttle=0.2).run(lessons["dirt"].frames[9])[1] == 0.2
+    turn = np.arange(0, 6.28, 0.1)
+    report = alvinn.evaluate("dirt.npz", track=60 * np.column_stack([np.cos(turn), np.sin(turn)]), laps=1)
+    assert report.clean_laps == 1 and report.km == pytest.approx(0.377, rel=0.02)
+    for call, cause in (
+        (lambda: alvinn.Retina(mix=(0, 1)), "three numbers"),
+        (lambda: alvinn.evaluate("expert", track=np.zeros((9, 3))), "2, 4 or 6 columns"),
+        (lambda: alvinn.Arbiter([3]), "expected a pilot"),
+    ):
+        with pytest.raises(alvinn.InputError, match=cause):
+            call()
+
+
+def test_going_on_keeps_the_name_and_the_car_and_tests_both_roads(pilots, run):
+    pilots["dirt"].named("Ada").save("ada.npz")
+    Path("van.toml").write_text(f"# mine\n{VAN.toml}")
+    alvinn.record("two-lane", seconds=15, car="van.toml").save("a.drive")
+    [result] = run("train", "a.drive", "--start-from", "ada.npz", "--epochs", 5, "--json").json["models"]
+    assert result["name"] == load_pilot(result["file"]).name == "Ada"
+    assert "unseen dirt" in result["verdict"] and "unseen two-lane" in result["verdict"]

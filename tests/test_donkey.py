@@ -55,3 +55,12 @@ def test_a_tubs_steering_goes_back_to_the_car_in_the_tubs_units(pilots, lessons)
     replace(pilots["dirt"], imports=(ImportOptions("Donkey Car tub v2", -2, 0.1),)).save("m.npz")
     angle, _ = DonkeyPart("m.npz", throttle=0.2).run(frame)
     assert (angle - 0.1) * -2 == pytest.approx(pilots["dirt"].steer(frame).steering)
+
+
+def test_the_cap_holds_after_donkeys_multiplier_but_leaves_a_launch_and_a_stop_sign_alone(pilots, lessons):
+    history = pilots["dirt"].history.noting(throttle=0.5, road_toml=None)
+    part = DonkeyPart(replace(pilots["dirt"], history=history), max_throttle=0.3)
+    _, own = part.run(lessons["dirt"].frames[50])
+    assert own == part.brake.run("local", 1.5 * own, own) == part.brake.run("local", 1.5 * own) == 0.3
+    assert [part.brake.run("local", other, other) for other in (0.9, 0, -0.5)] == [0.9, 0, -0.5]
+    assert part.brake.run("local_angle", 0.8, own) == 0.8

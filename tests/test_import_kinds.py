@@ -2,17 +2,19 @@
 
 import io
 import json
+import re
 import shutil
 import tarfile
 import tempfile
 import zipfile
 from datetime import datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 from uuid import UUID
 
-import av
 import numpy as np
 import pytest
+from conftest import av
 from PIL import Image
 
 import alvinn
@@ -344,3 +346,99 @@ def test_two_logs_of_one_car_teach_in_one_scale(lessons):
         parts.append(import_recording(name).recording)
     assert [part.header.imported.steering_scale for part in parts] == [1 / 25, 1 / 50]
     assert make_lesson(parts).recordings[0].steering == pytest.approx(lessons["dirt"].steering[:200].clip(-0.4, 0.4))
+
+
+def test_archives_keep_accents_colons_and_hard_links(drive):
+    write(drive, "image,steering", lambda i, s: f"é/ü 1:{i}.png,{s}", "é/ü 1:{i}.png".format)
+    with zipfile.ZipFile("a.zip", "w") as packed:
+        for path in filter(Path.is_file, Path("log").rglob("*")):  # as macOS does: UTF-8, but not flagged so
+            packed.writestr(re.sub("[éü]", lambda found: f"#{'éü'.index(found[0])}", str(path)), path.read_bytes())
+    raw = Path("a.zip").read_bytes()
+    Path("a.zip").write_bytes(raw.replace(b"log/#0/#1", "log/é/ü".encode()))
+    Path("log/0-copies").mkdir()
+    for i in range(10):
+        Path(f"log/0-copies/{i}.png").hardlink_to(f"log/é/ü 1:{i}.png")
+    for archive in ("a.zip", shutil.make_archive("a", "tar", "log")):
+        check(import_recording(archive), drive)
+
+
+def test_an_airsim_row_may_name_two_pictures(drive):
+    header = "TimeStamp\tSteering\tGear\tImageFile"
+    write(
+        drive,
+        header,
+        lambda i, s: f"{1767600000000 + 50 * i}\t{s}\t1\tdepth_{i}.png;front_center_{i}.png",
+        "images/front_center_{i}.png".format,
+    )
+    check(import_recording("log"), drive, 20)
+    with pytest.raises(InputError, match="60 missing image"):
+        import_recording("log", columns="image=5")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "convert"),
+    [("png", lambda grey: grey.astype(np.uint16) * 16), ("tif", lambda grey: grey / np.float32(255))],
+)
+def test_twelve_bit_and_floating_point_pictures_are_refused_by_name(drive, suffix, convert):
+    write(drive, "image,steering", lambda i, s: f"img/{i}.{suffix},{s}", f"img/{{i}}.{suffix}".format, order=range(3))
+    for i in range(3):
+        Image.fromarray(convert(drive.frames[i, :, :, 1])).save(f"log/img/{i}.{suffix}")
+    with pytest.raises(InputError, match="12-bit data in 16-bit files, or floating-point"):
+        import_recording("log")
+
+
+@pytest.mark.parametrize("logged", [True, False])
+def test_a_clock_in_the_names_that_lost_its_last_zeros_is_still_a_clock(drive, logged):
+    stamps = [str(round(1767600000 + i / 20 + 1e-6 * (i % 7 * 5), 6)).replace(".", "") for i in range(N)]
+    names = [f"shot_{stamp}{f'_{s:.3f}' * (not logged)}.png" for stamp, s in zip(stamps, drive.steering, strict=True)]
+    write(drive, "", lambda i, s: f"{names[i]},{s}", lambda i: names[i])
+    if not logged:
+        Path("log/log.csv").unlink()
+    check(imported := import_recording("log"), drive, 20)
+    assert len(set(map(len, stamps))) > 2 and not imported.recording.segment.any()
+
+
+def test_logs_with_no_header_share_one_reading_and_a_folder_finds_its_log_beside_it(drive):
+    for run, rows in enumerate((range(20), range(20, 40), range(40, N))):
+        row = lambda i, s, run=run: f"{i},{1 if run == 1 else 0.5 + i % 5 / 10},{s + 0.3 * (-1) ** i}"  # noqa: E731
+        write(drive, "", row, f"run_{run}/{{i:04d}}.png".format, f"log/run_{run}.csv", rows)
+    imported = import_recording("log")
+    assert np.isfinite(imported.recording.throttle).all() and sum("for the throttle" in n for n in imported.notes) == 1
+    assert np.array_equal(import_recording("log/run_2").recording.frames, drive.frames[40:])
+
+
+def test_folders_named_for_directions_are_stills(drive):
+    for i, folder in enumerate(["Left", "forward", "right", "stop"] * 5):
+        Path("log", folder).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(drive.frames[i]).save(f"log/{folder}/shot_{i}.png")
+    recording = (imported := import_recording("log")).recording
+    steering = {frame.tobytes(): side for frame, side in zip(recording.frames, recording.steering, strict=True)}
+    assert [steering.get(frame.tobytes()) for frame in drive.frames[:20]] == [-1, 0, 1, None] * 5
+    assert len(recording.stretches()) == 15 and "stop" in " ".join(imported.notes)
+
+
+def test_steering_by_keys_is_not_taken_for_a_wrong_scale(drive, run):
+    write(drive, "image,steering", lambda i, s: f"img/{i}.png,{np.sign(s) * (abs(s) > 0.05)}")
+    assert "scale" not in " ".join(run("import", "log", "--json").json["lacks"])
+
+
+@pytest.mark.parametrize("turn", [90, 180, 270])
+def test_a_turned_camera_is_noticed_and_its_rotation_travels_with_the_model(lessons, run, turn):
+    lesson = lessons["two-lane"][:200]
+    images = np.rot90(lesson.frames, turn // 90, (1, 2))
+    write(
+        SimpleNamespace(frames=images, steering=lesson.steering),
+        "image,steering",
+        "img/{}.png,{}".format,
+        order=range(200),
+    )
+    assert f"--rotate {turn}." in run("import", "log").out
+    assert "--rotate" not in run("import", "log", "--rotate", turn, "-o", "a.drive").out
+    assert np.array_equal(alvinn.Recording.open("a.drive").frames, lesson.frames)
+    run("train", "a.drive", "--epochs", 3, "--no-witness", "-o", "m.npz")
+    pilot = alvinn.load_pilot("m.npz")
+    assert pilot.read(images[:9]).steering == pytest.approx(
+        pilot.read_sights(pilot.gaze.of_frames(lesson.frames[:9])).steering
+    )
+    by_folder, by_file = (run("score", "m.npz", "--on", on, "--json").json["rmse"] for on in ("log", "a.drive"))
+    assert by_folder == by_file

@@ -97,12 +97,27 @@ def test_a_list_of_frames_is_a_batch(pilots, lessons):
     assert np.array_equal(listed, stacked) and np.array_equal(pilots["dirt"].read(list(frames)).steering, stacked)
 
 
-@pytest.mark.parametrize(("road", "kicks"), [("dirt", False), ("two-lane", True)])
-def test_a_camera_may_be_given_at_its_images_size(lessons, road, kicks):
-    lesson = lessons[road]
+def test_a_camera_may_be_given_at_its_images_size(lessons):
+    lesson = lessons["dirt"]
     large = lesson.frames.repeat(4, axis=1).repeat(4, axis=2)
-    recording = Recording.from_arrays(large, lesson.steering, camera=Camera(120, 128), speed=12)
-    pilot = alvinn.train(recording, epochs=20, witness=False)
+    pilot = alvinn.train(Recording.from_arrays(large, lesson.steering, camera=Camera(120, 128), speed=12))
     assert pilot.geometry.ground.horizon == pytest.approx(Ground.seen_by(Camera()).horizon)
     policy = SimpleNamespace(steer=lambda frame: pilot.steer(frame.repeat(4, axis=0).repeat(4, axis=1)).steering)
-    assert alvinn.evaluate(policy, road, 1, kicks=kicks).interventions == 0
+    assert alvinn.evaluate(policy, "dirt", 1, kicks=True).interventions == 0
+
+
+def test_a_mirrored_camera_is_judged_in_the_sign_that_the_servo_would_get(lessons, run):
+    lesson = lessons["dirt"][:450]
+    for name, frames in (("log", lesson.frames), ("mirrored", lesson.frames[:, :, ::-1])):
+        write_log(name, frames, steering=lesson.steering)
+    run("train", "log", "-o", "m.npz", "--epochs", 30, "--no-witness")
+    assert "It should drive" in run("score", "m.npz", "--on", "log").out
+    run("import", "mirrored", "-o", "mirrored.drive")
+    for on in ("mirrored", "mirrored.drive"):
+        result = run("score", "m.npz", "--on", on, "--json")
+        assert (
+            "It will not drive" in result.err
+            and result.json["correlation"] < -0.5
+            and result.json["replay_autonomy"] < 0.5
+        )
+        assert "mirrored" in run("train", on, "--start-from", "m.npz", status=2).err

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-import av
 import numpy as np
-import onnxruntime
 import pygame
 import pytest
-from conftest import FIXTURES, drives
+from conftest import FIXTURES, av, drives, onnxruntime
 from PIL import Image
 
 import alvinn
@@ -115,6 +113,7 @@ def test_playback_draws_the_networks_path_into_the_bend_and_shows_a_hand_back(pi
 
 def test_a_log_is_filmed_as_mp4_with_no_display_and_can_be_reviewed_but_not_erased(saved, run, refused):
     run("export", "dirt.drive", "-o", "log")
+    pytest.importorskip("av")
     result = run("watch", "dirt.npz", "--on", "log", "--video", "a.mp4", "--at", "18:", "--width", 641, "--json").json
     with av.open("a.mp4") as video:
         rate_hz, pictures = video.streams.video[0].average_rate, [each.to_image() for each in video.decode(video=0)]
@@ -129,6 +128,7 @@ def test_a_log_is_filmed_as_mp4_with_no_display_and_can_be_reviewed_but_not_eras
 def test_onnx_takes_the_cameras_own_images_and_says_what_it_leaves_out(pilots, lessons, run, gaze):
     pilot = replace(pilots["two-lane"], gaze=gaze, source=Source(150, 200, (0.1, 0.95, 0.02, 1)))
     pilot.save("m.npz")
+    pytest.importorskip("onnxruntime")
     result = run("export", "m.npz", "-o", "m.onnx", "--json").json
     images = np.array([Image.fromarray(frame).resize((200, 150)) for frame in lessons["two-lane"].frames[::90]])
     session = onnxruntime.InferenceSession(Path(result["image_file"]))

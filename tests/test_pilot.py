@@ -119,12 +119,20 @@ def test_a_rule_of_ones_own_decides(pilots, unseen):
         decide(2)
 
 
-def test_a_pilot_that_is_told_of_a_late_car_never_begins_to_weave(pilots):
+def test_a_late_car_is_driven_only_when_the_pilot_is_told(pilots):
+    pilot = replace(pilots["dirt"], geometry=None)  # with its geometry it would find the delay out; see test_trust.py
     untold, told = (
-        alvinn.evaluate(Arbiter([pilots["dirt"]], delay_s=delay_s), "dirt", 0.3, seed=5, delay_s=0.3)
-        for delay_s in (0, 0.3)
+        alvinn.evaluate(Arbiter([pilot], delay_s=delay_s), "dirt", 2, seed=5, delay_s=0.3) for delay_s in (0, 0.3)
     )
-    assert told.max_offset_m < untold.max_offset_m and (told.interventions, told.handbacks) == (0, 0)
+    assert untold.interventions > 5 and (told.interventions, told.handbacks) == (0, 0)
+
+
+def test_telling_helps_where_the_delay_is_too_long_to_find_out(pilots):
+    untold, told = (
+        alvinn.evaluate(Arbiter([pilots["dirt"]], delay_s=delay_s), "dirt", 2, seed=5, delay_s=0.4)
+        for delay_s in (0, 0.4)
+    )
+    assert untold.interventions > 5 * max(told.interventions, 1)
 
 
 def test_a_format_1_model_steers_under_an_arbiter_as_it_does_alone(unseen):
@@ -249,7 +257,7 @@ def test_bad_weights_a_newer_version_and_a_bomb_are_refused():
     with pytest.raises(InputError, match="not finite"):
         load_pilot(rewritten(weights=load_pilot(MODEL).network.vector * np.nan))
     with pytest.raises(InputError, match="newer alvinn"):
-        load_pilot(rewritten(original_meta() | {"version": 3}))
+        load_pilot(rewritten(original_meta() | {"version": 4}))
     with zipfile.ZipFile("m.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("weights.npy", bytes(101_000_000))
     with pytest.raises(InputError, match="100 MB"):

@@ -1,11 +1,11 @@
-import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pygame
 import pytest
+from conftest import onnxruntime
 from test_cockpit import Person, at_home, events  # noqa: F401
 
 import alvinn
@@ -15,7 +15,7 @@ from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.session import Session
 from alvinn.lab.racing import LapBook
 from alvinn.lab.teach import teaching_world
-from sim.car import load_car
+from sim.car import VAN, load_car
 from sim.circuit import load_track
 from sim.drivers import Expert
 from sim.laps import Lap, Stopwatch, won_and_lost
@@ -32,9 +32,9 @@ def pupil():
     return alvinn.train([alvinn.record("circuit", "expert", 60, 1, car="racer", track=t) for t in ("meadow", "knot")])
 
 
-def ring(radius_m):
+def ring(radius_m, half_width=5):
     points = radius_m * np.exp(1j * np.linspace(0, 2 * np.pi, 60, endpoint=False))
-    Path("ring.csv").write_text("".join(f"{p.real},{p.imag},5,5\n" for p in points))
+    Path("ring.csv").write_text("".join(f"{p.real},{p.imag},{half_width},{half_width}\n" for p in points))
     return "ring.csv"
 
 
@@ -78,6 +78,7 @@ def test_it_asks_for_no_speed_when_it_hands_back_and_other_models_ask_for_none(p
 def test_the_speed_is_saved_exported_scored_and_explained(pupil, run):
     pupil.save("m.npz")
     (drive := alvinn.record("circuit", seconds=30, car="racer", track="paperclip")).save("a.drive")
+    pytest.importorskip("onnxruntime")
     run("export", "m.npz", "-o", "m.onnx")
     [speeds] = onnxruntime.InferenceSession("m.onnx").run(["speed"], {"frame": drive.frames[::15]})
     assert speeds == pytest.approx([pupil.steer(frame).speed for frame in drive.frames[::15]], abs=0.05)
@@ -135,7 +136,7 @@ def test_the_arrow_keys_are_the_pedals():
 
 def test_triggers_are_found_by_pressing_them(monkeypatch):
     pad = type("Pad", (), {"get_instance_id": lambda _: 7, "get_guid": str, "get_numaxes": lambda _: 3})()
-    pad.get_axis, pad.get_guid = [0.0, -1.0, -1.0].__getitem__, lambda: "pad"
+    pad.get_axis, pad.get_guid, pad.get_name = [0.0, -1.0, -1.0].__getitem__, lambda: "pad", str
     monkeypatch.setattr(pygame.joystick, "Joystick", lambda index: pad)
     session = Session(teaching_world("circuit", car="racer", track="meadow"), "a.drive")
     person = Person(app := Cockpit(session, Preferences(gamepads={"pad": [0, 1]})))
@@ -178,8 +179,76 @@ def test_a_best_lap_is_kept_for_its_track_and_car_and_raced_as_a_ghost(home):
     assert first.is_best and not second.is_best and second.rival == "your best lap"
     assert second.gaps[-1] == pytest.approx(second.lap.seconds - first.lap.seconds, abs=0.01) and second.gaps[-1] > 3
     [book] = (home / "laps").iterdir()
-    assert len(json.loads(book.read_text())["you"]["laps"]) == 2
-    assert LapBook(load_track(ring(31)), RACER).path != book
+    assert len(list(book.iterdir())) == 2
+
+
+def book(road="circuit", radius_m=30, half_width=5, **options):
+    return LapBook(teaching_world(road, car="racer", track=ring(radius_m, half_width), **options))
+
+
+def lap_of(seconds):
+    return Lap(np.linspace(0, seconds, 9), np.linspace(0, 188.5, 9), np.zeros(9))
+
+
+def test_only_like_races_share_a_book():
+    others = [book(radius_m=31), book(half_width=6), book("snow"), book(conditions="rain"), book(delay_s=0.1)]
+    assert len({each.folder for each in (book(), *others)}) == 6 and book(conditions="scenery").folder == book().folder
+
+
+def test_two_windows_keep_all_their_laps_and_a_damaged_one_costs_only_itself(run):
+    books = [book(), book()]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda each: [each.add("you", lap_of(20 + n % 10)) for n in range(20)], books))
+    files = sorted(books[0].folder.iterdir())
+    assert len(files) == 40
+    for path in files[:4]:
+        path.write_text(path.read_text()[:30])
+    options = ("evaluate", "--driver", "novice", "--car", "racer", "--track", ring(30), "--json", "--laps")
+    assert all(words in run(*options, 3).err for words in ("is damaged", "against your best, 0:21.00"))
+    standing = run(*options, 1).err
+    assert "flying lap" in standing and "against the scripted expert's" in standing
+
+
+def test_a_lap_that_leaves_the_road_is_not_a_best():
+    session = Session(teaching_world("circuit", car="racer", track=ring(30)), "a.drive")
+    while session.race.watch.along < 50:
+        session.wheel, session.pedal = float(Expert().command(session.world).steering[0]), 0.3
+        session.tick()
+    session.world.throw(np.array([5.3]), np.zeros(1))
+    result = lap_by_hand(session, 10)
+    session.close()
+    assert not (result.is_best or result.lap.clean or session.race.book.bests)
+
+
+def test_a_race_is_ranked_by_lap_time_in_one_car_whatever_the_order(pupil, run):
+    pupil.named("fast").save("fast.npz")
+    history = pupil.history.noting(car="kart", car_toml=RACER.toml.replace("top_speed = 30", "top_speed = 9"))
+    replace(pupil, name="crawl", pace=replace(pupil.pace, slowest=4, fastest=9), history=history).save("crawl.npz")
+    one, other = (
+        run("evaluate", *models, "--each", "--laps", 1, "--track", ring(60), "--jobs", 1, "--json").json["ranking"]
+        for models in (("fast.npz", "crawl.npz"), ("crawl.npz", "fast.npz"))
+    )
+    assert one == other and [entry["name"] for entry in one] == ["fast", "crawl"]
+    assert one[0]["best_lap_seconds"] < one[1]["best_lap_seconds"]
+
+
+def test_a_parked_car_passes_nothing_and_is_not_waited_for(run):
+    Path("parked.py").write_text(
+        "from types import SimpleNamespace as Answer\n"
+        "class Parked:\n def steer(self, frame): return Answer(steering=0, speed=0)"
+    )
+    options = ("evaluate", "--policy", "parked:Parked", "--car", "racer", "--track", "meadow", "--min-autonomy", 0.01)
+    for distance in (("--km", 1), ("--laps", 100)):
+        result = run(*options, *distance, "--json", status=1)
+        assert (result.json["autonomy"], result.json["seconds"]) == (0, pytest.approx(60)) and "stalled" in result.err
+
+
+def test_steering_is_rescaled_to_another_lock_and_another_camera_is_warned_of(pilots):
+    Path("tight.toml").write_text(VAN.toml.replace("radius_m = 20", "radius_m = 6"))
+    own, tight = (alvinn.evaluate(pilots["dirt"], km=0.5, car=car) for car in ("van", "tight.toml"))
+    assert tight.mean_offset_m == pytest.approx(own.mean_offset_m, rel=0.05)
+    with pytest.warns(UserWarning, match="another camera"):
+        alvinn.evaluate(pilots["dirt"], km=0.02, car="racer")
 
 
 def test_pictures_of_a_race_against_ones_own_network(pupil):

@@ -97,7 +97,7 @@ def test_a_cut_or_flipped_file_is_refused_or_whole(at, bit):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ("PRAGMA user_version = 3", "newer alvinn"),
+        ("PRAGMA user_version = 4", "newer alvinn"),
         ("PRAGMA application_id = 7", "not an alvinn recording"),
         ("UPDATE frames SET steering = 'left' WHERE id = 3", "wrong type"),
         ("UPDATE frames SET picture = x'00' WHERE id = 3", "frame 2 has changed"),

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -159,6 +160,23 @@ def test_a_reader_that_never_lets_go_costs_no_frame():
     assert [path.name for path in Path().iterdir()] == ["a.drive"] and len(Recording.open("a.drive")) == 100
 
 
+def test_on_a_network_share_there_is_no_write_ahead_log_and_a_reader_costs_no_frame(monkeypatch):
+    mounts = [
+        SimpleNamespace(mountpoint=at, fstype=kind, opts="rw")
+        for at, kind in (("/", "ext4"), (str(Path.cwd()), "cifs"))
+    ]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    with FileRecorder(Path("a.drive"), Header()) as recorder:
+        recorder.add(FRAME, 0, 12, "human", "dirt")
+        with closing(sqlite3.connect("a.drive", isolation_level=None)) as reader:
+            assert reader.execute("BEGIN").execute("SELECT count(*) FROM frames").fetchone() == (1,)
+            for _ in range(99):
+                recorder.add(FRAME, 0, 12, "human", "dirt")
+                time.sleep(0.005)
+            assert not list(Path().glob("*-wal")) + list(Path().glob("*-shm"))
+    assert len(Recording.open("a.drive")) == 100
+
+
 def on_a_full_disk(work):
     def limited():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
@@ -230,6 +248,8 @@ def test_a_recording_in_progress_can_be_read_by_another_process_but_not_replaced
         ("train a.drive --hidden 1000000", "1024"),
         ("evaluate --driver expert --road dirt --km 1e9", "100000"),
         ("drive --driver expert --headless --seconds 1e9", "33333"),
+        ("import many.zip", "250,000 files"),
+        *((f"evaluate --driver expert --track big.{kind}", "too many points") for kind in ("csv", "json", "gpx")),
     ],
 )
 def test_past_a_limit_the_refusal_needs_little_memory_or_time(command, limit):
@@ -238,6 +258,9 @@ def test_past_a_limit_the_refusal_needs_little_memory_or_time(command, limit):
     if command == "import log":
         Image.new("1", (12_000, 12_000)).save("log/huge.png")
     Path("long.csv").write_text("image,steering\n" + "a.png,0\n" * 3_000_000 * ("long" in command))
+    for kind, point in {"csv": "1,2\n", "json": "[1,2],", "gpx": "<a/>"}.items():
+        Path(f"big.{kind}").write_text(point * (19_000_000 // len(point)) * command.endswith(f"big.{kind}"))
+    Path("many.zip").write_bytes(b"PK\6\6" + bytes(28) + (2_000_000).to_bytes(8, "little") + bytes(16) + b"PK\6\7")
 
     def capped():
         resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29))

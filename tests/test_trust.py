@@ -21,10 +21,18 @@ from cameras import MILD, filmed
 from trust import mirrored_two_lane
 
 
-@pytest.mark.parametrize("conditions", ["night", "hard"])
-def test_the_worst_weather_is_driven(pilots, conditions):
+@pytest.mark.parametrize(("taught_in", "conditions"), [("clear", "night"), ("hard", "hard")])
+def test_the_worst_weather_is_driven(pilots, taught_in, conditions):
+    if taught_in != "clear":
+        pilots = {road: alvinn.train(alvinn.record(road, "novice", 60, 1, conditions=taught_in), 1) for road in pilots}
     report = drives(Arbiter(list(pilots.values())), list(pilots), 6, seed=6, conditions=conditions)
-    assert report.interventions <= 1 and report.handback_share < 0.08 and report.mean_offset_m < 0.2
+    assert report.interventions <= 1 and report.handback_share < 0.02 and report.mean_offset_m < 0.2
+
+
+def test_weather_that_was_not_taught_is_driven_or_handed_back(pilots):
+    """Dusk with rain is the pair that a lesson in `clear` does not recognise. It is about 4% of this drive."""
+    report = drives(Arbiter(list(pilots.values())), list(pilots), 6, seed=6, conditions="hard")
+    assert report.interventions == 0 and report.handback_share < 0.05 and report.mean_offset_m < 0.2
 
 
 @pytest.mark.parametrize("untold", [{"delay_s": 0.35}, {"speed": 40}])
@@ -63,12 +71,14 @@ def test_the_views_steady_the_steering_and_the_witness_has_a_say_and_both_are_sa
     pilots["dirt"].save("m.npz")
     pilot, frames = load_pilot("m.npz"), pilots["dirt"].history.frames
     assert np.array_equal(pilot.read(frames).steering, pilots["dirt"].read(frames).steering)
-    drive = alvinn.record("dirt", "expert", 60, seed=8, conditions="shadows,rain,worn")
-    both, views, alone = (
-        replace(pilot, checks=checks).read(drive.frames).steering - drive.steering
-        for checks in (pilot.checks, replace(pilot.checks, witness=None), Checks())
+    clear, spoiled = (
+        alvinn.record("dirt", "expert", 60, 8, conditions=each) for each in ("clear", "shadows,rain,worn")
     )
-    assert views.std() < alone.std() and np.abs(both - views).mean() > 0.01
+    both, views, alone = (  # how far the weather moves each one's steering
+        each.read(spoiled.frames).steering - each.read(clear.frames).steering
+        for each in (replace(pilot, checks=c) for c in (pilot.checks, replace(pilot.checks, witness=None), Checks()))
+    )
+    assert views.std() < 0.9 * alone.std() and np.abs(both - views).mean() > 0.01
 
 
 def test_a_ridge_is_seen_and_a_shadows_edge_is_not():

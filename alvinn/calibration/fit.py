@@ -123,7 +123,7 @@ def _geometry(motion: Motion, pairs_hz: float, response: Response | None, bottom
     top = max((ground.horizon - SKY_SHARE * bottom) / (1 - SKY_SHARE), 0)
     rows = (top, bottom) if top > 1 / ROWS or bottom < 1 else (0.0, 1.0)  # a row or so is not worth the blur
     sight = ground.between(*rows)
-    speed = motion.step * pairs_hz or float(sight.to_ground(USUAL_ROW).real) / AIM_S
+    speed = motion.step * pairs_hz or max(float(sight.to_ground(USUAL_ROW).real), 0.1 * sight.depth_m) / AIM_S
     vehicle = Vehicle(1)
     if response:
         # A doubtful gain is taken to be high, so that the pilot corrects too gently rather than wildly.

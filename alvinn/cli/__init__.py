@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from contextlib import redirect_stdout
 
 from alvinn.cli.commands.drive import drive
 from alvinn.cli.commands.evaluate import evaluate
@@ -17,6 +18,7 @@ from alvinn.cli.commands.start import cockpit, demo
 from alvinn.cli.commands.train import train
 from alvinn.cli.commands.watch import watch
 from alvinn.cli.options import Command, make_app
+from alvinn.data.inputs import protecting_inputs
 from sim.errors import InputError
 from sim.text import printable
 
@@ -49,7 +51,8 @@ def main() -> None:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        app(prog_name="alvinn")
+        with protecting_inputs(), redirect_stdout(sys.stdout):  # `--json` redirects it, and this puts it back
+            app(prog_name="alvinn")
     except (InputError, OSError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print(f"alvinn: {printable(cause)}", file=sys.stderr)

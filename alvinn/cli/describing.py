@@ -12,6 +12,11 @@ from alvinn.lab.scoring import Score, beats_constant
 from alvinn.lab.verdict import describe_pace
 from alvinn.pilot.pilot import Pilot
 
+_MIRRORED = (
+    "It will not drive: the same steering turns the picture one way in this recording, and the other way in the "
+    "lesson. The camera is mirrored or upside down, or the servo is reversed."
+)
+
 
 def describe_recording(terminal: Terminal, path: Path, recording: Recording) -> dict[str, Any]:
     s, header = summarise(recording), recording.header
@@ -63,11 +68,9 @@ def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, An
 
 def describe_score(terminal: Terminal, result: Score) -> None:
     values, replay, diagnosis = result.as_dict(), result.replay, result.diagnosis
-    if result.mirrored:
-        terminal.say("Positive steering turns one way in this recording, and the other way in the lesson.")
-    terminal.say(
-        *([f"Replay: {replay}.", f"Verdict: {PASSED if replay.passed else FAILED}"] if replay else [NOT_REPLAYED])
-    )
+    terminal.say(f"Replay: {replay}." if replay else NOT_REPLAYED)
+    if result.mirrored or replay:
+        terminal.say(f"Verdict: {_MIRRORED if result.mirrored else PASSED if replay and replay.passed else FAILED}")
     terminal.say(*diagnosis.sentences, "")
     terminal.table(("worst seconds", "off by"), [(each, f"{each.error:.2f} {each.side}") for each in diagnosis.worst])
     terminal.say("")

@@ -33,6 +33,10 @@ def show_reports(terminal: Terminal, reports: dict[str, Report]) -> None:
     rows = [{"conditions": name} | _cells(report) for name, report in reports.items()]
     terminal.table(list(rows[0]), [list(row.values()) for row in rows])
     for name, report in reports.items():
+        if report.unfinished_km:
+            terminal.say(
+                f"{name}: the car stalled with {report.unfinished_km:.1f} km still to go, which lowers its autonomy."
+            )
         if report.handback_share > _OFTEN:
             terminal.say(
                 f"{name}: no network was fit for {report.handback_share:.0%} of the time, so the expert steered."

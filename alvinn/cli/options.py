@@ -24,8 +24,10 @@ Speed = Annotated[
 ]
 Car = Annotated[str | None, Option(help=f"{', '.join(CARS)} or a TOML file [{CARS[0]}, or the models' own].")]
 Track = Annotated[
-    str | None, Option(help=f"{', '.join(TRACKS)}, or a centre line as CSV, GPX or GeoJSON. It looks like --road.")
+    str | None, Option(help=f"{', '.join(TRACKS)}, or a centre line as CSV, GPX, KML or GeoJSON. It looks like --road.")
 ]
+TrackScale = Annotated[float | None, Option(metavar="FACTOR", help="Make the track this many times as large.")]
+Reverse = Annotated[bool, Option("--reverse", help="Drive the track the other way.")]
 Delay = Annotated[float, Option(help="The car acts on its steering this many seconds late. No pilot is told.")]
 PilotDelay = Annotated[
     float, Option(help="Tell the networks that the car is this many seconds later than it was taught.")

@@ -25,7 +25,7 @@ def show_ranking(
     if output:
         if output.path.suffix.lower() not in (".csv", ".html"):
             raise InputError(f"{output}: a ranking's name must end in .csv or .html")
-        output.check(pilots)
+        output.check()
     with progress_bar(f"Driving {len(pilots)} model(s)") as progress:
         entries, unfit = ranking.rank(pilots, courses, delay_s, jobs, progress)
     first, left_out = courses[0], [*problems, *unfit]
@@ -38,13 +38,18 @@ def show_ranking(
     elsewhere = [
         f"'{p.name}' was taught on {p.road or 'another road'}." for p in pilots.values() if p.road not in names
     ]
-    remarks = [*elsewhere, *venue.strangers(list(pilots.values())), *(f"Left out, {problem}" for problem in left_out)]
+    remarks = [
+        ranking.RACE_METHOD if first.laps else ranking.METHOD,
+        *elsewhere,
+        *venue.mismatches(list(pilots.values())),
+        *(f"Left out, {problem}" for problem in left_out),
+    ]
     terminal.say(where)
     terminal.table(*ranking.rows_of(entries))
-    terminal.say(ranking.METHOD, *remarks)
+    terminal.say(*remarks)
     if output:
         is_csv = output.path.suffix.lower() == ".csv"
         output.write(ranking.as_csv(entries) if is_csv else ranking.as_page(entries, where, remarks))
         terminal.say(f"Wrote {output}")
     terminal.result({"ranking": [entry.as_dict() for entry in entries], "left_out": left_out})
-    return entries[-1].report.autonomy
+    return min(entry.report.autonomy for entry in entries)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from alvinn.cli.terminal import Terminal, counts, progress_bar
 from alvinn.data.recording import Recording
 from alvinn.data.source import ImportOptions, Source
+from alvinn.data.together import in_sign_of
 from alvinn.importing import Container, Imported, identify, import_recording, is_log
 from alvinn.pilot.pilot import Pilot
 from sim.errors import InputError
@@ -37,6 +38,9 @@ def _same_camera(one: Source, other: Source | None) -> bool:
 def open_recording(terminal: Terminal, path: Path, pilots: Sequence[Pilot] = ()) -> Opened:
     """A pilot whose crop is gone from a `.drive` file is left out."""
     opened = _import_for(terminal, Container(path), pilots) if is_log(path) else _open_for(terminal, path, pilots)
+    if opened.seen:
+        seen = {pilot: in_sign_of(each, pilot.imports) for pilot, each in opened.seen.items()}
+        opened = opened._replace(recording=next(iter(seen.values())), seen=seen)
     source = opened.recording.header.source
     if pilots and not any(_same_camera(pilot.source, source) for pilot in opened.seen):
         terminal.say(f"No model was taught on {source}, so the steering may be poor.")
@@ -69,9 +73,12 @@ def _import_for(terminal: Terminal, container: Container, pilots: Sequence[Pilot
         )
     options = {name: value for name, value in asdict(ways.pop()).items() if name not in ("format", "scale_found")}
     # A pilot from another camera has no crop of these images: it gets what the others see.
-    crops = {pilot: (pilot if pilot in own else own[0]).source.crop if own else None for pilot in pilots}
+    crops = {pilot: (pilot if pilot in own else own[0]).source if own else None for pilot in pilots}
     read = {
-        crop: import_log(terminal, container, crop=crop, **options) for crop in dict.fromkeys(crops.values() or [None])
+        crop: import_log(
+            terminal, container, **({"crop": crop.crop, "rotate": crop.rotation} if crop else {}), **options
+        )
+        for crop in dict.fromkeys(crops.values() or [None])
     }
     first = next(iter(read.values()))
     return Opened(first.recording, {pilot: read[crop].recording for pilot, crop in crops.items()}, first)

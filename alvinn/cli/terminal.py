@@ -15,7 +15,7 @@ from typing import Any
 import sim
 from alvinn import SIM_TAKEN
 from alvinn.data.files import Output, home
-from sim.errors import InputError
+from sim.errors import InputError, failure_in
 from sim.text import printable
 
 
@@ -23,15 +23,17 @@ class Terminal:
     """With `--json`, standard output holds one object and everything else goes to standard error."""
 
     def __init__(self, as_json: bool = False) -> None:
-        self.as_json, self._stream = as_json, sys.stderr if as_json else sys.stdout
+        self._results = sys.stdout if as_json else None
+        if as_json:  # a user's gradient or policy may print too; `main` puts the stream back
+            sys.stdout = sys.stderr
 
     def say(self, *lines: object) -> None:
         for line in lines:
-            print(printable(line), file=self._stream, flush=True)
+            print(printable(line), flush=True)
 
     def result(self, values: dict[str, Any]) -> None:
-        if self.as_json:
-            print(json.dumps(values, allow_nan=False))
+        if self._results:
+            print(json.dumps(values, allow_nan=False), file=self._results)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         """Never wrapped or cut short, so that it can be pasted and searched."""
@@ -77,18 +79,16 @@ def default_output(folder: str, stem: str, suffix: str) -> Output:
     return Output.numbered(shown(home() / folder), stem, suffix)
 
 
-def checked(output: Output, suffix: str, inputs: Iterable[Path] = ()) -> Output:
+def checked(output: Output, suffix: str) -> Output:
     """An output is checked first, so that no work is done in vain."""
     if output.path.suffix.lower() != suffix:
         raise InputError(f"{output}: this output's name must end in {suffix}")
-    output.check(inputs)
+    output.check()
     return output
 
 
-def output_for(
-    given: Path | None, folder: str, stem: str, suffix: str, force: bool, inputs: Iterable[Path] = ()
-) -> Output:
-    return checked(Output(given, force) if given else default_output(folder, stem, suffix), suffix, inputs)
+def output_for(given: Path | None, folder: str, stem: str, suffix: str, force: bool) -> Output:
+    return checked(Output(given, force) if given else default_output(folder, stem, suffix), suffix)
 
 
 def counts(values: dict[str, int]) -> str:
@@ -105,13 +105,15 @@ def load_function(option: str, name: str) -> Callable[..., Any]:
     module = module.removesuffix(".py")
     if not (function and all(part.isidentifier() for part in module.split("."))):
         raise InputError(f"{option} must look like module:function, not '{name}'")
+    if module == "sim" and not hasattr(sim, function):
+        raise InputError(f"{option} {name}: {SIM_TAKEN}")
     # Worker processes search the same path, and must find alvinn's own `sim` first.
     clash = (spec := PathFinder.find_spec("sim", [str(Path.cwd())])) and spec.origin not in (None, sim.__file__)
     sys.path.insert(len(sys.path) if clash else 0, str(Path.cwd()))
     try:
         found: Callable[..., Any] = getattr(import_module(module), function)
-    except (ImportError, AttributeError, SyntaxError) as error:
-        cause = SIM_TAKEN if clash and "'sim'" in str(error) else error
+    except (Exception, SystemExit) as error:  # importing runs the user's code, which can fail in any way
+        cause = SIM_TAKEN if clash and "'sim'" in str(error) else failure_in(error, module.rpartition(".")[2] + ".py")
         raise InputError(f"{option} {name}: {cause}") from error
     if not callable(found):
         raise InputError(f"{option} {name} is not a function")

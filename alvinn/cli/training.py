@@ -15,14 +15,14 @@ from sim.errors import InputError
 
 
 def name_and_place(
-    lessons: Sequence[Lesson], name: str | None, output: Path | None, force: bool, inputs: Sequence[Path]
+    lessons: Sequence[Lesson], name: str | None, output: Path | None, force: bool
 ) -> list[tuple[str, Output]]:
     """Each network's name and file. Where there are several, their road types tell them apart."""
     targets, several = [], len(lessons) > 1
-    for road in (lesson.place.name for lesson in lessons):
+    for road in (lesson.start.name if lesson.start else lesson.place.name for lesson in lessons):
         given = output.with_stem(f"{output.stem}-{safe_name(road)}") if output and several else output
         called = name + f"-{road}" * several if name else road
-        targets.append((called, output_for(given, "models", called, ".npz", force, inputs)))
+        targets.append((called, output_for(given, "models", called, ".npz", force)))
     if output and len({file.path for _, file in targets}) < len(targets):
         raise InputError("two of these road types would be saved under one name; train them one at a time")
     return targets

@@ -12,13 +12,14 @@ from alvinn.cockpit.controls import Controls, key_of
 from alvinn.cockpit.dashboard import VIEW, Dashboard, advice
 from alvinn.cockpit.gamepad import Gamepads
 from alvinn.cockpit.garage import GENERATED, Garage, Preferences, choices
+from alvinn.cockpit.handover import Control
 from alvinn.cockpit.notice import Notice
 from alvinn.cockpit.playground import Playground
 from alvinn.cockpit.playground_screen import PlaygroundScreen
 from alvinn.cockpit.race import RIVALS
 from alvinn.cockpit.real_time import RealTime
 from alvinn.cockpit.screens import GarageScreen, draw_help
-from alvinn.cockpit.session import ERASE_S, HUMAN, Control, Session
+from alvinn.cockpit.session import ERASE_S, HUMAN, Session
 from alvinn.cockpit.setting_out import home_session
 from alvinn.cockpit.sketch import SketchScreen
 from alvinn.lab.teach import header_of
@@ -31,6 +32,7 @@ from sim.errors import InputError
 K = TypeVar("K")
 Actions = dict[K, Callable[[], None]]
 _BUTTONS = {0: pygame.K_SPACE, 1: pygame.K_BACKSPACE, 2: pygame.K_p}
+_NAMED = 3  # the names of so many saved networks fit in a notice
 _MODIFIERS = range(pygame.K_LCTRL, pygame.K_RGUI + 1)
 
 
@@ -152,10 +154,11 @@ class Cockpit:
 
     def _save(self) -> None:
         def save(garage: Garage) -> None:
-            names = "; ".join(f"models/{path.name} (test drive: {said})" for path, said in garage.save().items())
-            self.notice.say(
-                f"Saved {names}." if names else "Nothing new has been learned, so there is nothing to save."
-            )
+            saved = [f"{path.name} (test drive: {said})" for path, said in garage.save().items()]
+            if len(saved) > _NAMED:
+                self.notice.say(f"Saved {len(saved)} networks in models/. The garage lists them.")
+            else:
+                self.notice.say(f"Saved in models/: {'; '.join(saved)}." if saved else "There is nothing new to save.")
 
         if self.session.garage:
             self.session.refresh()
@@ -204,7 +207,7 @@ class Cockpit:
 
     def _open_sketch(self) -> None:
         def drive(path: Path) -> None:
-            self.preferences.track = path.name
+            self.preferences.track, self.preferences.reverse = path.name, False
             self._leave_garage(autopilot=False)
 
         self.sheet = SketchScreen(load_car(choices()["car"].get(self.preferences.car, "")), drive)
@@ -214,7 +217,7 @@ class Cockpit:
         if garage and self._place != self.preferences.place:
             try:
                 session = home_session(garage)
-            except InputError as error:
+            except (InputError, OSError) as error:
                 self.notice.say(str(error))
                 return
             self._close_session()

@@ -1,5 +1,6 @@
 """Drawing on a 1280×720 grid that is scaled to the window, in colours that colour-blind people can tell apart."""
 
+import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib.util import find_spec
@@ -101,6 +102,16 @@ class Canvas:
         words = _words(text, self.pixels(size), bold, colour, self.pixels(room))
         self.surface.blit(words, words.get_rect(**{anchor: self.point(x, y)}))
         return words.get_width() / self.scale
+
+    def sentence(
+        self, text: str, x: float, y: float, size: float, colour: Colour, *, room: float, anchor: str = "midleft"
+    ) -> None:
+        """Text that must be read to its end. If one line is too short for it, it gets two smaller ones."""
+        lines = [text]
+        if self.measure(text, size) > room:
+            lines, size = textwrap.wrap(text, len(text) // 2 + 15, max_lines=2), 0.8 * size
+        for row, line in enumerate(lines):
+            self.text(line, x, y + 1.25 * size * (row - (len(lines) - 1) / 2), size, colour, anchor=anchor, room=room)
 
     def keys(self, keys: Sequence[tuple[str, str]], x: float, y: float) -> None:
         """A row of key caps, each with what it does."""

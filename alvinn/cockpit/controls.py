@@ -47,12 +47,21 @@ class Controls:
         self._mouse = None
 
     @property
+    def _steering_keys(self) -> set[int]:
+        return (self._held | self._tapped) & STEERING_KEYS.keys()
+
+    @property
+    def steering(self) -> bool:
+        """Whether a hand is on the wheel."""
+        return bool(self._steering_keys or self._mouse is not None or self.gamepads.turned)
+
+    @property
     def touched(self) -> bool:
-        return bool(self._held or self._tapped or self._mouse is not None or self.gamepads.touched)
+        return bool(self.steering or self._held or self._tapped or self.gamepads.touched)
 
     def advance(self, seconds: float, world: World) -> None:
         down, speed = self._held | self._tapped, world.cars.speed[0]
-        if self._mouse is not None or self.gamepads.steering:
+        if self._mouse is not None or (self.gamepads.steering and not self._steering_keys):
             turned = self.gamepads.steering if self._mouse is None else self._mouse
             self.wheel = turned * float(useful_lock(world.car, speed))
         else:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
+from alvinn.cockpit.handover import Control
 from alvinn.cockpit.lap_board import draw_speed, draw_times, gain_colours
 from alvinn.cockpit.panels import draw_panels
 from alvinn.cockpit.race import Result
-from alvinn.cockpit.session import HUMAN, RESUME_S, Control, Session
+from alvinn.cockpit.session import HUMAN, Session
 from alvinn.learn.intake import OFF_THE_ROAD
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
@@ -23,12 +24,13 @@ LAST_KEYS = [("H", "help"), ("Esc", "quit")]
 
 def _who(session: Session) -> tuple[str, Colour]:
     if session.control is Control.HANDED_BACK:
-        why = session.arbiter.why() if session.arbiter else ""
+        why = "the car is off the road" if session.off_road else session.arbiter.why() if session.arbiter else ""
         return f"⚠ Handed back: {why}" if why else "⚠ Handed back", WARNING
     if session.control is Control.CORRECTING:
         return "You are correcting", PERSON
-    if session.control is Control.NETWORK and session.arbiter and session.decision:
-        return f"Network {session.arbiter.names[int(session.decision.network[0])]} is driving", NETWORK
+    if not session.by_person and session.arbiter and session.decision:
+        nudged = ", with your nudge" * (session.control is Control.NUDGED)
+        return f"Network {session.arbiter.names[int(session.decision.network[0])]} is driving{nudged}", NETWORK
     return ("You are driving" if session.teacher == HUMAN else f"The scripted {session.teacher} is driving", PERSON)
 
 
@@ -36,14 +38,13 @@ def advice(session: Session) -> str:
     """What a newcomer should do next."""
     learner = session.draft.learner if session.draft else None
     if session.control is Control.HANDED_BACK:
-        return (
-            "The scripted expert steers until a network is fit again."
-            if session.unattended
-            else "The car stops unless you steer. Press T to teach this road."
-        )
+        if session.unattended:
+            return "The scripted expert steers until a network is fit again."
+        cure = "Press R to put it back on the road." if session.off_road else "Press T to teach this road."
+        return f"The car stops unless you steer. {cure}"
     if session.control is Control.CORRECTING:
-        return f"Your steering is the lesson. Let go for {RESUME_S:g} s and the network drives again."
-    if session.control is Control.NETWORK:
+        return "Your steering is the lesson. Let go, and the network drives again."
+    if not session.by_person:
         if session.unattended:
             return "The most confident network steers."
         return (
@@ -81,7 +82,7 @@ class Dashboard:
         """All but the view."""
         canvas.surface.fill(BACKGROUND)
         canvas.box((10, 514, 886, 36), WARNING if urgent else PANEL, 8)
-        canvas.text(line, 453, 532, 15, BACKGROUND if urgent else TEXT, anchor="center", room=866)
+        canvas.sentence(line, 453, 532, 15, BACKGROUND if urgent else TEXT, anchor="center", room=866)
         draw_panels(canvas, self.session)
         keys = [
             *DRIVING_KEYS,

@@ -19,11 +19,11 @@ from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.camera import RATE_HZ
 from sim.car import Car
+from sim.circuit import TrackLike
 from sim.defaults import CLEAR
 from sim.errors import InputError
 from sim.road import Roads
 from sim.scene import Scene
-from sim.track import Track
 from sim.world import World
 
 
@@ -66,19 +66,20 @@ class Clip:
 
 
 def film(
-    policy: Pilot | Arbiter,
+    policy: Pilot | Arbiter | PathLike,
     roads: Roads | None = None,
     seconds: float = 4,
     *,
     seed: int = 0,
     conditions: str | Sequence[str] = CLEAR,
     car: PathLike | Car | None = None,
-    track: PathLike | Track | None = None,
+    track: TrackLike | None = None,
     width: int = 640,
 ) -> Clip:
     """The cockpit while the policy drives an unseen track. It needs no display."""
     arbiter = policy if isinstance(policy, Arbiter) else Arbiter([policy])
     venue = venue_for(arbiter.pilots, roads, car, track)
+    venue.warn(arbiter.pilots)
     world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), car=venue.car)
     with tempfile.TemporaryDirectory() as folder:
         film_drive(Film(Output(path := Path(folder, "a.gif")), width), arbiter, arbiter.names, world, ticks_in(seconds))

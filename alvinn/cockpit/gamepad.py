@@ -1,16 +1,29 @@
 """Gamepads and wheels. Which axis does what differs from one to the next, so each is found by asking for it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pygame
 
-DEAD_ZONE = 0.08
+DEAD_ZONE = 0.08  # of a stick or a pedal, which does not spring back exactly
+WHEEL_DEAD_ZONE = 0.004  # about 2° of a 900° wheel
+HELD_S = 0.5  # a wheel near its centre counts as held for so long after it last moved
 TURNED = 0.6
 RESTING_S = 0.4
 NO_PEDAL_S = 5.0
 PROMPTS = ("turn it fully right", "now turn it fully left", "now let go")
 PEDALS = ("throttle", "brake")
+NO_STEERING = [-1, 0]  # the mapping of pedals that are a device of their own
+# pygame does not tell a wheel from a gamepad, so its name must.
+_WHEEL = re.compile(
+    r"wheel|racing|driving force|\bg(2[579]|92[03])\b|\bt(150|248|300|500|mx|x)|fanatec|moza|simu?(cube|agic)"
+)
+
+
+def is_mapping(value: object) -> bool:
+    """Whether a saved value can be an entry of `Gamepads.known`."""
+    return isinstance(value, list) and len(value) in (2, 5, 8) and all(type(number) is int for number in value)
 
 
 @dataclass
@@ -25,6 +38,8 @@ class _Axis:
     stage: int = 0
     rested_s: float = 0.0
     still_s: float = 0.0
+    moved_s: float = HELD_S  # since it last moved by more than a tremor
+    moved_to: float = 0.0
     floored: int = 0  # the end that it was held at, when a pedal was asked for
 
     def move(self, value: float) -> None:
@@ -34,6 +49,8 @@ class _Axis:
             self.sign, self.stage = (1 if value > 0 else -1), 1
         elif self.stage == 1 and value * self.sign < -TURNED:
             self.stage = 2
+        if abs(value - self.moved_to) > WHEEL_DEAD_ZONE:
+            self.moved_s, self.moved_to = 0.0, value
         self.still_s *= abs(value - self.value) < DEAD_ZONE
         self.value, self.rested_s = value, self.rested_s * (abs(value) < 2 * DEAD_ZONE)
 
@@ -61,7 +78,18 @@ class _Axis:
 class _Pad:
     device: pygame.joystick.JoystickType
     guid: str
+    dead_zone: float  # of its steering
     axes: dict[int, _Axis] = field(default_factory=dict)
+
+    @property
+    def only_pedals(self) -> bool:
+        """Whether every axis that has been heard from rests at an end."""
+        rests = [
+            abs(axis.began_at if axis.reported else axis.value)
+            for axis in self.axes.values()
+            if axis.reported or axis.value
+        ]
+        return bool(rests) and min(rests) > TURNED and len(rests) == len(self.axes)
 
     def start_afresh(self) -> None:
         self.axes = {number: _Axis(axis.value, axis.reported, axis.value) for number, axis in self.axes.items()}
@@ -85,7 +113,8 @@ class Gamepads:
             except pygame.error:  # unplugged again already
                 return
             axes = {axis: _Axis(device.get_axis(axis)) for axis in range(device.get_numaxes())}
-            self._pads[device.get_instance_id()] = _Pad(device, device.get_guid(), axes)
+            dead_zone = WHEEL_DEAD_ZONE if _WHEEL.search(device.get_name().lower()) else DEAD_ZONE
+            self._pads[device.get_instance_id()] = _Pad(device, device.get_guid(), dead_zone, axes)
         elif event.type == pygame.JOYDEVICEREMOVED:
             self._pads.pop(event.instance_id, None)
         elif event.type == pygame.JOYAXISMOTION and event.instance_id in self._pads:
@@ -98,49 +127,73 @@ class Gamepads:
             pad.start_afresh()
         return bool(self._pads)
 
-    def _unknown(self) -> list[_Pad]:
-        return [pad for pad in self._pads.values() if pad.guid not in self._known and pad.axes]
+    def _mapping(self, pad: _Pad) -> list[int]:
+        return self._known.get(pad.guid, NO_STEERING)
 
-    def _without_pedals(self) -> list[tuple[_Pad, list[int]]]:
-        pads = (
-            (pad, self._known.get(pad.guid, [])) for pad in self._pads.values() if self.pedals and len(pad.axes) > 1
-        )
-        return [(pad, known) for pad, known in pads if 0 < len(known) < 2 + 3 * len(PEDALS)]
+    def _asked_to_steer(self) -> list[_Pad]:
+        """Once one device steers, nothing is asked of the others."""
+        if any(self._mapping(pad)[0] >= 0 for pad in self._pads.values()):
+            return []
+        return [pad for pad in self._pads.values() if pad.guid not in self._known and pad.axes and not pad.only_pedals]
+
+    def _asked_for_a_pedal(self) -> tuple[int, list[tuple[_Pad, int, _Axis]]]:
+        """Which of PEDALS is next, and the axes that it may be. The brake is on the same device as the throttle."""
+        found = max((len(self._mapping(pad)) // 3 for pad in self._pads.values()), default=0)
+        if not self.pedals or found == len(PEDALS) or self._asked_to_steer():
+            return found, []
+        pads = [pad for pad in self._pads.values() if len(self._mapping(pad)) // 3 == found]
+        return found, [(pad, n, axis) for pad in pads for n, axis in pad.axes.items() if n != self._mapping(pad)[0]]
+
+    def _learn(self, pad: _Pad, mapping: list[int]) -> None:
+        self._known[pad.guid] = mapping
+        for each in self._pads.values():
+            each.start_afresh()
+        self._remember()
 
     def advance(self, seconds: float) -> None:
-        for pad, known in self._without_pedals():
-            if found := [(n, axis) for n, axis in pad.axes.items() if n != known[0] and axis.is_pedal(seconds)]:
-                number, axis = found[0]
-                known += [number, round(axis.value), axis.floored] * ([number, axis.floored] != known[2::2])
-                pad.start_afresh()
-                self._remember()
-        for pad in self._unknown():
+        for pad, number, axis in self._asked_for_a_pedal()[1]:
+            if axis.is_pedal(seconds):
+                known = self._mapping(pad)
+                is_new = [number, axis.floored] != known[2::2]
+                self._learn(pad, known + [number, round(axis.value), axis.floored] * is_new)
+                break
+        for pad in list(self._pads.values()):
             for number, axis in pad.axes.items():
-                if axis.steers(seconds):
-                    self._known[pad.guid] = [number, axis.sign]
-                    pad.start_afresh()
-                    self._remember()
+                axis.moved_s += seconds
+                if pad.guid not in self._known and axis.steers(seconds):
+                    self._learn(pad, [number, axis.sign])
 
     @property
     def prompt(self) -> str | None:
-        for pad in self._unknown():
-            stage = max((axis.stage for axis in pad.axes.values() if abs(axis.began_at) <= TURNED), default=0)
-            return f"To steer with the gamepad or wheel, {PROMPTS[stage]}."
-        for pad, known in self._without_pedals():
-            held = any(axis.floored for axis in pad.axes.values())
-            return (
-                f"For the {PEDALS[len(known) // 3]}, {'now let go' if held else 'hold a trigger or pedal right down'}."
-            )
-        return None
+        if pads := self._asked_to_steer():
+            centred = (axis for pad in pads for axis in pad.axes.values() if abs(axis.began_at) <= TURNED)
+            return f"To steer with the gamepad or wheel, {PROMPTS[max((axis.stage for axis in centred), default=0)]}."
+        pedal, axes = self._asked_for_a_pedal()
+        if not axes:
+            return None
+        held = any(axis.floored for *_, axis in axes)
+        return f"For the {PEDALS[pedal]}, {'now let go' if held else 'hold a trigger or pedal right down'}."
+
+    def _steering_axes(self) -> list[tuple[_Pad, _Axis, int]]:
+        """Each with its sign."""
+        mapped = ((pad, self._mapping(pad)) for pad in self._pads.values())
+        return [(pad, pad.axes[number], sign) for pad, (number, sign, *_) in mapped if number in pad.axes]
 
     @property
     def steering(self) -> float:
         """0 inside the dead zone, and growing from 0 outside it."""
-        for pad in self._pads.values():
-            number, sign, *_ = self._known.get(pad.guid, (-1, 0))
-            if number in pad.axes and (beyond := abs(value := pad.axes[number].value) - DEAD_ZONE) > 0:
-                return min(beyond / (1 - DEAD_ZONE), 1) * (1 if value * sign > 0 else -1)
+        for pad, axis, sign in self._steering_axes():
+            if (beyond := abs(axis.value) - pad.dead_zone) > 0:
+                return min(beyond / (1 - pad.dead_zone), 1) * (1 if axis.value * sign > 0 else -1)
         return 0.0
+
+    @property
+    def turned(self) -> bool:
+        """Whether a hand is on it. A wheel with no spring may be left a little off centre."""
+        return any(
+            abs(axis.value) > (pad.dead_zone if axis.moved_s < HELD_S else DEAD_ZONE)
+            for pad, axis, _ in self._steering_axes()
+        )
 
     @property
     def pedal(self) -> float:
@@ -154,4 +207,4 @@ class Gamepads:
 
     @property
     def touched(self) -> bool:
-        return bool(self.steering or self.pedal)
+        return self.turned or bool(self.pedal)

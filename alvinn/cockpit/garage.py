@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from alvinn.cockpit.gamepad import is_mapping
 from alvinn.data.files import Output, home
 from alvinn.data.store import Header
 from alvinn.lab.roads import car_of, road_of
@@ -18,10 +19,10 @@ from sim.car import VAN, Car
 from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, TRACKS
 from sim.errors import InputError
 from sim.road import Road
+from sim.track_file import READERS
 
 MIXED = "mixed route"
 GENERATED = "a new one each time"
-TRACK_FILES = (".csv", ".txt", ".gpx", ".geojson", ".json")
 
 
 @dataclass
@@ -30,28 +31,35 @@ class Preferences:
     conditions: str = "scenery"  # a comma list
     car: str = CARS[0]
     track: str = GENERATED
+    reverse: bool = False
     networks: dict[str, bool] = field(default_factory=dict)  # on or off, by path under the home folder
     gamepads: dict[str, list[int]] = field(default_factory=dict)  # by device; see Gamepads
 
     @classmethod
-    def load(cls) -> "Preferences":
-        path = home() / "settings.json"
-        if not path.exists():
-            return cls()
+    def load(cls, problems: list[str] | None = None) -> "Preferences":
+        """A damaged setting gets its default, and `problems` is told, so that no file can stop the cockpit."""
+        path, defaults = home() / "settings.json", asdict(cls())
         try:
-            loaded = cls(**json.loads(path.read_text("utf-8-sig")))
-            wrong = [name for name, value in asdict(cls()).items() if type(getattr(loaded, name)) is not type(value)]
-            if wrong or any(
-                [type(n) for n in pad] not in ([int] * 2, [int] * 5, [int] * 8) for pad in loaded.gamepads.values()
-            ):
-                raise ValueError(f"{wrong[0] if wrong else 'gamepads'} has the wrong type")
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{path} is damaged ({error}); mend it, or delete it to start afresh") from error
-        return loaded
+            saved = dict(json.loads(path.read_text("utf-8-sig")))
+        except FileNotFoundError:
+            saved = {}
+        except (ValueError, TypeError, RecursionError, OSError):
+            saved = {"everything": None}
+        sound = {
+            name: value for name, value in saved.items() if name in defaults and type(value) is type(defaults[name])
+        }
+        if not all(map(is_mapping, sound.get("gamepads", {}).values())):
+            del sound["gamepads"]
+        if problems is not None and (wrong := [name for name in saved if name not in sound]):
+            problems.append(f"{path.name} is damaged, so the default is used for {', '.join(map(str, wrong))}.")
+        return cls(**sound)
 
     @property
-    def place(self) -> tuple[str, ...]:
-        return self.road, self.conditions, self.car, self.track
+    def place(self) -> tuple[object, ...]:
+        return self.road, self.conditions, self.car, self.track, self.reverse
+
+    def forget_place(self) -> None:
+        self.road, self.conditions, self.car, self.track, self.reverse = astuple(Preferences())[: len(self.place)]
 
     def switch(self, condition: str) -> None:
         """Conditions add up, and `clear` is none of them."""
@@ -59,7 +67,8 @@ class Preferences:
         self.conditions = ",".join(name for name in (*CONDITIONS, HARD) if name in chosen) or CLEAR
 
     def save(self) -> None:
-        Output(home() / "settings.json", force=True).write(json.dumps(asdict(self), indent=2).encode())
+        output = Output(home() / "settings.json", force=True, updates=True)
+        output.write(json.dumps(asdict(self), indent=2).encode())
 
 
 class Subject(NamedTuple):
@@ -79,7 +88,7 @@ def choices() -> dict[str, dict[str, Any]]:
         "road": {**{name: name for name in (*ROADS, CIRCUIT)}, MIXED: ROADS, **_own("roads", ".toml")},
         "conditions": {name: name for name in (CLEAR, *CONDITIONS, HARD)},
         "car": {**{name: name for name in CARS}, **_own("cars", ".toml")},
-        "track": {GENERATED: None, **{name: name for name in TRACKS}, **_own("tracks", *TRACK_FILES)},
+        "track": {GENERATED: None, **{name: name for name in TRACKS}, **_own("tracks", *READERS)},
     }
 
 
@@ -96,7 +105,7 @@ class Saved:
 
 @dataclass
 class Draft:
-    """A network that is learning. While it is on, it stands in for the saved ones of its road type."""
+    """A network that is learning. While it is on and unsaved, it stands in for its road type's saved ones."""
 
     learner: LiveLearner
     pilot: Pilot | None = None
@@ -121,7 +130,8 @@ class Garage:
     @classmethod
     def at_home(cls) -> "Garage":
         """Every model under the home folder that can drive here. By default a road type's newest is on."""
-        garage = cls(Preferences.load(), remembers=True)
+        garage = cls(Preferences(), remembers=True)
+        garage.preferences = Preferences.load(garage.problems)
         paths = [path for folder in ("models", "demo") for path in (home() / folder).glob("[!.]*.npz")]
         for path in sorted(paths, key=lambda path: (path.lstat().st_mtime, path.name), reverse=True):
             try:
@@ -142,7 +152,8 @@ class Garage:
 
     def pilots(self, car: Car = VAN) -> list[Pilot]:
         """The networks that are on. Of those found at home, only the ones that were taught in this car."""
-        drafts = {key: draft.pilot for key, draft in self.drafts.items() if draft.on and draft.pilot and key.car == car}
+        learning = ((key, draft.pilot) for key, draft in self.drafts.items() if draft.on and draft.unsaved)
+        drafts = {key: pilot for key, pilot in learning if pilot and key.car == car}
         suited = (each for each in self.saved if each.subject.car == car or not self._remembers)
         saved = [each.pilot for each in suited if each.on and each.subject not in drafts]
         return sorted([*drafts.values(), *saved][:MAX_NETWORKS], key=lambda pilot: pilot.name)

@@ -24,7 +24,7 @@ def draw_times(canvas: Canvas, race: Race) -> None:
     rows = {"last": race.watch.laps[-1] if race.watch.laps else None, **bests}
     times = [(name, lap_time(lap.seconds)) for name, lap in rows.items() if lap]
     canvas.box((758, 154, 128, 52 + 18 * len(times) + 24 * (race.gap is not None)), BACKGROUND, 8)
-    canvas.text(f"lap {len(race.watch.laps) + 1}{'' if race.watch.clean else ', put back'}", 768, 167, 12, FAINT)
+    canvas.text(f"lap {len(race.watch.laps) + 1}{'' if race.watch.clean else ', not clean'}", 768, 167, 12, FAINT)
     canvas.text(lap_time(race.watch.time), 768, 189, 21, bold=True)
     for row, (name, time) in enumerate(times):
         canvas.text(name, 768, 213 + 18 * row, 12, FAINT)
@@ -39,7 +39,7 @@ def draw_times(canvas: Canvas, race: Race) -> None:
 def _draw_result(canvas: Canvas, race: Race, result: Result) -> None:
     left, width, lap = 336, 412, result.lap
     canvas.box((left, 20, width, 140 if result.rival else 62), BACKGROUND, 8)
-    note = "  New best!" if result.is_best else "" if lap.clean else "  Put back, so not kept."
+    note = "  New best!" if result.is_best else "" if lap.clean else "  Off the road, so not kept."
     canvas.text(f"{lap_time(lap.seconds)}{note}", left + 12, 40, 18, WARNING if result.is_best else TEXT, bold=True)
     if not result.rival:
         beaten = race.rival == racing.NETWORK

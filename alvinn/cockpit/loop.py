@@ -20,9 +20,12 @@ class Screen(Protocol):
         """Move on by `seconds`, and draw."""
 
 
-def show_picture(screen: Screen, surface: pygame.Surface, seconds: float) -> None:
+def show_picture(screen: Screen, surface: pygame.Surface, seconds: float, density: float = 1.0) -> None:
+    """`density` is the surface's pixels to one of the mouse's points, which is 2 on many high-DPI displays."""
     canvas = Canvas(surface)
     for event in pygame.event.get():
+        if hasattr(event, "pos"):
+            event.pos = (round(event.pos[0] * density), round(event.pos[1] * density))
         if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
             screen.running = False
         else:
@@ -39,7 +42,8 @@ def run(screen: Screen, window: pygame.Window) -> None:
             while screen.running:
                 seconds = clock.tick(PICTURES_PER_S) / 1000
                 pygame.event.pump()  # a resize replaces the surface, so it must be seen first
-                show_picture(screen, window.get_surface(), seconds)
+                surface = window.get_surface()
+                show_picture(screen, surface, seconds, surface.get_width() / window.size[0])
                 window.flip()
     except KeyboardInterrupt:
         pass

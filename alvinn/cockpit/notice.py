@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sim.errors import InputError
 
 NOTICE_S = 4.0
+READ_A_SECOND = 20  # characters
 
 
 class Notice:
@@ -12,7 +13,7 @@ class Notice:
         self.text, self._left_s = "", 0.0
 
     def say(self, text: str) -> None:
-        self.text, self._left_s = text, NOTICE_S
+        self.text, self._left_s = text, max(NOTICE_S, len(text) / READ_A_SECOND)
 
     def clear(self) -> None:
         self.text = ""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
-from alvinn.cockpit.session import TRACE_S, Control, Session
+from alvinn.cockpit.handover import Control
+from alvinn.cockpit.session import TRACE_S, Session
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.familiarity import FIT
 from alvinn.pilot.pilot import Pilot
@@ -104,7 +105,7 @@ def draw_confidences(canvas: Canvas, names: Sequence[str], confidence: Array, st
 def _confidences(canvas: Canvas, session: Session) -> None:
     arbiter, decision = session.arbiter, session.decision
     if arbiter and arbiter.confidences is not None and decision:
-        steering = int(decision.network[0]) if session.control is Control.NETWORK else None
+        steering = int(decision.network[0]) if session.control in (Control.NETWORK, Control.NUDGED) else None
         draw_confidences(canvas, arbiter.names, arbiter.confidences[0], steering)
     else:
         _panel(canvas, _CONFIDENCES, "Confidence of each network")

@@ -97,7 +97,7 @@ class Player:
         whole = self.footage.whole(index) if self.footage.whole else None
         top, bottom, left, right = source.crop
         shape = (1, 1) if whole else (right - left, bottom - top)
-        shape = (shape[0] * source.columns, shape[1] * source.rows)
+        shape = (shape[0] * source.upright_shape[1], shape[1] * source.upright_shape[0])
         zoom = min(room[0] / shape[0], room[1] / shape[1])
         size = (max(round(shape[0] * zoom), 1), max(round(shape[1] * zoom), 1))
         smoothing = Image.Resampling.BICUBIC if source.has_detail else Image.Resampling.NEAREST

@@ -185,7 +185,7 @@ class PlaygroundScreen:
         hints = filter(None, map(ground.hint, (KNOBS[self._knob], *KNOBS)))
         problem = notice or ground.problem
         canvas.box((10, 652, 1260, 32), WARNING if problem else PANEL, 8)
-        canvas.text(
+        canvas.sentence(
             problem or next(hints, _WELCOME), 640, 668, 15, BACKGROUND if problem else TEXT, anchor="center", room=1240
         )
         canvas.keys(_KEYS, 12, 702)

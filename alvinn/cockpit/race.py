@@ -10,7 +10,6 @@ from alvinn.lab.racing import NETWORK, YOU, LapBook
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
-from sim.errors import InputError
 from sim.laps import Lap, Stopwatch, gaps, won_and_lost
 from sim.loop import Drive, Tick
 from sim.world import World
@@ -27,8 +26,8 @@ def to_the_grid(world: World) -> Stopwatch:
     return Stopwatch(track.length, run_up_m)
 
 
-def _timed(watch: Stopwatch, tick: Tick) -> Lap | None:
-    return watch.add(float(tick.gained[0]), float(tick.offset[0]), bool(tick.put_back[0]))
+def _timed(watch: Stopwatch, tick: Tick, world: World) -> Lap | None:
+    return watch.add(float(tick.gained[0]), float(tick.offset[0]), bool(tick.put_back[0] or world.off_road[0]))
 
 
 class Pacemaker:
@@ -49,7 +48,7 @@ class Pacemaker:
 
     def step(self) -> None:
         if not self.done:
-            _timed(self._watch, self._drive.tick())
+            _timed(self._watch, self._drive.tick(), self._drive.world)
 
 
 class Result(NamedTuple):
@@ -63,16 +62,12 @@ class Result(NamedTuple):
 class Race:
     def __init__(self, world: World) -> None:
         self.world, self.track = world, world.roadmap.tracks[0]
-        self.book, self.problem = LapBook(self.track, world.car), ""
+        self.book = LapBook(world)
         self.rival: str | None = YOU  # whose ghost is raced
         self.ghost: Lap | None = None
         self.result: Result | None = None  # of the last lap
         self._pacemaker: Pacemaker | None = None
         self._other_world: World | None = None
-        try:
-            self.book.read()
-        except InputError as error:
-            self.problem = str(error)
         self.restart()
 
     def restart(self) -> None:
@@ -91,7 +86,7 @@ class Race:
         self._drivers = {*self._drivers, driver} if self.watch.along > 0 else {driver}
         if self.rival == NETWORK and pilots:
             self._make_pace(pilots)
-        if lap := _timed(self.watch, tick):
+        if lap := _timed(self.watch, tick, self.world):
             self._finish(lap)
 
     def _make_pace(self, pilots: Sequence[Pilot]) -> None:
@@ -115,15 +110,12 @@ class Race:
             compared = gaps(lap, self.ghost), won_and_lost(lap, self.ghost, self.track)
             self.result = Result(lap, self.result.is_best, RIVALS[self.rival], *compared)
         self._drivers = set()
-        try:
-            if driver:
-                self.book.add(driver, lap)
-        except InputError as error:
-            self.problem = str(error)
-        if self.rival == YOU:
-            self.ghost = self.book.bests.get(YOU)
-        elif self._pacemaker and self._pacemaker.done:
+        if self.rival == YOU and driver == YOU and self.result.is_best:
+            self.ghost = lap
+        elif self.rival != YOU and self._pacemaker and self._pacemaker.done:
             self.ghost, self._pacemaker = self._pacemaker.lap, None
+        if driver:
+            self.book.add(driver, lap)
 
     @property
     def gap(self) -> float | None:

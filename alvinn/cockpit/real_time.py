@@ -42,7 +42,7 @@ class RealTime:
 
     def _pass_on_controls(self, seconds: float) -> None:
         session, controls = self._session, self._controls
-        session.touched |= controls.touched
+        session.touched |= controls.steering
         if not (session.by_person or session.touched):
             controls.wheel = session.steering  # so that a hand on the wheel starts from where it is
         controls.advance(seconds, session.world)
@@ -53,6 +53,6 @@ class RealTime:
         session.tick()
         if session.was_lost:
             self._notice.say("Off the road, so the car was put back. That stretch is not learned from.")
-        if session.race and session.race.problem:
-            self._notice.say(session.race.problem)
-            session.race.problem = ""
+        if session.problem:
+            self._notice.say(session.problem)
+            session.problem = ""

@@ -7,7 +7,7 @@ from functools import partial
 import pygame
 
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PANEL, TEXT, Box, Canvas
-from alvinn.cockpit.garage import Draft, Garage, Saved, Subject, choices
+from alvinn.cockpit.garage import GENERATED, Draft, Garage, Saved, Subject, choices
 from sim.car import VAN
 
 _DRIVING_HELP = [
@@ -22,7 +22,7 @@ _DRIVING_HELP = [
 ]
 _TEACHING_HELP = [
     ("Space", "Hand the wheel to the networks, or take it back (button 1)."),
-    ("Any steering", "Corrects a network at once. It drives again 1.5 s after you let go."),
+    ("Any steering", "A tap nudges a network's car. Hold on to take over and teach; let go and it drives."),
     ("T", "Teach the road type you are on. A saved network is copied, never changed."),
     ("S", "Save what has been learned."),
     ("L", "Look inside: watch backpropagation, step it, and change how it learns."),
@@ -35,7 +35,7 @@ def sheet(canvas: Canvas, title: str, footer: str) -> None:
     canvas.dim()
     canvas.box((40, 50, 1200, 620), PANEL, 12)
     canvas.text(title, 70, 90, 24, bold=True)
-    canvas.text(footer, 70, 644, 13, FAINT, room=1140)
+    canvas.sentence(footer, 70, 646, 13, FAINT, room=1140)
 
 
 def draw_help(canvas: Canvas, teaching: bool) -> None:
@@ -105,15 +105,19 @@ class GarageScreen:
             return _Item(label, "☐☑"[network.on], network.on, partial(setattr, network, "on", not network.on), note)
 
         networks = [
-            switch(d, subject, d.pilot.name, "learning, not saved" if d.unsaved else "learning")
+            switch(d, subject, d.pilot.name, "learning, not saved")
             for subject, d in garage.drafts.items()
-            if d.pilot
+            if d.pilot and d.unsaved
         ]
         networks += [
             switch(s, s.subject, s.pilot.name, ("" if s.pilot.familiarity else "alone: ") + s.key) for s in garage.saved
         ]
         buttons = [_Item(label, "", True, act) for label, act in self._actions.items()]
-        return [*map(options, self._choices), networks, buttons]
+        *others, tracks = map(options, self._choices)
+        if self._can_move and chosen.track != GENERATED:
+            turn = partial(setattr, chosen, "reverse", not chosen.reverse)
+            tracks.append(_Item("the other way round", "☐☑"[chosen.reverse], chosen.reverse, turn))
+        return [*others, tracks, networks, buttons]
 
     def _placed(self) -> list[tuple[int, int, _Item, Box]]:
         """The items in view. The column with the focus scrolls to keep it there."""

@@ -1,11 +1,11 @@
 """One drive in the window: who has the wheel, what is recorded and what is learned. It draws nothing."""
 
 from collections import deque
-from enum import Enum
 
 import numpy as np
 
 from alvinn.cockpit.garage import Draft, Garage, Subject
+from alvinn.cockpit.handover import Control, Handover
 from alvinn.cockpit.race import Race
 from alvinn.data.files import PathLike
 from alvinn.data.recorder import FileRecorder, Recorder
@@ -13,7 +13,8 @@ from alvinn.data.recording import NETWORK
 from alvinn.data.summary import HISTOGRAM_BINS, histogram
 from alvinn.lab import racing
 from alvinn.lab.coach import Coach
-from alvinn.lab.teach import header_of, record_tick
+from alvinn.lab.policies import ArbiterSeat
+from alvinn.lab.teach import OFF_ROAD_M, header_of, record_tick
 from alvinn.lab.trial import Trial
 from alvinn.learn.live import WORK_PER_FRAME, LiveLearner
 from alvinn.pilot.arbiter import Arbiter, Decisions
@@ -22,24 +23,18 @@ from sim.camera import RATE_HZ
 from sim.car import STEP_S
 from sim.defaults import SPEED
 from sim.drivers import Command, scripted
+from sim.errors import InputError
 from sim.loop import LOST_M, Drive
 from sim.road import Road
+from sim.wheel import useful_lock
 from sim.world import World
 
 HUMAN = "human"
-RESUME_S = 1.5  # without input, before the network has the wheel again
 ERASE_S = 5.0
 ACCELERATION = 6.0  # m/s², speeding up and braking
 SPEED_STEP = 2.0
 SPEEDS = (4.0, 30.0)
 TRACE_S = 12
-
-
-class Control(Enum):
-    PERSON = "person"
-    CORRECTING = "correcting"  # the person has grabbed the wheel from the network
-    NETWORK = "network"
-    HANDED_BACK = "handed back"
 
 
 class Session:
@@ -71,7 +66,10 @@ class Session:
         self.wheel, self.pedal, self.touched = 0.0, 0.0, False  # the person's input, set by the window
         self.autopilot, self.control = False, Control.PERSON
         self.steering, self.pressed, self.cruise = 0.0, 0.0, world.held_speed or SPEED  # as the car was last driven
-        self._idle_ticks = 0
+        self._handover, self._steered = Handover(), False
+        self.problem = (
+            self.race.book.problems[0] if self.race and self.race.book.problems else ""
+        )  # for the window to show
         self.before, self.frame = world.pose, world.frames[0]
         self.trace: deque[tuple[float, bool]] = deque(maxlen=TRACE_S * RATE_HZ)  # steering; was it the person's
         self.histogram = np.zeros(HISTOGRAM_BINS, int)
@@ -115,7 +113,11 @@ class Session:
     def refresh(self) -> None:
         """Take up the newest weights, and whatever was switched in the garage."""
         if self.draft and self.garage:
-            learner, self.draft.pilot = self.draft.learner, self.garage.newest(self.draft)
+            learner = self.draft.learner
+            try:
+                self.draft.pilot = self.garage.newest(self.draft)
+            except InputError as error:  # its weights have blown up
+                self.draft.pilot, self.problem = None, str(error)
             if self.trial and self._tried != (version := (learner, learner.steps, learner.seconds)):
                 self._tried = version
                 self.trial.offer(self.draft.pilot) if self.draft.pilot else self.trial.restart()
@@ -128,14 +130,14 @@ class Session:
         self.arbiter = self.arbiter or Arbiter(pilots, delay_s=self._pilot_delay_s)
         self.arbiter.set_pilots(pilots)
         if self.arbiter.confidences is None:
-            self.decision = self.arbiter.steer_batch(self.frame[None])
+            self.decision = ArbiterSeat(self.arbiter).decide(self.frame[None], self.world.car)
 
     def hand_over(self) -> bool:
         """Give the wheel to the networks, or take it back. False if there is no network to give it to."""
         self.refresh()
         self.autopilot = bool(self.arbiter) and not self.autopilot
         self.control = Control.NETWORK if self.autopilot else Control.PERSON
-        self.touched, self._idle_ticks = False, round(RESUME_S * RATE_HZ)
+        self.touched, self._handover = False, Handover()
         return bool(self.arbiter)
 
     def teach(self) -> None:
@@ -188,16 +190,19 @@ class Session:
         self.refresh()
 
     def _decide(self) -> None:
-        self.frame = self.world.frames[0]
-        self.decision = self.arbiter.steer_batch(self.world.frames) if self.arbiter else None
-        self._idle_ticks = 0 if self.touched else self._idle_ticks + 1
-        self.touched = False
+        world = self.world
+        self.frame = world.frames[0]
+        self.decision = ArbiterSeat(self.arbiter).decide(world.frames, world.car) if self.arbiter else None
+        self._steered, self.touched = self.touched, False
         if not (self.autopilot and self.decision):
             self.control = Control.PERSON
-        elif self._idle_ticks * STEP_S < RESUME_S:
-            self.control = Control.CORRECTING
-        else:
-            self.control = Control.HANDED_BACK if self.decision.hand_back[0] else Control.NETWORK
+            return
+        apart = abs(self.decision.steering[0] - self.wheel) / useful_lock(world.car, world.cars.speed)[0]
+        self.control = self._handover.step(self._steered, bool(self.pedal), not self.decision.hand_back[0], apart)
+
+    @property
+    def off_road(self) -> bool:
+        return bool(self.world.off_road[0] or self.world.strayed[0] > OFF_ROAD_M)
 
     @property
     def by_person(self) -> bool:
@@ -206,8 +211,9 @@ class Session:
     def command(self, world: World) -> Command:
         if self.by_person:
             return self._script.command(world) if self._script else Command(np.array([self.wheel]), pedal=self.pedal)
-        if self.decision and self.control is Control.NETWORK:
-            return Command(self.decision.steering, speed=self.decision.speed)
+        if self.decision and self.control is not Control.HANDED_BACK:
+            steering = np.array([self.wheel]) if self._steered else self.decision.steering
+            return Command(steering, speed=self.decision.speed, pedal=self.pedal or np.nan)
         return Command(np.array([self.steering]), self.unattended, speed=0)  # the wheel is held while the car stops
 
     def tick(self) -> None:
@@ -229,8 +235,13 @@ class Session:
             self.before = self.world.pose
         if self.race:
             scripted = tick.handed_back[0] or (self.by_person and self._script)
-            driver = None if scripted else racing.YOU if self.by_person else racing.NETWORK
-            self.race.add(tick, driver, self.arbiter.pilots if self.arbiter else ())
+            driver = (
+                None if scripted else racing.YOU if self.by_person or self.control is Control.NUDGED else racing.NETWORK
+            )
+            try:
+                self.race.add(tick, driver, self.arbiter.pilots if self.arbiter else ())
+            except InputError as error:  # the lap could not be written down
+                self.problem = str(error)
         self.trace.append((self.steering, self.by_person))
         if self.by_person:
             self.coach.add(tick)

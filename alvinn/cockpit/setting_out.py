@@ -1,9 +1,13 @@
 """From what was chosen in the garage to a session that is ready to drive."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
 from alvinn.cockpit.garage import Garage, Preferences, choices
 from alvinn.cockpit.session import Session
 from alvinn.data.files import Output, home
 from alvinn.lab.teach import new_seed, teaching_world
+from sim.circuit import load_track
 from sim.errors import InputError
 
 
@@ -19,6 +23,7 @@ def home_session(garage: Garage, seed: int | None = None) -> Session:
         if not known.keys() >= set(value.split(",") if setting == "conditions" else [value]):
             setattr(chosen, setting, value := getattr(Preferences(), setting))
         given[setting] = known.get(value, value)
+    given["track"] = given["track"] and load_track(given["track"], reverse=chosen.reverse)
     world = teaching_world(given.pop("road"), new_seed() if seed is None else seed, **given)
     return Session(world, next_recording(world.roadmap.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
 
@@ -27,7 +32,19 @@ def first_session(garage: Garage) -> Session:
     """If a file that was chosen last time has been spoiled since, the defaults stand in."""
     try:
         return home_session(garage)
-    except InputError as error:
+    except (InputError, OSError) as error:
         garage.problems.append(str(error))
-        garage.preferences = Preferences(networks=garage.preferences.networks, gamepads=garage.preferences.gamepads)
+        garage.preferences.forget_place()
         return home_session(garage)
+
+
+@contextmanager
+def forgetting_a_crash(garage: Garage) -> Iterator[None]:
+    """If the cockpit fails, its next start is on the default road, in case the saved choice was the cause."""
+    try:
+        yield
+    except Exception:
+        garage.preferences.forget_place()
+        with suppress(InputError):
+            garage.preferences.save()
+        raise

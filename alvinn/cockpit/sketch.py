@@ -10,18 +10,25 @@ from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT
 from alvinn.cockpit.screens import sheet
 from alvinn.data.files import Output, home
 from sim.car import Car
-from sim.centreline import Centreline
-from sim.circuit import check_fit, fit_track
+from sim.centreline import Centreline, distances
+from sim.circuit import LENGTHS_M, check_fit, fit_track
 from sim.errors import InputError
 from sim.track import SAMPLE_M, Track
+from sim.track_csv import read_csv
 
 BOARD: Box = (70, 118, 1140, 506)
 DRIVE: Box = (1030, 72, 180, 34)
 METRES = 0.5  # to a point of the layout
 STEP = 14  # points between those that are kept: a hand shakes
-WIDTH_M = 11.0
+WIDTH_M = 11.0  # as a circuit; any other road type keeps its own width
 ROOM = 1.3  # bends are opened out to this many times the car's tightest
 _EVERY = 6  # samples between the points that are shown and saved
+
+
+def _as_csv(track: Track) -> bytes:
+    points = track.position[: round(track.length / SAMPLE_M) : _EVERY] - track.position[0]
+    rows = "".join(f"{point.real:.3f},{-point.imag:.3f},{WIDTH_M:g}\n" for point in points)
+    return f"x,y,circuit_width\n{rows}".encode()
 
 
 class SketchScreen:
@@ -30,14 +37,14 @@ class SketchScreen:
     def __init__(self, car: Car, drive: Callable[[Path], None]) -> None:
         self._car, self._drive = car, drive
         self._stroke: list[complex] = []
-        self._drawing, self._problem = False, ""
+        self._drawing, self._problem, self._file = False, "", b""
         self.track: Track | None = None
 
     def handle(self, event: pygame.event.Event, canvas: Canvas) -> None:
         clicked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
         entered = event.type == pygame.KEYDOWN and event.key in (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_SPACE)
         if self.track and (entered or (clicked and canvas.rect(DRIVE).collidepoint(event.pos))):
-            self._save(self.track)
+            self._save()
         elif clicked and canvas.rect(BOARD).collidepoint(event.pos):
             self._stroke, self._drawing, self._problem, self.track = [canvas.place(event.pos)], True, "", None
         elif self._drawing and event.type == pygame.MOUSEMOTION:
@@ -50,20 +57,20 @@ class SketchScreen:
 
     def _fit(self) -> None:
         points = np.conj(self._stroke) * METRES  # a screen's y is down, and a map's is up
-        line = Centreline(points, np.full((2, len(points)), WIDTH_M / 2))
+        line = Centreline(points, np.full((2, len(points)), WIDTH_M / 2), traced=True)
         try:
-            if len(points) * STEP * METRES < 40:
+            if distances(points)[-1] < LENGTHS_M[0]:
                 raise InputError("it is too short")
-            check_fit(track := fit_track(line, "it", ROOM * self._car.turning_radius_m), self._car)
+            self._file = _as_csv(fit_track(line, "it", ROOM * self._car.turning_radius_m))
+            # What is shown and checked is the file as it will be loaded.
+            check_fit(track := fit_track(read_csv(self._file), "it"), self._car)
             self.track = track
         except InputError as error:
             self._problem = f"Try again: {str(error).partition(';')[0]}."
 
-    def _save(self, track: Track) -> None:
-        points = track.position[: round(track.length / SAMPLE_M) : _EVERY] - track.position[0]
-        rows = "".join(f"{point.real:.3f},{-point.imag:.3f},{WIDTH_M:g}\n" for point in points)
+    def _save(self) -> None:
         try:
-            (output := Output.numbered(home() / "tracks", "drawn", ".csv")).write(f"x,y,width\n{rows}".encode())
+            (output := Output.numbered(home() / "tracks", "drawn", ".csv")).write(self._file)
         except InputError as error:
             self._problem = str(error)
         else:

@@ -4,15 +4,17 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, count, filterfalse
 from pathlib import Path
 
+from alvinn.data.inputs import refuse_if_input
 from sim.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_SHARES = re.compile(r"nfs|cifs|smb|afp|afs|9p|ceph|lustre|gpfs|webdav|davfs|vboxsf|fuse\.")
 
 
 def home() -> Path:
@@ -32,6 +34,16 @@ def check_input(path: Path, kind: str) -> None:
         raise InputError(f"{path} is not a file; name a {kind} file")
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty, so it is not a {kind}; use another copy")
+
+
+def is_on_a_share(path: Path) -> bool:
+    """Whether it lies on another computer's disk."""
+    import psutil  # a car's light install does without
+
+    path = path.resolve()
+    mounts = [each for each in psutil.disk_partitions(all=True) if path.is_relative_to(each.mountpoint)]
+    mount = max(mounts[::-1], key=lambda each: len(each.mountpoint), default=None)
+    return path.drive.startswith("\\\\") or bool(mount and (_SHARES.match(mount.fstype) or "remote" in mount.opts))
 
 
 def _free_names(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
@@ -63,6 +75,7 @@ class Output(os.PathLike[str]):
     path: Path  # once written, the name that it got
     force: bool = False  # replace what is there
     stem: str | None = None  # of a name that the user did not choose: if it is taken, another number will do
+    updates: bool = False  # it is one of alvinn's own files, such as the settings, and is read in order to be rewritten
 
     @classmethod
     def of(cls, path: PathLike, force: bool = False) -> "Output":
@@ -78,13 +91,14 @@ class Output(os.PathLike[str]):
 
     __str__ = __fspath__
 
-    def check(self, inputs: Iterable[Path] = ()) -> None:
-        """Refuse, before any work is done, an output that would replace something or land in an input."""
+    def _spare_inputs(self) -> None:
+        if not self.updates:
+            refuse_if_input(self.path, replaces=self.force or not self.stem)
+
+    def check(self) -> None:
+        """Refuse, before any work is done, an output that cannot be written or would replace something."""
         path = self.path
-        for source in inputs:
-            same = path.exists() and source.exists() and path.samefile(source)
-            if same or path.resolve().is_relative_to(source.resolve()):
-                raise InputError(f"{path} would change the input {source}; choose another output")
+        self._spare_inputs()
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"cannot write {path}: {folder} is not a folder that may be written to")
@@ -96,6 +110,7 @@ class Output(os.PathLike[str]):
     @contextmanager
     def writing(self, folder: bool = False, prepare: Callable[[Path], None] = lambda path: None) -> Iterator[Path]:
         """A temporary name to write and close. It gets its real name, after `prepare`, only if all went well."""
+        self._spare_inputs()
         wanted = self.path
         scratch = wanted.with_name(f".{secrets.token_hex(6)}.part")
         temporary = scratch / f"new{wanted.suffix}"
@@ -117,6 +132,7 @@ class Output(os.PathLike[str]):
     def _publish(self, temporary: Path, prepare: Callable[[Path], None]) -> None:
         wanted = self.path
         if self.force:
+            self._spare_inputs()  # more may have been read while this was written
             prepare(wanted)
             if temporary.is_dir() and wanted.exists():
                 wanted.rename(temporary.with_name("old"))

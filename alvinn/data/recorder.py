@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from alvinn.data import store
-from alvinn.data.files import Output, PathLike
+from alvinn.data.files import Output, PathLike, is_on_a_share
 from alvinn.data.recording import Recording
 from alvinn.data.store import BY_USER, MAX_FRAMES, Header, Row
 from sim.arrays import Array
@@ -89,18 +89,32 @@ class Tape(Recorder):
         return Recording(**store.as_columns(frames, [row[1:] for row in self._rows]), header=self.header)
 
 
+def _commit(database: sqlite3.Connection) -> None:
+    """Wait for as long as a reader holds the commit up: giving up would lose the frames."""
+    while database.in_transaction:
+        try:
+            database.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+
+
 class FileRecorder(Recorder):
     """Records into a new file, which appears with the first frame.
 
     A thread of its own commits four times a second, so a slow disk never stalls the window and a crash
     loses less than a second. Between commits it holds SQLite's write lock: others can read the file, for as
     long as they like, but not change or replace it.
+
+    That takes a write-ahead log, which SQLite does not support on a network share. There the file has a rollback
+    journal, so a reader delays the commit, and the frames wait in memory until it has left.
     """
 
     def __init__(self, path: PathLike, header: Header) -> None:
         super().__init__(header)
         self._output = Output.of(path)
         self._output.check()
+        self._journal = "DELETE" if is_on_a_share(self._output.path) else "WAL"
         self._changes: deque[Callable[[sqlite3.Connection], object]] = deque()
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
@@ -118,7 +132,7 @@ class FileRecorder(Recorder):
         if self.frames:
             self._changes.append(partial(store.append, rows=[row]))
         else:
-            store.create(self._output, self.header, [row], growing=True)
+            store.create(self._output, self.header, [row], journal=self._journal)
             self._writer.start()
 
     def _erase(self, start: int, cause: str) -> None:
@@ -127,7 +141,7 @@ class FileRecorder(Recorder):
     def _write(self) -> None:
         try:
             with store.explained(self.path), closing(store.connect(self.path, wait_s=30)) as database:
-                database.execute("PRAGMA journal_mode = WAL")  # a reader may have settled the new file already
+                database.execute(f"PRAGMA journal_mode = {self._journal}")  # a reader may have settled the new file
                 database.execute("PRAGMA wal_autocheckpoint = 1")  # the file itself is as whole as readers let it be
                 done = False
                 while not done:
@@ -135,7 +149,7 @@ class FileRecorder(Recorder):
                     done = self._closing.wait(COMMIT_EVERY_S)
                     for _ in range(len(self._changes)):
                         self._changes.popleft()(database)
-                    database.execute("COMMIT")
+                    _commit(database)
                 database.execute("PRAGMA busy_timeout = 0")
                 with suppress(sqlite3.OperationalError):  # a reader is still there; the log is folded in when it leaves
                     store.settle(database)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -83,15 +83,18 @@ class ImportOptions:
 
 @dataclass(frozen=True)
 class Source:
-    """The size of a camera's images, and the part of them that is kept."""
+    """The size of a camera's images, how they are turned upright, and the part of them that is then kept."""
 
     rows: int = ROWS
     columns: int = COLUMNS
     crop: Crop = WHOLE  # top, bottom, left and right edge, as shares of the height and width
+    rotation: int = 0  # degrees clockwise
 
     def __post_init__(self) -> None:
         check_range("image height", self.rows, 1, MAX_IMAGE_SIDE, whole=True)
         check_range("image width", self.columns, 1, MAX_IMAGE_SIDE, whole=True)
+        if self.rotation not in (0, 90, 180, 270):
+            raise InputError(f"images are rotated by 90, 180 or 270 degrees clockwise, not by {self.rotation!r:.20}")
         if len(self.crop) not in (2, 4):
             raise InputError(f"a crop is top, bottom and perhaps left, right, not {self.crop}")
         top, bottom, left, right = edges = (*self.crop, 0, 1)[:4]
@@ -102,7 +105,7 @@ class Source:
         object.__setattr__(self, "crop", tuple(map(float, edges)))
 
     def __str__(self) -> str:
-        size = f"{self.columns}×{self.rows} images"
+        size = f"{self.columns}×{self.rows} images" + f" rotated by {self.rotation}°" * bool(self.rotation)
         return size if self.crop == WHOLE else f"{size} cropped to {','.join(f'{e:g}' for e in self.crop)}"
 
     def in_crop(self, row: float) -> float:
@@ -116,9 +119,20 @@ class Source:
         return self.crop[0] + row * (self.crop[1] - self.crop[0])
 
     @property
+    def upright_shape(self) -> tuple[int, int]:
+        return (self.columns, self.rows) if self.rotation % 180 else (self.rows, self.columns)
+
+    def upright(self, pixels: Array) -> Array:
+        return np.rot90(pixels, -self.rotation // 90) if self.rotation else pixels
+
+    @property
     def has_detail(self) -> bool:
         """Whether its images hold more than a frame does."""
-        return self.rows > ROWS or self.columns > COLUMNS
+        return self.upright_shape[0] > ROWS or self.upright_shape[1] > COLUMNS
+
+    def is_frame(self, shape: tuple[int, ...]) -> bool:
+        """Whether an image of this shape is a finished frame, and not the camera's, still to be turned."""
+        return shape == FRAME_SHAPE and not (self.rotation and (self.rows, self.columns) == shape[:2])
 
     def to_frame(self, image: Picture) -> Array:
         """Crop an image of this camera and average it down to a frame."""
@@ -127,7 +141,9 @@ class Source:
     @property
     def detail_shape(self) -> tuple[int, int]:
         top, bottom, left, right = self.crop
-        shape = np.rint([(bottom - top) * self.rows, (right - left) * self.columns]).clip(FRAME_SHAPE[:2], DETAIL_SHAPE)
+        shape = np.rint(np.multiply(self.upright_shape, (bottom - top, right - left))).clip(
+            FRAME_SHAPE[:2], DETAIL_SHAPE
+        )
         return int(shape[0]), int(shape[1])
 
     def detail(self, image: Picture) -> Image.Image:
@@ -141,9 +157,9 @@ class Source:
                 f"an image must have shape {(self.rows, self.columns, 3)}, like those of the recording, "
                 f"not {pixels.shape}"
             )
-        top, bottom, left, right = self.crop
-        box = (left * self.columns, top * self.rows, right * self.columns, bottom * self.rows)
-        return Image.fromarray(pixels).resize((columns, rows), Image.Resampling.BILINEAR, box)
+        (top, bottom, left, right), (height, width) = self.crop, self.upright_shape
+        box = (left * width, top * height, right * width, bottom * height)
+        return Image.fromarray(self.upright(pixels)).resize((columns, rows), Image.Resampling.BILINEAR, box)
 
     def keep(self, image: Picture) -> tuple[Array, bytes]:
         """What a recording keeps of an image: its frame, and its detail as a JPEG if it has any."""
@@ -153,5 +169,5 @@ class Source:
         return self.to_frame(pixels), jpeg.getvalue()
 
     def sized(self, rows: int, columns: int) -> "Source":
-        """The same crop, of images of this size."""
-        return self if (rows, columns) == (self.rows, self.columns) else Source(rows, columns, self.crop)
+        """The same crop and rotation, of images of this size."""
+        return self if (rows, columns) == (self.rows, self.columns) else replace(self, rows=rows, columns=columns)

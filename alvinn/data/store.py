@@ -20,7 +20,7 @@ from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
 from sim.errors import InputError, check_range
 
-VERSION = 2
+VERSION = 3
 APPLICATION_ID = int.from_bytes(b"ALVN")
 MAX_FRAMES = 500_000  # nine hours at 15 Hz
 MIN_RATE_HZ = 0.1
@@ -37,7 +37,7 @@ _SCHEMA = [
     "erased TEXT NOT NULL, crc INTEGER NOT NULL)",
     "CREATE TABLE details (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL, crc INTEGER NOT NULL)",
 ]
-_TABLES = {1: _SCHEMA[:2], 2: _SCHEMA}  # by version
+_TABLES = {1: _SCHEMA[:2], 2: _SCHEMA, 3: _SCHEMA}  # by version
 _VERSION_1_CAR = Vehicle(lock=1 / 20, lag_s=0.15)  # every simulated drive had it, so it was not written down
 Row = Sequence[Any]
 
@@ -148,9 +148,9 @@ def mark(database: sqlite3.Connection, start: int, stop: int, cause: str) -> int
 
 
 def create(
-    output: Output, header: Header, rows: Iterable[Row], details: Iterable[bytes] = (), growing: bool = False
+    output: Output, header: Header, rows: Iterable[Row], details: Iterable[bytes] = (), journal: str = "DELETE"
 ) -> None:
-    """A `growing` file keeps a write-ahead log, with which a reader cannot hold up the writer."""
+    """`journal` is SQLite's journal mode, for whatever is written to the file later."""
 
     def make_way(path: Path) -> None:
         # A log left by a crash of an earlier file of this name would be played back into this one.
@@ -177,8 +177,7 @@ def create(
             "INSERT INTO details (jpeg, crc) VALUES (?, ?)", ((each, zlib.crc32(each)) for each in details)
         )
         database.execute("COMMIT")
-        if growing:
-            database.execute("PRAGMA journal_mode = WAL")
+        database.execute(f"PRAGMA journal_mode = {journal}")
 
 
 def _release(path: Path) -> None:

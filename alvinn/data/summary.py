@@ -15,6 +15,7 @@ HISTOGRAM_BINS = 21
 ENOUGH_S = 60.0
 BEND = 0.05  # steering beyond this counts as a bend
 CORNERING = 2.0  # and so does this, in m/s², for a car with pedals
+KEY_POSITIONS = 5
 FEW_BENDS = 0.06  # of the frames, to one side
 
 
@@ -54,7 +55,14 @@ def steering_lacks(header: Header, steering: Array, speed: Array) -> list[str]:
     for side, share in (("left", left), ("right", right)):
         if share < FEW_BENDS:
             lacks.append(f"Too few {side} bends: {share:.0%} of frames. Drive further, or the other way round.")
-    if not header.roads and (locked := np.mean(np.abs(steering) > 0.99)) > max(0.3, float(zeros)):
+    # Steering that an import left in the log's own scale, or that came from keys, cannot have been clipped.
+    scaled = not header.imported or abs(header.imported.steering_scale or 1) != 1
+    if (
+        not header.roads
+        and scaled
+        and len(np.unique(steering)) > KEY_POSITIONS
+        and (locked := np.mean(np.abs(steering) > 0.99)) > max(0.3, float(zeros))
+    ):
         lacks.append(f"The wheel is at full lock in {locked:.0%} of frames: check the steering's scale.")
     return lacks
 

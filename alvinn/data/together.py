@@ -69,3 +69,20 @@ def in_common_units(recordings: Sequence[Recording], earlier: Sequence[ImportOpt
             recording = replace(recording.with_header(imported=common, geometry=None), steering=steering.clip(-1, 1))
         result.append(recording)
     return result
+
+
+def in_sign_of(recording: Recording, taught: Sequence[ImportOptions]) -> Recording:
+    """The recording, with its log's steering in the sign in which a model's own logs of that format were read.
+
+    An import brings every log to positive right. That would hide a mirrored camera or a reversed servo, since the servo
+    gets the model's steering in the sign of the model's own logs.
+    """
+    own, geometry = recording.header.imported, recording.header.geometry
+    scales = [way.steering_scale or 1 for way in taught if own and way.format == own.format]
+    if not (own and scales) or any(scale * (own.steering_scale or 1) > 0 for scale in scales):
+        return recording
+    if geometry and "steering" not in geometry.guessed:
+        car = geometry.vehicle
+        geometry = replace(geometry, vehicle=replace(car, lock=-car.lock, centre=-car.centre))
+    imported = replace(own, steering_scale=-(own.steering_scale or 1))
+    return replace(recording.with_header(imported=imported, geometry=geometry), steering=-recording.steering)

@@ -14,10 +14,9 @@ from alvinn.calibration import calibrate
 from alvinn.data.details import Details
 from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
-from alvinn.data.source import Crop, ImportOptions, Source
+from alvinn.data.source import WHOLE, Crop, ImportOptions, Source
 from alvinn.data.store import Header
-from alvinn.importing import clock, units
-from alvinn.importing.columns import parse_columns
+from alvinn.importing import clock, mounting, units
 from alvinn.importing.containers import Container
 from alvinn.importing.layouts import Layout
 from alvinn.importing.log import OTHER_CAMERA, Log
@@ -28,7 +27,8 @@ from sim.camera import FRAME_SHAPE
 from sim.errors import InputError
 
 Progress = Callable[[int, int], None]  # called with the rows that are done, and all the rows
-_BLACK = 24  # of 255
+SMEARED = "damaged video"  # the cause of an erasure
+_BLACK = 16  # of 255: the most that 12 bits can give when they are read as 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +41,15 @@ class Imported:
     container: Container  # an archive stays unpacked for as long as this is kept
 
     def whole(self, index: int) -> Image.Image | None:
-        """A frame as the camera took it, if it can still be read."""
+        """A frame as the camera took it, but upright, if it can still be read."""
         with suppress(UnreadableError):
-            return Image.fromarray(decode(self.shots[index], seeking=True))
+            return Image.fromarray(self.recording.header.source.upright(decode(self.shots[index], seeking=True)))
         return None
 
 
-def _decode_all(shots: list[Shot], crop: Crop, progress: Progress) -> tuple[Source, Array, Details]:
-    """The pictures of the commonest size. Every other shot is given its fault."""
-    pixels, details, sources, video = bytearray(), Details(), {}, None
+def _decode_all(shots: list[Shot], like: Source, progress: Progress) -> tuple[Source, Array, Details, Array]:
+    """The pictures of the commonest size, and some small uncropped ones. Every other shot is given its fault."""
+    pixels, details, sources, video, samples = bytearray(), Details(), {}, None, list[Array]()
     for index, shot in enumerate(shots):
         if video and shot.video and shot.video is not video:
             video.close()
@@ -58,7 +58,9 @@ def _decode_all(shots: list[Shot], crop: Crop, progress: Progress) -> tuple[Sour
             if not shot.fault:
                 picture = decode(shot)
                 rows, columns = sources[index] = picture.shape[:2]
-                frame, detail = Source(rows, columns, crop).keep(picture)
+                frame, detail = like.sized(rows, columns).keep(picture)
+                if len(samples) <= index * mounting.SAMPLES / len(shots):
+                    samples.append(mounting.shrunk(like.upright(picture)))
                 pixels += frame.data
                 details.append(detail)
         except UnreadableError as cause:
@@ -71,7 +73,7 @@ def _decode_all(shots: list[Shot], crop: Crop, progress: Progress) -> tuple[Sour
         frames, details = frames[same], details[same]
         for index in np.array(list(sources))[~same]:
             shots[index] = Shot(fault="image of another size")
-    return Source(rows, columns, crop), frames, details
+    return like.sized(rows, columns), frames, details, np.array(samples)
 
 
 def _timing(logs: Sequence[Log], kept: Array, rate_hz: float | None, notes: list[str]) -> tuple[float, Array, Array]:
@@ -107,8 +109,10 @@ def _drop_strays(shots: list[Shot], logged: Array, layout: Layout, given: Import
             shots[index] = Shot(fault="steering out of range")
 
 
-def _assemble(container: Container, crop: Crop | None, given: ImportOptions, progress: Progress) -> Imported:
-    logs, notes = find_logs(container, parse_columns(given.columns))
+def _assemble(
+    container: Container, crop: Crop | None, rotation: int, given: ImportOptions, progress: Progress
+) -> Imported:
+    logs, notes = find_logs(container, given)
     layout, shots = logs[0].layout, [shot for log in logs for shot in log.shots]
     notes += [f"It has {len(logs)} logs, which were joined."] * (len(logs) > 1)
     notes += dict.fromkeys(note for log in logs for note in log.notes)
@@ -116,14 +120,26 @@ def _assemble(container: Container, crop: Crop | None, given: ImportOptions, pro
         np.concatenate([getattr(log, name) for log in logs]) for name in ("steering", "speed", "throttle")
     )
     _drop_strays(shots, logged, layout, given)
-    source, frames, details = _decode_all(shots, crop or layout.crop, progress)
+    source, frames, details, samples = _decode_all(shots, Source(crop=crop or layout.crop, rotation=rotation), progress)
     skipped = Counter(shot.fault for shot in shots if shot.fault)
     skipped[OTHER_CAMERA] = sum(log.other_cameras for log in logs)
     if not (kept := np.flatnonzero([not shot.fault for shot in shots])).size:
         causes = ", ".join(f"{count} {cause}" for cause, count in (+skipped).most_common()) or "it is empty"
         hint = "; name a folder that holds both the log and its images" * (OUTSIDE in skipped)
         raise InputError(f"{container.path}: this {layout.name} has no usable frame ({causes}){hint}")
-    notes += ["Its pictures are all but black."] * bool(frames.max() < _BLACK)
+    if max(frames.max(), samples.max()) <= _BLACK:
+        raise InputError(
+            f"{container.path}: its pictures are black. If they hold 10- or 12-bit data in 16-bit files, or "
+            "floating-point numbers, save them with 8 bits from 0 to 255"
+        )
+    if turn := mounting.turn_needed(samples):
+        how = "upside down" if turn == 180 else "on their side"
+        notes.append(
+            f"Its pictures seem to be {how}. If they are, use `import` with --rotate {(rotation + turn) % 360}."
+        )
+    erased = np.array([SMEARED * bool(each.video and each.frame in each.video.smeared) for each in shots], object)[kept]
+    if smeared := np.count_nonzero(erased != ""):
+        notes.append(f"{smeared} frames after damage in the video may be smeared, so they are kept but erased.")
 
     rate_hz, time, segment = _timing(logs, kept, given.rate_hz, notes)
     logged = logged[kept]
@@ -133,7 +149,7 @@ def _assemble(container: Container, crop: Crop | None, given: ImportOptions, pro
     unknown, blank = (np.full(len(kept), text, object) for text in ("unknown", ""))
     columns = (trial.steering(logged).clip(-1, 1), speed[kept], throttle[kept], time, unknown, blank, segment)
     header = Header(rate_hz, source, name=container.name, imported=replace(given, format=layout.name))
-    recording = Recording(frames, *columns, blank.copy(), header, details if source.has_detail else None)
+    recording = Recording(frames, *columns, erased, header, details if source.has_detail else None)
 
     # Logs with no convention are calibrated as the parts they are, in case they steer in opposite signs.
     edges = np.searchsorted(kept, np.cumsum([0, *(len(log.shots) for log in logs)])).tolist()
@@ -158,14 +174,14 @@ def _assemble(container: Container, crop: Crop | None, given: ImportOptions, pro
 
 
 def identify(container: Container, ways: Sequence[ImportOptions]) -> tuple[str, Source | None]:
-    """A log's format, and the size of its first good image. One of `ways` may be needed to know its columns."""
+    """A log's format, and the size of its first good image. One of `ways` may be needed to read it."""
     with container.explaining():
-        for columns in dict.fromkeys(way.columns for way in ways if way.columns):
+        for way in dict.fromkeys(way for way in ways if way.columns or way.rate_hz):
             with suppress(InputError):
-                logs, _ = find_logs(container, parse_columns(columns))
+                logs, _ = find_logs(container, way)
                 break
         else:
-            logs, _ = find_logs(container, {})
+            logs, _ = find_logs(container, ImportOptions())
     for shot in (shot for log in logs for shot in log.shots if not shot.fault):
         with suppress(UnreadableError):
             rows, width, _ = decode(shot).shape
@@ -177,6 +193,7 @@ def import_recording(
     path: PathLike | Container,
     *,
     crop: Crop | None = None,
+    rotate: int = 0,
     steering_scale: float | None = None,
     steering_centre: float | None = None,
     rate_hz: float | None = None,
@@ -185,8 +202,8 @@ def import_recording(
     progress: Progress = lambda done, rows: None,
 ) -> Imported:
     """Every good frame of a log, a folder or an archive, calibrated. Without `crop`, its layout gives one."""
-    crop = crop and Source(crop=crop).crop
+    checked = Source(crop=crop or WHOLE, rotation=rotate)
     given = ImportOptions("", steering_scale, steering_centre, rate_hz, horizon, columns)
     container = path if isinstance(path, Container) else Container(Path(path))
     with container.explaining(), np.errstate(all="ignore"):
-        return _assemble(container, crop, given, progress)
+        return _assemble(container, crop and checked.crop, rotate, given, progress)

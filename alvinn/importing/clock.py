@@ -51,3 +51,14 @@ def gaps(times: Array, step_s: float) -> Array:
     """Whether the driving broke off between each frame and the next."""
     steps = np.diff(times)
     return np.asarray(((steps < 0) | (steps > max(GAP_S, 4 * step_s))) & (step_s > 0))
+
+
+def untrimmed(times: Array) -> tuple[Array, bool]:
+    """Seconds since 1970 that were written without their point lose their last zeros. Puts them back, if any did."""
+    known = times[times > 0]
+    usual = np.quantile(known, 0.9, method="lower") if known.size else 1
+    if usual < 10 * _EPOCH_S[0] or not _EPOCH_S[0] < usual / 10 ** (int(np.log10(usual)) - 9) < _EPOCH_S[1]:
+        return times, False
+    padded = times * 10 ** np.rint(np.log10(usual / np.where(times > 0, times, np.nan)))
+    trimmed = (padded != times) & (np.abs(padded / usual - 1) < 1e-3)
+    return np.where(trimmed, padded, times), bool(trimmed.any())

@@ -8,12 +8,11 @@ import numpy as np
 
 from alvinn.importing.cells import numbers, time_in
 from alvinn.importing.containers import IMAGE
-from alvinn.importing.layouts import NAMED
+from alvinn.importing.layouts import CENTRE, NAMED
 from alvinn.importing.tables import Table, is_data, plain_name
 from sim.arrays import Array
 from sim.errors import InputError
 
-CENTRE = "cent(er|re)|front|mid|main|forward"
 _NOT_THE_TEACHER = (
     "(?!.*(torque|speed|rate|veloc|pilot|pred|model|auto|trim|gain|offset|yaw|pitch|roll|imu|gyro"
     "|turnsig|turnlight|indicat|blink))"
@@ -151,7 +150,6 @@ def map_columns(table: Table, told: dict[str, str]) -> Roles:
     """A role that is told to be blank has no column. There may be no image: rows then go with pictures in order."""
     if not any(any(map(is_data, row)) for row in table.rows) and not table.path.is_dir():
         raise NoLogError(f"{table.path} has no row with a picture's name or a number; it must be CSV or JSON in UTF-8")
-    told = parse_columns(table.layout.roles) | told
     roles = {role: _told(table, role, name) for role, name in told.items() if name and role != "camera"}
     everything = range(len(table.names))
     holding = [index for index in everything if _mostly(list(map(IMAGE.search, table.sample(index))))]

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from alvinn.data.source import WHOLE, Crop
 
+CENTRE = "cent(er|re)|front|mid|main|forward"  # in the name of the camera that looks ahead
+
 
 class Layout(NamedTuple):
     name: str
@@ -25,6 +27,7 @@ class Layout(NamedTuple):
 
 PLAIN = Layout("plain CSV")
 NAMED = Layout("folder of named pictures")
+CLASSES = Layout("folder of pictures for each direction", roles="camera=", sign=1, full_lock=1)
 TUB_V1 = Layout("Donkey Car tub v1", usual_rate_hz=20, crop=(0.35, 1.0, 0.0, 1.0), sign=1)
 TUB_V2 = TUB_V1._replace(name="Donkey Car tub v2")
 

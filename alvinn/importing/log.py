@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from alvinn.data.source import ImportOptions
 from alvinn.importing import clock
 from alvinn.importing.cells import flag, numbers, time_in, time_in_name
-from alvinn.importing.columns import CENTRE, Roles, map_columns
+from alvinn.importing.columns import Roles, map_columns, parse_columns
 from alvinn.importing.containers import IMAGE, Container
-from alvinn.importing.layouts import Layout
+from alvinn.importing.layouts import CENTRE, Layout
 from alvinn.importing.pairing import pair
 from alvinn.importing.pictures import Shot
 from alvinn.importing.tables import Table, plain_name
@@ -42,6 +43,7 @@ class Log:
     other_cameras: int  # rows
     sure: bool  # of which picture goes with which row
     notes: list[str]
+    guessed: str  # of a table with no header: which column it took for which, as --columns says it
 
 
 def _cameras(table: Table, roles: Roles) -> list[str] | None:
@@ -102,7 +104,8 @@ def _motion(table: Table, speed: Array, throttle: Array) -> tuple[Array, Array]:
     return speed * table.layout.speed_m_s, throttle
 
 
-def read_log(container: Container, whole: Table, told: dict[str, str]) -> Log:
+def read_log(container: Container, whole: Table, given: ImportOptions) -> Log:
+    told = parse_columns(whole.layout.roles) | parse_columns(given.columns)
     roles = map_columns(whole, told)
     table = _one_camera(whole, roles, told.get("camera"))
 
@@ -111,7 +114,9 @@ def read_log(container: Container, whole: Table, told: dict[str, str]) -> Log:
 
     dated = "time" in roles or told.get("time") == ""
     times = np.array(list(map(time_in, column("time")) if dated else map(time_in_name, column("image"))), float)
-    if (np.diff(order := clock.in_order(times)) != 1).any():
+    times, trimmed = clock.untrimmed(times)
+    by_name = trimmed and table.path.is_dir()  # trimmed names do not sort in the order of their times
+    if (np.diff(order := np.argsort(times) if by_name else clock.in_order(times)) != 1).any():
         table = replace(table, rows=[table.rows[row] for row in order])
         table.notes.append("Its rows are not in the order of their times, so they were sorted.")
     times, unit = clock.in_seconds(times[order])
@@ -119,7 +124,7 @@ def read_log(container: Container, whole: Table, told: dict[str, str]) -> Log:
         table.notes.append(f"Its clock was taken to count in units of {unit:g} s.")
     name = plain_name(table.names[roles["image"]]) if "image" in roles else ""
     only_counts = "image" not in told and not re.search("frame|im(a)?g|pic|photo|file", name)
-    rows, shots, times, sure = pair(container, table, column("image"), times, only_counts)
+    rows, shots, times, sure = pair(container, table, column("image"), times, only_counts, given.rate_hz)
     step_s = clock.usual_step(times)
 
     steering = without_dropouts(numbers(column("steering")))
@@ -138,6 +143,19 @@ def read_log(container: Container, whole: Table, told: dict[str, str]) -> Log:
     ends = np.concatenate([[True], (segment[1:] != segment[:-1]) | clock.gaps(times, step_s)])[: len(rows)]
     speed, throttle = _motion(table, numbers(column("speed"))[rows], numbers(column("throttle"))[rows])
     others = len(whole.rows) - len(table.rows)
+    guessed = ",".join(f"{role}={index + 1}" for role, index in sorted(roles.items())) * (not any(table.names))
     return Log(
-        table.path, table.layout, shots, steering[rows], speed, throttle, times, step_s, ends, others, sure, table.notes
+        table.path,
+        table.layout,
+        shots,
+        steering[rows],
+        speed,
+        throttle,
+        times,
+        step_s,
+        ends,
+        others,
+        sure,
+        table.notes,
+        guessed,
     )

@@ -46,6 +46,11 @@ def _video_of(container: Container, table: Table) -> Path | None:
 def _by_time(log: Path, times: Array, shown: Array, what: str) -> Array:
     """For each picture, the row that was newest when it was taken; −1 where the log had not begun, or had ended."""
     known = np.flatnonzero(np.isfinite(times))
+    if len(known) > 1 and VIDEO.search(what) and not np.isfinite(shown).all():
+        raise InputError(
+            f"{what} does not state its frame rate, so the rows of {log} cannot be paired with it; use `import` with "
+            f"--rate. If both cover the same time, it is {(len(shown) - 1) / (np.ptp(times[known]) or np.nan):.3g}"
+        )
     if len(known) < 2 or not np.isfinite(shown).all():
         raise InputError(
             f"{log} has {len(times)} rows for the {len(shown)} pictures of {what}, and nothing to pair them by; "
@@ -64,13 +69,13 @@ def _by_time(log: Path, times: Array, shown: Array, what: str) -> Array:
     return np.where((newest < 0) | (shown > logged[-1] + clock.GAP_S), -1, known[newest])
 
 
-def _reel(container: Container, table: Table) -> tuple[list[Shot], Array, str]:
+def _reel(container: Container, table: Table, rate_hz: float | None) -> tuple[list[Shot], Array, str]:
     """The pictures beside a log that names none, in order, with their times: a video's, or a folder's."""
     log = table.path
     if path := _video_of(container, table):
         from alvinn.importing.video import Video
 
-        video = Video(path)
+        video = Video(path, rate_hz)
         return [Shot(str(path), frame, video) for frame in range(len(video.times))], video.times, str(path)
     folders = [
         files for each in (log.parent, *container.listing(log.parent)[0]) if (files := container.files(each, IMAGE))
@@ -80,8 +85,20 @@ def _reel(container: Container, table: Table) -> tuple[list[Shot], Array, str]:
             f"{log}: no row names an image file, and no video or one folder of images lies beside it; "
             "it must be CSV or JSON, saved as UTF-8"
         )
-    times, _ = clock.in_seconds(np.array([time_in_name(file.name) for file in files]))
-    return [Shot(str(file)) for file in files], times, str(files[0].parent)
+    times, trimmed = clock.untrimmed(np.array([time_in_name(file.name) for file in files]))
+    order = np.argsort(times) if trimmed else np.arange(len(files))
+    return [Shot(str(files[index])) for index in order], clock.in_seconds(times[order])[0], str(files[0].parent)
+
+
+def _with_lost_frames(reel: list[Shot], shown: Array, counted: float) -> tuple[list[Shot], Array]:
+    """Gaps in a video's clock are frames that were lost, if the log `counted` them too."""
+    if len(reel) < 3 or not reel[0].video or not np.isfinite(shown).all():
+        return reel, shown
+    places = np.concatenate([[0], np.cumsum(np.rint(np.diff(shown) / np.median(np.diff(shown))).clip(1))])
+    if not abs(counted - (places[-1] + 1)) <= 1 < abs(counted - len(reel)):
+        return reel, shown
+    at, every = dict(zip(places.tolist(), reel, strict=True)), range(int(places[-1]) + 1)
+    return [at.get(place, Shot(fault=MISSING)) for place in every], np.interp(every, places, shown)
 
 
 def _frame_numbers(frames: Array, count: int, only_counts: bool) -> Array | None:
@@ -93,15 +110,18 @@ def _frame_numbers(frames: Array, count: int, only_counts: bool) -> Array | None
     return None if only_counts and not 0.95 * count - 3 < np.nanmax(frames) <= count else frames
 
 
-def pair(container: Container, table: Table, ids: list[str], times: Array, only_counts: bool) -> Pairing:
+def pair(
+    container: Container, table: Table, ids: list[str], times: Array, only_counts: bool, rate_hz: float | None
+) -> Pairing:
     """With `only_counts`, the ids' column is not called a frame's or a picture's, so it may just count the rows."""
     rows, named = np.arange(len(ids)), table.path.is_dir() or any(map(IMAGE.search, ids))
     if named or (any(ids) and not _video_of(container, table)):
         shots = locate(container, table.path, ids)
         if named or 2 * sum(shot.fault != MISSING for shot in shots) > len(shots):
             return Pairing(rows, shots, times, named or not only_counts)
-    reel, shown, what = _reel(container, table)
-    sound = np.array([bool(row) for row in table.rows])
+    reel, shown, what = _reel(container, table, rate_hz)
+    sound, numbered = np.array([bool(row) for row in table.rows]), numbers(ids)[np.isfinite(numbers(ids))]
+    reel, shown = _with_lost_frames(reel, shown, np.ptp(numbered) + 1 if numbered.size else sound.sum())
     frames = _frame_numbers(numbers(ids), len(reel), only_counts) if reel and reel[0].video else None
     if sure := frames is not None:
         rows = rows[np.diff(frames, prepend=np.nan) != 0]  # a log may outpace its camera

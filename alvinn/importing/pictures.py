@@ -39,8 +39,8 @@ class UnreadableError(Exception):
 
 
 def _key(name: str) -> str:
-    """`7`, `7.0` and `0007` are one name."""
-    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", unicodedata.normalize("NFC", name).lower())
+    """`7`, `7.0` and `0007` are one name. A colon may have become `_` on the way through an archive or Windows."""
+    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", unicodedata.normalize("NFC", name).lower().replace(":", "_"))
 
 
 def _keys(names: Sequence[str], bare: bool) -> dict[str, str]:

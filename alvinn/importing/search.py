@@ -1,16 +1,20 @@
 """Finds the logs in a container. Several are one recording, if they are of one kind and share no picture."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from alvinn.data.source import ImportOptions
 from alvinn.importing.columns import NoLogError
 from alvinn.importing.containers import ARCHIVE, IMAGE, TABLE, VIDEO, Container
 from alvinn.importing.layouts import KNOWN
 from alvinn.importing.log import Log, read_log
-from alvinn.importing.tables import by_video, check_length, of_names, of_sidecars, read_table
+from alvinn.importing.tables import by_video, check_length, of_classes, of_names, of_sidecars, read_table
 from alvinn.importing.tubs import read_tub
 from alvinn.importing.units import ONE_BEND
 from sim.errors import InputError
@@ -19,8 +23,8 @@ _TUBS_OWN = ("manifest.json", "meta.json")
 
 
 class _Search:
-    def __init__(self, container: Container, told: dict[str, str]) -> None:
-        self.container, self._read = container, partial(read_log, container, told=told)
+    def __init__(self, container: Container, given: ImportOptions) -> None:
+        self.container, self._read = container, partial(read_log, container, given=given)
         self.refusals: list[InputError] = []  # of what was meant for a log
         self.others: list[InputError] = []
 
@@ -54,8 +58,16 @@ class _Search:
             yield from self.logs(inner)
 
     def named_pictures(self) -> Iterator[Log]:
+        sorted_by_class: set[Path] = set()
         for folder in self.container.walk(self.container.root):
-            if len(names := list(filter(IMAGE.search, self.container.listing(folder)[1]))) > 1:
+            inner = {each.name: self.container.listing(each)[1] for each in self.container.listing(folder)[0]}
+            if table := of_classes(folder, {name: list(filter(IMAGE.search, files)) for name, files in inner.items()}):
+                sorted_by_class.add(folder)
+                yield self._read(table)
+            elif (
+                folder.parent not in sorted_by_class
+                and len(names := list(filter(IMAGE.search, self.container.listing(folder)[1]))) > 1
+            ):
                 check_length(folder, len(names))
                 try:
                     yield self._read(of_names(folder, names))
@@ -78,11 +90,20 @@ def _check_alike(logs: list[Log]) -> None:
         raise InputError(f"{spreads[max(spreads)]} and {spreads[min(spreads)]} steer in different units; name one")
 
 
-def find_logs(container: Container, told: dict[str, str]) -> tuple[list[Log], list[str]]:
+def _common_guess(logs: list[Log]) -> Log | None:
+    """Of several logs with no header, the one whose guess at the columns should hold for all: it names the most."""
+    guesses = Counter(log.guessed for log in logs)
+    alike = len({re.findall(r"steering=\d+", guess)[0] for guess in guesses if guess}) == 1
+    if len(logs) < 2 or "" in guesses or not alike:
+        return None
+    return max(logs, key=lambda log: (log.guessed.count("="), guesses[log.guessed]))
+
+
+def find_logs(container: Container, given: ImportOptions) -> tuple[list[Log], list[str]]:
     """The logs, and a note on each table that was passed over."""
-    search, named = _Search(container, told), container.named
+    search, named = _Search(container, given), container.named
     if named and named.name not in _TUBS_OWN and not VIDEO.search(named.name):
-        return [read_log(container, table, told) for table in by_video(read_table(named))], []
+        return [read_log(container, table, given) for table in by_video(read_table(named))], []
     logs, rows = [], 0
     for log in search.beside(named) if named and VIDEO.search(named.name) else search.logs(container.root):
         logs.append(log)
@@ -91,11 +112,17 @@ def find_logs(container: Container, told: dict[str, str]) -> tuple[list[Log], li
         logs = list(search.named_pictures())
         if not logs and (archives := container.files(container.root, ARCHIVE)):
             container.unpack(archives)
-            return find_logs(container, told)
+            return find_logs(container, given)
+        if not logs and container.name_log_beside():
+            return find_logs(container, given)
+    if not given.columns and (usual := _common_guess(logs)):
+        logs, notes = find_logs(container, replace(given, columns=usual.guessed))
+        return logs, [*(note for note in usual.notes if "for the steering" in note), *notes]
     if not logs:
         raise min(search.refusals, key=lambda error: isinstance(error, NoLogError), default=None) or InputError(
             f"{container.path} has no log of steering with it: a Donkey Car tub, a CSV or JSON file, or pictures with "
-            f"the steering in their names{''.join(f'. {error}' for error in search.others[:1])}"
+            f"the steering in their names or in folders called left, forward and right"
+            f"{''.join(f'. {error}' for error in search.others[:1])}"
         )
     if len(logs) > 1:
         _check_alike(logs)

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,14 +16,15 @@ from typing import Any
 from alvinn.data.store import MAX_FRAMES
 from alvinn.importing.cells import STAMP, UUID, number, time_in
 from alvinn.importing.containers import IMAGE, VIDEO
-from alvinn.importing.layouts import KNOWN, NAMED, PLAIN, Layout
+from alvinn.importing.layouts import CENTRE, CLASSES, KNOWN, NAMED, PLAIN, Layout
 from sim.errors import InputError
 
 MAX_LOG_BYTES = 200_000_000
 MAX_COLUMNS = 1000
 _SAMPLE = 200  # lines are enough to tell how a log is written
 _FEWEST_SIDECARS = 10
-_SEPARATORS = ";\t|, "  # the comma is late: in a file with another separator it is a decimal comma
+_SEPARATORS = "\t;|, "  # the comma is late: in a file with another separator it is a decimal comma
+_DIRECTIONS = {"left": -1, "forward": 0, "forwards": 0, "straight": 0, "ahead": 0, "up": 0, "right": 1}
 DECIMAL_COMMAS = (
     "more fields than columns, as when decimal commas are also the separator; save it with decimal points or with "
     "semicolons"
@@ -141,9 +143,10 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _separator(lines: Sequence[str]) -> str:
     """The first that splits about as many lines as any does; best of all, lines that then name a picture."""
+    sample = [re.sub(r"(?<=\.(?:png|jpg|ppm|pfm));(?=[^;,\t]*\.[a-z]{3}\b)", "_", line) for line in lines[:_SAMPLE]]
 
     def score(separator: str) -> int:
-        split = [cells for line in lines[:_SAMPLE] if len(cells := _cells(line, separator)) > 1]
+        split = [cells for line in sample if len(cells := _cells(line, separator)) > 1]
         return len(split) + _SAMPLE * sum(any(map(IMAGE.search, cells)) for cells in split)
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
@@ -180,6 +183,26 @@ def _three_cameras(cells: list[str]) -> list[str]:
     return [*(cells[index] for index in images), *cells[images[-1] + 1 :]] if len(images) == 3 else cells
 
 
+def _one_picture_to_a_cell(table: Table) -> None:
+    """AirSim joins the names of a row's pictures with semicolons. Each gets a column; the centre one is first."""
+    for index, name in enumerate(list(table.names)):
+        cells = [cell.split(";") for cell in table.sample(index)[:1]]
+        if cells and (count := len(cells[0])) > 1 and any(map(IMAGE.search, cells[0])):
+            ranks = [
+                (not IMAGE.search(each), not re.search(CENTRE.replace("|front", ""), each.lower())) for each in cells[0]
+            ]
+            order, width = sorted(range(count), key=ranks.__getitem__), len(table.names)
+            for row in (row for row in table.rows if len(row) > index):
+                parts = [*row[index].split(";"), *[""] * count]
+                row += [""] * (width - len(row))
+                row[index], *row[width:] = (parts[place].strip() for place in order)
+            table.names += [f"{name} {number}" * bool(name) for number in range(2, count + 1)]
+            table.notes.append(
+                f"Each row names {count} pictures. It took those like {cells[0][order[0]][-60:]}; "
+                f"--columns image={width + 1} takes the next."
+            )
+
+
 def _delimited(path: Path, lines: dict[int, str]) -> Table:
     separator = _separator(list(lines.values()))
     split = {n: cells for n, line in lines.items() if any(cells := _cells(line, separator))}
@@ -214,6 +237,7 @@ def _delimited(path: Path, lines: dict[int, str]) -> Table:
         if wide or (usual and len(cells) < len(names)):
             table.rows[row] = []
     table.refuse_if_common(faults, DECIMAL_COMMAS)
+    _one_picture_to_a_cell(table)
     return table
 
 
@@ -252,6 +276,21 @@ def by_video(table: Table) -> list[Table]:
                 replace(table, rows=rows, lines=(), video=name) for name, rows in parts.items() if VIDEO.search(name)
             ]
     return [table]
+
+
+def of_classes(folder: Path, pictures: dict[str, list[str]]) -> Table | None:
+    """If stills are sorted into folders called left, forward and right. `pictures` has the names in each folder."""
+    steering = {name: _DIRECTIONS[name.lower()] for name in pictures if name.lower() in _DIRECTIONS and pictures[name]}
+    if set(steering.values()) != {-1, 0, 1}:
+        return None
+    rows = [[f"{name}/{file}", str(side)] for name, side in steering.items() for file in pictures[name]]
+    check_length(folder, len(rows))
+    rows.sort(key=lambda row: zlib.crc32(row[0].encode(errors="replace")))  # so that any share is a fair sample
+    others = [name for name in pictures if name not in steering and pictures[name]]
+    notes = [f"The folders {', '.join(others)} name no direction, so they were left out."] * bool(others)
+    return Table(
+        folder, CLASSES, ["image", "steering", "segment"], [[*row, str(n)] for n, row in enumerate(rows)], notes=notes
+    )
 
 
 def of_names(folder: Path, names: Sequence[str]) -> Table:

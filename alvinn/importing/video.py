@@ -1,8 +1,9 @@
-"""A video's frames, by PyAV."""
+"""A video's frames, by PyAV. Each frame keeps its own number and time, however many before it are damaged."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from alvinn.data.source import MAX_IMAGE_SIDE
+from alvinn.data.store import MAX_FRAMES
 from alvinn.importing.tables import check_length
 from sim.errors import InputError
 
@@ -18,58 +20,132 @@ try:
 except ImportError as error:
     raise InputError(f"reading a video needs one more package: {sys.executable} -m pip install av") from error
 
-# A playlist that poses as a video could name other files, or addresses.
-_OPTIONS = {"format_whitelist": "avi,mov,matroska,h264,mjpeg,jpeg_pipe,mpeg,mpegts,asf", "protocol_whitelist": "none"}
-_COUNTED_IN_AVI = 1000  # frames; its stamps may be a frame or two out, so seeking is for when counting is too slow
+_NO_RATE = 1000  # FFmpeg reports this for a raw stream that states no rate, in place of a believable 25
+_OPTIONS = {
+    # A playlist that poses as a video could name other files, or addresses.
+    "format_whitelist": "avi,mov,matroska,h264,mjpeg,jpeg_pipe,mpeg,mpegts,asf",
+    "protocol_whitelist": "none",
+    "fflags": "+sortdts",  # read an AVI by its index, so that a damaged frame does not shift all the later ones
+    "framerate": str(_NO_RATE),
+}
+_RAW = ("h264", "mjpeg", "jpeg_pipe")  # formats with no time stamps
+_ZEROED = bytes(32)  # sound H.264 never holds such a run, but a decoder may read past one without complaint
+_NEAR = 100  # frames; to go further ahead than this, seeking is quicker than decoding
 
 
 def _upright(frame: Any) -> Image.Image:
-    return Image.fromarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+    """Turned and mirrored as the video's display matrix says."""
+    pixels, matrix = frame.to_ndarray(format="rgb24"), frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+    if abs(b) > abs(a):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return Image.fromarray(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+
+
+def _packets(container: Any) -> Iterator[Any]:
+    """As many as can be read."""
+    with suppress(av.FFmpegError):
+        yield from (packet for packet in container.demux(video=0) if packet.size)
+
+
+def _decoded(stream: Any, packet: Any) -> list[Any] | None:
+    try:
+        return list(stream.codec_context.decode(packet))
+    except av.FFmpegError:
+        return None
 
 
 class Video:
-    def __init__(self, path: Path) -> None:
+    """Frames are numbered in the order in which they are shown. `rate_hz` overrides the video's own rate."""
+
+    def __init__(self, path: Path, rate_hz: float | None = None) -> None:
         self.path = path
         try:
             with self._opened() as (container, stream):
-                packets = [each.pts for each in container.demux(stream) if each.size and not each.is_discard]
-                self._stamps = None if None in packets else np.sort(packets)
-                rate, tick = float(stream.average_rate or stream.guessed_rate or 25), float(stream.time_base)
-                side = max(stream.width, stream.height)
-        except (av.FFmpegError, IndexError) as error:
+                packets = islice(_packets(container), MAX_FRAMES + 1)
+                kind = container.format.name
+                index = [
+                    (p.pts, p.dts, p.size, p.is_keyframe, not p.is_discard, kind == "h264" and _ZEROED in bytes(p))
+                    for p in packets
+                ]
+                rate, tick = float(stream.guessed_rate or 0), float(stream.time_base)
+                side, listed, reordered = (
+                    max(stream.width, stream.height),
+                    stream.frames,
+                    stream.codec_context.has_b_frames,
+                )
+            pts, dts, self._sizes, self._keys, shown, self._zeroed = np.array(index, float).T
+        except (av.FFmpegError, IndexError, ValueError, AttributeError) as error:
             raise InputError(f"{path} is cut short, or is not a video that can be read; save it as MP4") from error
-        check_length(path, len(packets))
+        check_length(path, len(pts))
         if side > MAX_IMAGE_SIDE:
             raise InputError(f"{path} has more than {MAX_IMAGE_SIDE:,} pixels to a side, the limit for an image")
-        self.times = (
-            np.arange(len(packets)) / rate if self._stamps is None else (self._stamps - self._stamps[:1]) * tick
-        )
-        self._frames: Iterator[Any] = iter(())
-        self._next = len(packets)
+
+        # An AVI stamps its packets in the order of decoding, which is not the order of showing if it has B-frames.
+        stamped = kind not in _RAW and np.isfinite(pts).all() and len(np.unique(pts)) == len(pts)
+        self._pts, self._exact = pts, not reordered or (stamped and (kind != "avi" or (np.diff(pts) < 0).any()))
+        stamps = (pts if stamped else np.arange(len(pts)))[shown > 0]
+        self._numbers = np.full(len(pts), -1)  # of each packet's frame
+        self._numbers[shown > 0] = stamps.argsort().argsort()
+        # Where frames can only be counted, nothing tells how many a damaged part held.
+        self._counted = not stamped or (kind == "avi" and dts[-1] + 1 != listed)
+        if stamped:
+            self.times = (np.sort(stamps) - stamps.min(initial=np.inf)) * tick
+        else:
+            self.times = np.arange(len(stamps)) / (rate if 0 < rate < _NO_RATE / 2 else rate_hz or np.nan)
+        if rate_hz and len(stamps) > 1:
+            self.times /= np.median(np.diff(self.times)) * rate_hz
+        self.smeared: set[int] = set()  # frames that were built on a damaged one, as far as it has been decoded
+        self._frames: Iterator[tuple[int, Any]] = iter(())
+        self._latest: tuple[int, Any] = (-1, None)
+        self._asked = len(self.times)
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Any, Any]]:
         with self.path.open("rb") as file, av.open(file, "r", container_options=_OPTIONS) as container:
             yield container, container.streams.video[0]
 
-    def _decode(self, start: int) -> Iterator[Any]:
+    def _from_packet(self, first: int) -> Iterator[tuple[Any, Any]]:
+        """The stream, with each packet from that one on. A seek is trusted only if it finds that very packet."""
+        if first and np.isfinite(self._pts[first]):
+            with suppress(av.FFmpegError), self._opened() as (container, stream):
+                container.seek(int(self._pts[first]), stream=stream)
+                for packet in islice(packets := _packets(container), 10 * _NEAR):
+                    if (packet.pts, packet.size) == (self._pts[first], self._sizes[first]):
+                        yield from ((stream, each) for each in chain([packet], packets, [None]))
+                        return
         with suppress(av.FFmpegError), self._opened() as (container, stream):
-            if self._stamps is not None and start > _COUNTED_IN_AVI * (container.format.name == "avi"):
-                container.seek(first := int(self._stamps[start]), stream=stream)
-                yield from (frame for frame in container.decode(stream) if (frame.pts or 0) >= first)
-            else:
-                yield from (frame for count, frame in enumerate(container.decode(stream)) if count >= start)
+            yield from ((stream, each) for each in chain(islice(_packets(container), first, None), [None]))
+
+    def _decode(self, start: int) -> Iterator[tuple[int, Any]]:
+        """Numbered frames, from the last key frame before `start`."""
+        first = int(np.flatnonzero((self._keys > 0) & (self._numbers <= start)).max(initial=0)) if start else 0
+        number, damaged = -1, False
+        for index, (stream, packet) in enumerate(self._from_packet(first), first):
+            if packet is not None:
+                if index >= len(self._numbers) or self._zeroed[index]:
+                    return
+                packet.pts = int(self._numbers[index])  # the decoder hands this stamp on to the packet's frame
+            frames = _decoded(stream, packet)
+            damaged |= frames is None or bool(packet and packet.is_corrupt)
+            for frame in frames or ():
+                damaged = frame.is_corrupt or (damaged and (self._counted or not frame.key_frame))
+                if damaged and self._counted:
+                    return
+                number = frame.pts if self._exact else max(number + 1, frame.pts if frame.key_frame else frame.pts - 2)
+                self.smeared.update([number] * damaged)
+                yield number, frame
 
     def picture(self, number: int, seeking: bool) -> Image.Image:
-        """Without `seeking`, frames are counted from the first, which is exact whatever the video's clock says."""
-        if number < self._next or (seeking and number > self._next + 100):
-            self._next = number * seeking
-            self._frames = self._decode(self._next)
-        for frame in self._frames:
-            self._next += 1
-            if self._next > number:
-                return _upright(frame)
-        raise OSError("the video is cut short")
+        """Without `seeking` every frame on the way is decoded, so that no damage goes unseen."""
+        if number < self._asked or (seeking and number > self._asked + _NEAR):
+            self._frames, self._latest = self._decode(number * seeking), (-1, None)
+        self._asked = number
+        while self._latest[0] < number:
+            self._latest = next(self._frames, (len(self.times), None))
+        if self._latest[0] != number:
+            raise OSError("the frame is damaged")
+        return _upright(self._latest[1])
 
     def close(self) -> None:
-        self._frames, self._next = iter(()), len(self.times)
+        self._frames, self._latest, self._asked = iter(()), (-1, None), len(self.times)

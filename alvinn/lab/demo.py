@@ -39,13 +39,13 @@ def teach_every_road(
         return force or (path.is_file() and zlib.crc32(path.read_bytes()) == earlier.get(path.name))
 
     def keep(path: Path, save: Callable[[Output], None]) -> Path:
-        save(output := Output(path, replaceable(path), stem=path.stem))
+        save(output := Output(path, replaceable(path), stem=path.stem, updates=True))
         ledger = {output.path.name: zlib.crc32(output.path.read_bytes())}
-        Output(folder / LEDGER, force=True).write(json.dumps(_ledger(folder) | ledger).encode())
+        Output(folder / LEDGER, force=True, updates=True).write(json.dumps(_ledger(folder) | ledger).encode())
         return output.path
 
     for path in (folder / f"{road.name}{suffix}" for road in course.roads for suffix in (".drive", ".npz")):
-        Output(path, replaceable(path)).check()
+        Output(path, replaceable(path), updates=True).check()
     pilots = {}
     for recording, pilot in list(in_parallel(_teach, [(road, course) for road in course.roads], jobs, progress)):
         keep(folder / f"{pilot.road}.drive", recording.save)

@@ -1,6 +1,7 @@
 """Closed-loop driving tests on unseen tracks."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,10 +14,11 @@ from alvinn.lab.jobs import in_parallel
 from alvinn.lab.policies import ArbiterSeat, Factory, Policy, drives_many, seat
 from alvinn.lab.roads import taught_on, venue_for
 from alvinn.pilot.arbiter import Arbiter, most_confident
-from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.pilot import Pilot, load_pilot
 from sim.arrays import Array
 from sim.camera import RATE_HZ
 from sim.car import VAN, Car
+from sim.circuit import TrackLike
 from sim.conditions import parse_conditions
 from sim.defaults import CLEAR, MAX_DELAY_S, MAX_SEED, TEST_KM
 from sim.errors import check_range
@@ -31,7 +33,7 @@ from sim.world import World, check_setup
 EPISODE_KM = 2.0
 MAX_KM = 100_000
 MAX_LAPS = 100
-CRAWL = 0.5  # m/s; an episode ends when a car this slow would have finished it
+MAX_RACE_HOURS = 100  # of simulated time, whose log takes about 200 MB
 MAX_CARS = 256  # stepped together; more are hardly faster, and each takes about 1 MB
 _FEW = 8  # episodes that take less time than starting a second process
 
@@ -70,6 +72,9 @@ class Course:
         check_range("seed", self.seed, 0, MAX_SEED, whole=True)
         check_range("laps", 1 if self.laps is None else self.laps, 1, MAX_LAPS, whole=True)
         check_setup(self.car, self.speed, self.track)
+        if self.laps and self.track and self.speed:
+            hours = round(self.laps * self.track.length / self.speed / 3600)
+            check_range("the hours that these laps would take", hours, 0, MAX_RACE_HOURS)
         check_range("delay", self.delay_s, 0, MAX_DELAY_S)
         parse_conditions(self.conditions)
 
@@ -90,15 +95,24 @@ class Course:
         driver = seat(policy, world)
         arbiter = driver.arbiter if isinstance(driver, ArbiterSeat) else None
         by_road = self.laps or world.pedals  # otherwise the time is known beforehand
-        ticks = math.ceil(round(metres / (CRAWL if by_road else world.cars.speed[0]) * RATE_HZ, 6))
+        ticks = math.ceil(round((MAX_RACE_HOURS * 3600 if by_road else metres / world.cars.speed[0]) * RATE_HZ, 6))
         with threadpool_limits(1):
             log = log_drive(Drive(world, driver, kicks=self.kicks), ticks, metres if by_road else np.inf)
         report = Report.of(log, scene, taught_on(arbiter.pilots, self.roads) if arbiter else ())
         laps = laps_in(log[:, 0], tracks[0].length) if self.laps else []
         roads = np.array([road.name for road in self.roads], object)
         networks = np.array([*(arbiter.names if arbiter else ()), ""], object)
-        clean, seconds = sum(lap.clean for lap in laps), sum(lap.seconds for lap in laps)
-        return replace(report, laps=len(laps), clean_laps=clean, lap_seconds_sum=seconds), [
+        clean = [lap.seconds for lap in laps if lap.clean]
+        short = metres - (log["gained"] * ~log["finished"]).sum(axis=0)
+        report = replace(
+            report,
+            laps=len(laps),
+            clean_laps=len(clean),
+            lap_seconds_sum=sum(lap.seconds for lap in laps),
+            best_lap_seconds=min(clean, default=None),
+            unfinished_km=float(short[short > 0.01].sum()) / 1000 if by_road else 0.0,
+        )
+        return report, [
             Episode(
                 self,
                 number,
@@ -141,7 +155,7 @@ def drive_for(arbiter: Arbiter, world: World, ticks: int) -> Report:
 
 
 def evaluate(
-    policy: Policy,
+    policy: Policy | PathLike,
     roads: Roads | None = None,
     km: float = TEST_KM,
     *,
@@ -151,14 +165,17 @@ def evaluate(
     kicks: bool = False,
     delay_s: float = 0.0,
     car: PathLike | Car | None = None,
-    track: PathLike | Track | None = None,
+    track: TrackLike | None = None,
     laps: int | None = None,
     jobs: int | None = None,
     trace: Callable[[Episode], None] | None = None,
 ) -> Report:
-    """Drive `km`, or `laps`, with a pilot, an arbiter, a scripted driver's name, or anything with `.steer`."""
+    """Drive `km`, or `laps`, with a pilot or its file, an arbiter, a scripted driver, or anything with `.steer`."""
+    if isinstance(policy, os.PathLike) or (isinstance(policy, str) and policy.lower().endswith(".npz")):
+        policy = load_pilot(policy)
     pilots = policy.pilots if isinstance(policy, Arbiter) else [policy] if isinstance(policy, Pilot) else []
     at = venue_for(pilots, roads, car, track)
+    at.warn(pilots)
     course = Course(
         at.roads, km, seed, speed, conditions, kicks, delay_s=delay_s, car=at.car, track=at.track, laps=laps
     )

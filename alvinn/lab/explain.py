@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from alvinn.calibration import calibrate
+from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, Page, captioned, page, pixels, png, row, tag
@@ -14,7 +15,7 @@ from alvinn.learn.steering_error import worst_apart
 from alvinn.pilot.code import PACE_UNITS
 from alvinn.pilot.familiarity import FIT
 from alvinn.pilot.gaze import Gaze
-from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.pilot import Pilot, as_pilot
 from alvinn.pilot.retina import SMALL_SHAPE
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
@@ -167,10 +168,11 @@ def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
     return [tag("h2", "Why it hands back"), tag("p", said), row(figures)]
 
 
-def explain(pilot: Pilot, recording: Recording | None = None) -> Page:
+def explain(pilot: Pilot | PathLike, recording: Recording | None = None) -> Page:
     """A network's insides, on the frames that it keeps, or on a recording's."""
-    if not (isinstance(pilot, Pilot) and isinstance(recording, Recording | None)):
-        raise InputError("explain takes one pilot and perhaps one recording; load_pilot and Recording.open open them")
+    pilot = as_pilot(pilot)
+    if not isinstance(recording, Recording | None):
+        raise InputError("explain takes a pilot and perhaps one recording; Recording.open opens a file")
     frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
     paces = pilot.history.paces
     if recording is not None:

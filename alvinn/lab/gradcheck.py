@@ -17,7 +17,7 @@ from alvinn.net.mistakes import Gradient
 from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 from sim.defaults import MAX_SEED
-from sim.errors import check_range
+from sim.errors import InputError, check_range
 
 COURSE_LIMIT = 1e-9
 LIMIT = 1e-7  # larger and deeper networks gather more rounding error
@@ -79,11 +79,12 @@ def _case(
     return Case(title, network.sizes, check_gradient(objective, network.vector), limit)
 
 
-def _cross_entropy_cases(rng: np.random.Generator, gradient: Gradient | None = None) -> list[Case]:
-    return [
-        *(_case("the course's check", _course(), l2, "cross-entropy", COURSE_LIMIT, gradient) for l2 in (0, 3)),
-        _case("deep", _random([4, 6, 5, 4, 3], "sigmoid", rng), 1, "cross-entropy", LIMIT, gradient),
-    ]
+def _course_cases(gradient: Gradient | None = None) -> list[Case]:
+    return [_case("the course's check", _course(), l2, "cross-entropy", COURSE_LIMIT, gradient) for l2 in (0, 3)]
+
+
+def _deep_case(rng: np.random.Generator, gradient: Gradient | None = None) -> Case:
+    return _case("deep", _random([4, 6, 5, 4, 3], "sigmoid", rng), 1, "cross-entropy", LIMIT, gradient)
 
 
 def _hull(network: Network, x: Array, y: Array, l2: float) -> Array:
@@ -112,7 +113,8 @@ def _generator(seed: int) -> np.random.Generator:
 def check_built_in(seed: int = 0) -> list[Case]:
     rng = _generator(seed)
     return [
-        *_cross_entropy_cases(rng),
+        *_course_cases(),
+        _deep_case(rng),
         _case("the course's network", _course(), 3, "mse", LIMIT),
         _case("deep, linear outputs", _random([4, 6, 5, 4, 2], "linear", rng), 1, "mse", LIMIT),
         _case("Hull's derivatives for each observation", _random([3, 4, 4, 1], "linear", rng), 0, "mse", LIMIT, _hull),
@@ -120,8 +122,14 @@ def check_built_in(seed: int = 0) -> list[Case]:
     ]
 
 
-def check_student(function: Callable[..., Any], seed: int = 0) -> tuple[list[Case], str]:
-    """The cases, and what is wrong in words."""
-    own = OwnGradient(function)
-    cases = _cross_entropy_cases(_generator(seed), own)
-    return cases, own.fault(1) or ((deep := own.fault(3)) and f"It is right for one hidden layer only. {deep}")
+def check_student(function: Callable[..., Any], seed: int = 0) -> tuple[list[Case], str, str]:
+    """The cases, what is wrong in words, and any remark. The course sets three layers, so deeper ones are optional."""
+    own, rng = OwnGradient(function), _generator(seed)
+    cases, fault = _course_cases(own), own.fault(1)
+    try:
+        deep, deep_fault = [_deep_case(rng, own)], own.fault(3)
+    except InputError as error:
+        deep, deep_fault = [], str(error)
+    if deep_fault and not fault:
+        return cases, "", f"It is right for one hidden layer, as the course asks. It cannot train more: {deep_fault}"
+    return cases + deep, fault, ""

@@ -1,13 +1,21 @@
 """Spreads work over cores, or over whatever backend joblib has been given."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, redirect_stdout
 from typing import Any, TypeVar
 
 from sim.errors import check_range
 
 T = TypeVar("T")
 MAX_JOBS = 256
+
+
+def _call(function: Callable[..., T], task: tuple[Any, ...], prints_to_stderr: bool) -> T:
+    """A worker sends what is printed to the same stream as its parent does."""
+    with redirect_stdout(sys.stderr) if prints_to_stderr else nullcontext():
+        return function(*task)
 
 
 def in_parallel(
@@ -22,7 +30,7 @@ def in_parallel(
     if jobs is not None:
         check_range("jobs", jobs, 1, MAX_JOBS, whole=True)
     parallel = Parallel(min(jobs or effective_n_jobs(-1), len(tasks)), return_as="generator", batch_size=1)
-    results = parallel(delayed(function)(*task) for task in tasks)
+    results = parallel(delayed(_call)(function, task, sys.stdout is sys.stderr) for task in tasks)
     try:
         for done, result in enumerate(results, 1):
             progress(done / len(tasks))

@@ -7,9 +7,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from alvinn.pilot.arbiter import Arbiter
+from alvinn.lab.roads import lock_ratio
+from alvinn.pilot.arbiter import Arbiter, Decisions
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
+from sim.car import Car
 from sim.drivers import Command, Driver, scripted
 from sim.errors import InputError
 from sim.world import World
@@ -35,10 +37,16 @@ class ArbiterSeat:
         self.arbiter = arbiter
 
     def command(self, world: World) -> Command:
-        decisions = self.arbiter.steer_batch(world.frames)
+        decisions = self.decide(world.frames, world.car)
         return Command(
             decisions.steering, decisions.hand_back, decisions.network, decisions.confidence, decisions.speed
         )
+
+    def decide(self, frames: Array, car: Car) -> Decisions:
+        """The steering is rescaled to this car's lock."""
+        decisions = self.arbiter.steer_batch(frames)
+        ratios = np.array([lock_ratio(pilot, car) for pilot in self.arbiter.pilots])
+        return decisions._replace(steering=(decisions.steering * ratios[decisions.network]).clip(-1, 1))
 
 
 class _OneCarSeat:
@@ -65,8 +73,6 @@ def seat(policy: Policy, world: World) -> Driver:
     if isinstance(policy, Factory):
         return seat(policy.make(), world)
     if isinstance(policy, str):
-        if policy.endswith(".npz"):
-            raise InputError(f"a policy is not a file name; open it with load_pilot({policy!r})")
         return scripted(policy, world)
     if type(policy) is Pilot:
         return ArbiterSeat(Arbiter([policy]))

@@ -22,6 +22,7 @@ from sim.camera import RATE_HZ
 from sim.errors import InputError
 from sim.laps import lap_time
 from sim.measures import INTERVENTION_S, Report
+from sim.road import MAX_ROUTE_TYPES
 from sim.text import spreadsheet_safe
 
 BLOCK_KM = 0.5  # failures come in clusters, so it is whole blocks of road that are resampled
@@ -30,19 +31,25 @@ METHOD = (
     "Ranked by autonomy, then by mean offset. The ranges are 95% intervals, from resampling stretches of the road "
     "and from Garwood's. Where ranks overlap, this distance cannot tell the models apart."
 )
+RACE_METHOD = (
+    "Ranked by the best clean lap, on average over any seeds and conditions. Models with no clean lap follow, by "
+    "autonomy. The ranges are 95% intervals."
+)
 
 
 class Entry(NamedTuple):
     name: str
     file: str
     report: Report
-    ranks: tuple[int, int]
+    ranks: tuple[int, int] | None  # None in a race, since one lap time has no interval
     autonomy: tuple[float, float] | None
     offset_m: tuple[float, float] | None
+    lap_seconds: float | None = None  # the best clean lap's, on average over the courses
 
     def as_dict(self) -> dict[str, Any]:
         intervals = {"rank_ci": self.ranks, "autonomy_ci": self.autonomy, "mean_offset_m_ci": self.offset_m}
-        return {"name": self.name, "file": self.file, **self.report.as_dict(), **intervals}
+        lap = {"best_lap_seconds": self.lap_seconds}
+        return {"name": self.name, "file": self.file, **self.report.as_dict(), **intervals} | lap
 
     def cells(self, rank: int) -> dict[str, str]:
         def within(value: float | None, interval: tuple[float, float] | None, digits: int) -> str:
@@ -57,9 +64,7 @@ class Entry(NamedTuple):
             "offset m": within(report.mean_offset_m, self.offset_m, 3),
             "interventions per 100 km": within(report.interventions_per_100km, report.interventions_per_100km_ci, 0),
             "handed back": f"{report.handback_share:.1%}",
-            **(
-                {"lap": lap_time(report.lap_seconds)} if report.lap_seconds and report.clean_laps == report.laps else {}
-            ),
+            **({"best clean lap": lap_time(self.lap_seconds)} if self.lap_seconds else {}),
             "file": self.file,
         }
 
@@ -78,11 +83,17 @@ def open_models(paths: Sequence[Path]) -> tuple[dict[Path, Pilot], list[str]]:
     return pilots, problems
 
 
-def typical(pilots: Sequence[Pilot]) -> Pilot:
-    """One that was taught on the commonest road, in the commonest car."""
-    taught = [(road_of(pilot), car_of(pilot)) for pilot in pilots]
-    counts = Counter(each for each in taught if each[0])
-    return pilots[taught.index(counts.most_common(1)[0][0])] if counts else pilots[0]
+def typical(pilots: Sequence[Pilot]) -> list[Pilot]:
+    """Those that were taught in the commonest car, on its commonest road. The order of `pilots` has no effect.
+
+    Of cars that tie, the fastest is taken, since a slower one would hold the others back. Roads that tie make a route.
+    """
+    simulated = sorted(filter(road_of, pilots), key=lambda pilot: (pilot.road, pilot.history.notes.road_toml))
+    cars = Counter(map(car_of, simulated))
+    car = max(cars, key=lambda car: (cars[car], car.pedals.top_speed if car.pedals else 0, repr(car)), default=None)
+    roads = Counter(road_of(pilot) for pilot in simulated if car_of(pilot) == car)
+    commonest = [road for road in roads if roads[road] == max(roads.values())][:MAX_ROUTE_TYPES]
+    return [pilot for pilot in simulated if car_of(pilot) == car and road_of(pilot) in commonest]
 
 
 def _sums(log: Array, metres: float, count: int) -> Array:
@@ -94,8 +105,8 @@ def _sums(log: Array, metres: float, count: int) -> Array:
     return np.array([np.bincount(block, column, count) for column in columns])
 
 
-def _drive(arbiter: Arbiter, courses: Sequence[Course]) -> tuple[Report, Array] | str:
-    """Its report, and sums for each block of road; or why it cannot drive."""
+def _drive(arbiter: Arbiter, courses: Sequence[Course]) -> tuple[Report, Array, float | None] | str:
+    """Its report, sums for each block of road, and its lap time in a race; or why it cannot drive."""
     reports, blocks = [], []
     try:
         for course in courses:
@@ -106,7 +117,8 @@ def _drive(arbiter: Arbiter, courses: Sequence[Course]) -> tuple[Report, Array] 
                 reports.append(report)
                 metres = course.laps * episodes[0].track.length if course.laps else course.km * 1000 / short.episodes
                 blocks += [_sums(each.log, metres, max(round(metres / 1000 / BLOCK_KM), 1)) for each in episodes]
-        return Report.total(reports), np.hstack(blocks)
+        laps = [report.best_lap_seconds or np.nan for report in reports]
+        return Report.total(reports), np.hstack(blocks), float(np.mean(laps)) if np.isfinite(laps).all() else None
     except InputError as error:
         return str(error)
 
@@ -135,7 +147,7 @@ def _widened(report: Report, low: float, high: float) -> tuple[float, float]:
     """Resampling finds no intervention where there was none, so autonomy also gets the width of Garwood's."""
     counts = np.multiply(report.interventions_per_100km_ci or (0, 0), report.policy_km / 100)
     most, least = (1 - report.handback_share - INTERVENTION_S * counts / report.seconds).clip(0).tolist()
-    return min(low, least), max(high, most)
+    return min(low, least) * report.finished_share, max(high, most) * report.finished_share
 
 
 def rank(
@@ -151,7 +163,7 @@ def rank(
     problems = [f"{path}: {result}" for path, result in results.items() if isinstance(result, str)]
     if not (driven := {path: result for path, result in results.items() if not isinstance(result, str)}):
         raise InputError(f"no model could drive: {problems[0]}")
-    intervals = (each.T.tolist() for each in _resampled(np.array([sums for _, sums in driven.values()])))
+    intervals = (each.T.tolist() for each in _resampled(np.array([sums for _, sums, _ in driven.values()])))
     entries = [
         Entry(
             pilots[path].name,
@@ -160,13 +172,19 @@ def rank(
             tuple(ranks),
             _widened(report, *autonomy),
             tuple(offset) if offset[1] < 1e9 else None,
+            lap_seconds,
         )
-        for (path, (report, _)), ranks, autonomy, offset in zip(driven.items(), *intervals, strict=True)
+        for (path, (report, _, lap_seconds)), ranks, autonomy, offset in zip(driven.items(), *intervals, strict=True)
     ]
     if len(next(iter(driven.values()))[1].T) < FEWEST_BLOCKS:
         entries = [entry._replace(ranks=(1, len(entries)), autonomy=None, offset_m=None) for entry in entries]
-    entries.sort(key=lambda entry: (-entry.report.autonomy, entry.report.mean_offset_m or np.inf))
-    return entries, problems
+    if courses[0].laps:
+        entries = [entry._replace(ranks=None) for entry in entries]
+    return sorted(entries, key=_merit), problems
+
+
+def _merit(entry: Entry) -> tuple[float, float, float, str]:
+    return entry.lap_seconds or np.inf, -entry.report.autonomy, entry.report.mean_offset_m or np.inf, entry.file
 
 
 def rows_of(entries: Sequence[Entry]) -> tuple[list[str], list[list[str]]]:
@@ -194,5 +212,5 @@ def as_csv(entries: Sequence[Entry]) -> bytes:
 
 def as_page(entries: Sequence[Entry], where: str, remarks: Sequence[str]) -> bytes:
     return page(
-        "Ranking", tag("p", where), table(*rows_of(entries)), *(tag("p", line) for line in (METHOD, *remarks))
+        "Ranking", tag("p", where), table(*rows_of(entries)), *(tag("p", line) for line in remarks)
     ).html.encode()

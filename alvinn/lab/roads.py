@@ -1,5 +1,6 @@
 """Which simulated road and car a pilot was taught with. A name does not say: two people may each have a `mine.toml`."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from alvinn.data.files import PathLike
 from alvinn.pilot.pilot import Pilot
 from sim.car import VAN, Car, load_car, parse_car
-from sim.circuit import fits, load_track
+from sim.circuit import TrackLike, fits, load_track
 from sim.defaults import CIRCUIT, TRACKS
 from sim.errors import InputError
 from sim.road import Road, Roads, load_roads, named_apart, parse_road
@@ -33,6 +34,11 @@ def own_roads(pilots: Sequence[Pilot]) -> tuple[Road, ...]:
     return tuple(named_apart(known))
 
 
+def lock_ratio(pilot: Pilot, car: Car) -> float:
+    """What its steering is multiplied by, to turn `car` as it turned the simulated car that it was taught in."""
+    return car_of(pilot).lock / car.lock if pilot.history.notes.road_toml else 1.0
+
+
 class Venue(NamedTuple):
     roads: tuple[Road, ...]
     car: Car
@@ -41,38 +47,59 @@ class Venue(NamedTuple):
     def __str__(self) -> str:
         where = "generated tracks"
         if track := self.track:
-            where = f"{track.name}, {'a lap' if track.closed else 'an open road'} of {track.length:,.0f} m"
-        return f"The {self.car.name} on {where}; road: {', '.join(road.name for road in self.roads)}."
+            kind = f"{'a lap' if track.closed else 'an open road'} of {track.length:,.0f} m"
+            where = ", ".join(filter(None, [track.name, kind, track.sense]))
+        said = f"The {self.car.name} on {where}; road: {', '.join(road.name for road in self.roads)}."
+        return " ".join([said, *(track.notes if track else ())])
 
     def remarks(self, pilots: Sequence[Pilot]) -> list[str]:
         """Where it drives, unless that goes without saying."""
-        return [str(self)] * bool(self.track or self.car != VAN) + self.strangers(pilots)
+        return [str(self)] * bool(self.track or self.car != VAN) + self.mismatches(pilots)
 
-    def strangers(self, pilots: Sequence[Pilot]) -> list[str]:
-        car = self.car
-        return [
-            f"'{pilot.name}' was taught in the {own.name}, with another camera or lock; train it in the {car.name}."
-            for pilot in pilots
-            if pilot.history.notes.road_toml and ((own := car_of(pilot)).camera, own.lock) != (car.camera, car.lock)
-        ]
+    def mismatches(self, pilots: Sequence[Pilot]) -> list[str]:
+        """What will look unlike each pilot's lesson."""
+        said, car, track = [], self.car, self.track
+        for pilot, road in ((pilot, road) for pilot in pilots if (road := road_of(pilot))):
+            if (own := car_of(pilot)).camera != car.camera:
+                said.append(
+                    f"'{pilot.name}' was taught in the {own.name}, with another camera; train it in the {car.name}."
+                )
+            if track and track.half_width is not None and not (track.circuit_only or pilot.history.notes.edged):
+                said.append(
+                    f"{track.name} gives its own widths, so the road is {2 * track.half_width.mean():.1f} m wide, and "
+                    f"'{pilot.name}' was taught on one of {road.right_m - road.left_m:.1f} m; train it on this track."
+                )
+        return said
+
+    def warn(self, pilots: Sequence[Pilot]) -> None:
+        """For a call of the API, which prints nothing."""
+        for mismatch in self.mismatches(pilots):
+            warnings.warn(mismatch, stacklevel=3)
 
 
 def venue_for(
     pilots: Sequence[Pilot],
     roads: Roads | None = None,
     car: PathLike | Car | None = None,
-    track: PathLike | Track | None = None,
+    track: TrackLike | None = None,
+    scale: float | None = None,
+    reverse: bool = False,
 ) -> Venue:
-    """What is not given is as in the pilots' lessons. Tracks with widths are followed by a built-in one."""
+    """What is not given is as in the pilots' lessons. Lessons on tracks with widths are followed by a built-in one."""
     if car is None and len(cars := list(dict.fromkeys(map(car_of, pilots))) or [VAN]) > 1:
         raise InputError(
             f"these networks were taught in different cars ({', '.join(c.name for c in cars)}); say which, with --car"
         )
-    car, chosen = cars[0] if car is None else load_car(car), None if track is None else load_track(track)
+    car, edged = cars[0] if car is None else load_car(car), bool(pilots) and all(p.history.notes.edged for p in pilots)
+    if track is None and edged:
+        track = next((name for name in TRACKS if fits(load_track(name), car)), None)
+    if track is None and (scale is not None or reverse):
+        raise InputError("--track-scale and --reverse change a track, so they need --track")
+    chosen = None if track is None else load_track(track, scale, reverse)
+    if chosen and edged and roads is None:  # they learned their own roads stretched to a track's widths
+        chosen = replace(chosen, circuit_only=False)
     if roads is None and chosen and not any(map(road_of, pilots)):
         roads = CIRCUIT
-    if not chosen and pilots and all(pilot.history.notes.edged for pilot in pilots):
-        chosen = next((each for each in map(load_track, TRACKS) if fits(each, car)), None)
     return Venue(own_roads(pilots) if roads is None else load_roads(roads), car, chosen)
 
 

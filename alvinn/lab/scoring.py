@@ -76,6 +76,7 @@ class Score:
             "baseline_mae": float(np.abs(baseline).mean()),
             "pace_rmse": self.pace.rmse if self.pace else None,
             "baseline_pace_rmse": self.pace.constant_rmse if self.pace else None,
+            "mirrored": self.mirrored,
             "shares": self.shares,
             "handback_share": self.handback_share,
             **self.diagnosis.as_dict(),

@@ -10,14 +10,13 @@ from alvinn.data.recording import Recording
 from alvinn.data.store import MAX_FRAMES, Header
 from sim.camera import RATE_HZ
 from sim.car import VAN, Car, load_car
-from sim.circuit import load_track
+from sim.circuit import TrackLike, load_track
 from sim.defaults import CLEAR, LESSON_S
 from sim.drivers import scripted
 from sim.errors import check_range
 from sim.loop import LOST_M, Drive, Tick
 from sim.road import Roads
 from sim.scene import Scene, Stream
-from sim.track import Track
 from sim.world import World
 
 OFF_ROAD_M = 1.5  # from the lane centre
@@ -73,7 +72,7 @@ def teaching_world(
     conditions: str | Sequence[str] = CLEAR,
     delay_s: float = 0.0,
     car: PathLike | Car = VAN,
-    track: PathLike | Track | None = None,
+    track: TrackLike | None = None,
 ) -> World:
     scene = Scene(
         roads, seed, Stream.TEACHING, conditions=conditions, track=None if track is None else load_track(track)
@@ -96,7 +95,7 @@ def record(
     conditions: str | Sequence[str] = CLEAR,
     delay_s: float = 0.0,
     car: PathLike | Car = VAN,
-    track: PathLike | Track | None = None,
+    track: TrackLike | None = None,
 ) -> Recording:
     """A scripted drive on a teaching track, in memory."""
     world = teaching_world(roads, seed, speed, conditions, delay_s, car, track)

@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from alvinn.lab.policies import ArbiterSeat
+from alvinn.learn.confidence import UNLEARNED_LOG_ODDS
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
@@ -24,7 +25,7 @@ class Trial:
     """Cars on unseen tracks, in the car and the conditions of `like`. The latest TRIAL_M are judged."""
 
     def __init__(self, like: World, road: Road, kicks: bool = False) -> None:
-        """With `kicks` it judges twice the distance, in which every car gets one."""
+        """With `kicks` it judges twice the distance, in which every car gets one, and nothing is handed back."""
         track, self._kicks, self._judged_m = like.scene.track, kicks, TRIAL_M * (1 + kicks)
         scene = Scene((road,), like.scene.seed, Stream.VERDICT, range(CARS), [CLEAR, *like.scene.conditions], track)
         self.world = World(scene, like.held_speed, like.delay_s, like.car)
@@ -43,9 +44,11 @@ class Trial:
     def offer(self, pilot: Pilot) -> None:
         """Newer weights take the wheel, and drive until the verdict is wholly theirs."""
         if self._arbiter:
+            if self._arbiter.pilots[0].checks.constant == UNLEARNED_LOG_ODDS:  # that doubt must not outlast its weights
+                self._arbiter.reset()
             self._arbiter.set_pilots([pilot])
         else:
-            self._arbiter = Arbiter([pilot])
+            self._arbiter = Arbiter([pilot], hand_backs=not self._kicks)
             self._drive = Drive(self.world, ArbiterSeat(self._arbiter), kicks=self._kicks)
         self._left_m = self._judged_m
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from alvinn.lab.causes import why_it_fails
 from alvinn.lab.evaluate import Course
 from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
-from alvinn.lab.roads import car_of, venue_for
+from alvinn.lab.roads import Venue, car_of, road_of, venue_for
 from alvinn.lab.scoring import Score, beats_constant, score
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.settings import Settings
@@ -79,8 +79,8 @@ def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Ve
     return Verdict(good, [replayed, f"Verdict: {said}", errors, *describe_pace(pilot)], score=result)
 
 
-def _judge_by_driving(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int) -> Verdict:
-    roads, car, track = venue_for([pilot])
+def _test_drive(pilot: Pilot, venue: Venue, lesson: Lesson, seed: int) -> tuple[Report, str]:
+    roads, car, track = venue
     speed = None if car.pedals else min(max(pilot.history.notes.speed or SPEED, SPEED_RANGE[0]), SPEED_RANGE[1])
     delay_s = min(max(lesson.place.geometry.vehicle.delay_s, 0), MAX_DELAY_S)
     episode_km = PACED_EPISODE_KM if pilot.pace else EPISODE_KM
@@ -88,16 +88,27 @@ def _judge_by_driving(pilot: Pilot, lesson: Lesson, settings: Settings, seed: in
         roads, KM, seed, speed, stream=Stream.VERDICT, episode_km=episode_km, delay_s=delay_s, car=car, track=track
     )
     report = course.run(Arbiter([pilot], hand_backs=False))
-    offset = report.mean_offset_m or 0
-    where = f"{pilot.road} on {track.name}" if track else f"unseen {pilot.road}"
-    drove = (
-        f"Test drive, {KM:g} km of {where}: {report.interventions} intervention(s), {offset:.2f} m from the lane "
-        f"centre {f'and {report.km / report.seconds * 3600:.0f} km/h ' if pilot.pace else ''}on average."
+    where = f"{roads[0].name} on {track.name}" if track else f"unseen {roads[0].name}"
+    pace = f"and {report.km / report.seconds * 3600:.0f} km/h " if pilot.pace else ""
+    return report, (
+        f"Test drive, {report.km:.1f} km of {where}: {report.interventions} intervention(s), "
+        f"{report.mean_offset_m or 0:.2f} m from the lane centre {pace}on average."
     )
-    if report.interventions:
+
+
+def _judge_by_driving(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int) -> Verdict:
+    """One that went on from another model is tested on that model's road too."""
+    taught = {road_of(each): each for each in (lesson.start, pilot) if each and road_of(each)}
+    venues = [venue_for([each]) for each in taught.values()]
+    reports, lines = zip(*(_test_drive(pilot, venue, lesson, seed) for venue in venues), strict=True)
+    report = Report.total(reports)
+    good = not (report.interventions or report.unfinished_km)
+    if not good:
         said = f"It cannot drive yet. {why_it_fails(lesson, settings)}"
-    elif offset > OFF_CENTRE_M and not track:
+    elif any(
+        (each.mean_offset_m or 0) > OFF_CENTRE_M and not at.track for each, at in zip(reports, venues, strict=True)
+    ):
         said = "It drives, but off centre. It copies its teacher's line faithfully, cut corners and all."
     else:
         said = "It drives well."
-    return Verdict(not report.interventions, [drove, f"Verdict: {said}"], report)
+    return Verdict(good, [*lines, f"Verdict: {said}"], report)

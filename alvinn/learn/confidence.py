@@ -18,6 +18,11 @@ WRONG = 0.3  # of full steering: held for a second, such an error takes the van 
 VIEWED = 0.25  # of the pictures that the checks are fitted to; a car is mostly where its teacher was
 MIRRORED = 0.15  # of the same. Most roads are then strange, but deceptively alike, and the right answer is still known
 BORROWED = 0.01  # an example counts this much for the other light, in case that has few of its own
+EXPLAINED = (
+    0.2  # the least share of the labels' variance that a trusted network explains; real lessons give 0.6 or more
+)
+UNLEARNED_LOG_ODDS = -2.0
+_LATEST = 12  # pieces of evidence; live, older ones are of weights that have since improved
 _BETTER = np.array([1, -1, -1, -1])  # the way in which each of the second look's signs is
 _AHEAD, _WHOLE = np.tile(np.arange(16) < 8, 3), np.ones(LOOK_SIZE, bool)  # the blocks of a look that are compared
 
@@ -28,6 +33,7 @@ class Evidence(NamedTuple):
     looks: Array  # of views without clutter
     signs: Array  # of the second look at spoiled pictures
     right: Array  # whether it steered them rightly
+    answers: Array  # (2, views): its steering for views without clutter, and their labels
 
 
 def gather(examples: Examples, network: Network, checks: Checks, frames: Array, labels: Array) -> Evidence:
@@ -36,7 +42,7 @@ def gather(examples: Examples, network: Network, checks: Checks, frames: Array, 
     outputs = network.predict(batch.x)
     found = clues(batch.light, batch.x, outputs[:, heads.steering], outputs[:, heads.picture])
 
-    planes, second_look = examples.views(frames, labels)[0], SecondLook(checks, network, examples.code, geometry)
+    (planes, viewed), second_look = examples.views(frames, labels), SecondLook(checks, network, examples.code, geometry)
     looks = look_of(halved(retina.light(planes)))
 
     def steer() -> tuple[Array, Array]:
@@ -47,12 +53,13 @@ def gather(examples: Examples, network: Network, checks: Checks, frames: Array, 
     plain, mirrored = slice(int(n * VIEWED), None), slice(n - round(n * MIRRORED), None)
     planes[plain] = as_planes(frames[plain])
     wanted = steer()[0]
+    on_views = np.array([wanted, examples.labeller.steering(viewed["aim"])])[:, : plain.start]
     examples.clutter(planes[: mirrored.start])
     planes[mirrored] = as_planes(frames[mirrored, :, ::-1])
     wanted[mirrored] = 2 * geometry.vehicle.centre - wanted[mirrored]
     answers, signs = steer()
     right = np.abs(answers - wanted) < WRONG * examples.labeller.reach
-    return Evidence(found, np.isfinite(batch.steering), looks, signs, right)
+    return Evidence(found, np.isfinite(batch.steering), looks, signs, right, on_views)
 
 
 def logistic_regression(terms: Array, truth: Array, share: Array) -> Array:
@@ -92,8 +99,17 @@ def fit_familiarity(evidence: Sequence[Evidence]) -> Familiarity:
     return Familiarity(*map(np.array, (*zip(*fits, strict=True), *zip(*whitenings, strict=True))))
 
 
+def _has_learned(evidence: Sequence[Evidence]) -> bool:
+    """Whether its steering on views beats a constant. Few views must show that more clearly."""
+    answers, labels = np.hstack([each.answers for each in list(evidence)[-_LATEST:]])
+    unexplained = 1 - EXPLAINED - 2 / np.sqrt(len(labels))
+    return bool(np.mean((answers - labels) ** 2) < unexplained * labels.var())
+
+
 def fit_checks(checks: Checks, evidence: Sequence[Evidence]) -> Checks:
     """A bad sign may count for nothing, but never for good."""
+    if not _has_learned(evidence):  # such a network always agrees with itself, so no sign would count against it
+        return Checks(checks.witness, checks.swing, constant=UNLEARNED_LOG_ODDS)
     signs, right = np.concatenate([each.signs for each in evidence]), np.concatenate([each.right for each in evidence])
     usual, share = signs.mean(axis=0), np.full(len(signs), 1 / len(signs))
     terms = np.column_stack([signs - usual, np.ones(len(signs))])

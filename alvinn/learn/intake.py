@@ -63,6 +63,10 @@ class Intake(Recorder):
             other._driven,
         )
 
+    def cut(self) -> None:
+        super().cut()
+        self.skipping, self.paused = "", False  # these spoke of a frame before the break
+
     def _append(self, row: Row) -> None:
         frame, steering, speed, _, _, driver, road, segment, erased = row
         self.paused = road != self.road

@@ -1,5 +1,6 @@
 """From recordings to the labelled frames that one network learns from."""
 
+import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.data.source import ImportOptions
 from alvinn.data.store import Header
-from alvinn.data.together import common_header, in_common_units, roads_in, told_apart
+from alvinn.data.together import common_header, in_common_units, in_sign_of, roads_in, told_apart
 from alvinn.learn.eyesight import SAMPLE, choose_gaze
 from alvinn.learn.labels import BENDS, Labeller, as_labels, curvature_toward
 from alvinn.learn.pacing import Pacing, Run, SpeedHabits, choose_code, habits_in, pace_in, speed_code
@@ -177,11 +178,18 @@ def _geometry_after(start: Pilot, header: Header, found: Geometry, seconds: floa
         if told and found.vehicle.lock * old.vehicle.lock < 0:
             raise InputError(
                 f"positive steering turns one way in the recording and the other way for '{start.name}'; "
-                "import it with the opposite --steering-scale"
+                "if the camera is mirrored or the servo reversed, train a new network"
             )
         if found.sureness is not None and (seconds < _FEW_CORRECTIONS_S or not told):
             return replace(old, ordered=found.ordered)
     return replace(found, rows=(start.gaze.top, start.gaze.bottom))
+
+
+def _check_car(start: Pilot, header: Header) -> None:
+    """Two files are one car if their values are the same, whatever their names and comments."""
+    notes = start.history.notes
+    if notes.car_toml and header.car_toml and tomllib.loads(notes.car_toml) != tomllib.loads(header.car_toml):
+        raise InputError(f"'{start.name}' was taught in another car, the {notes.car}; train a new network")
 
 
 def make_lesson(
@@ -194,10 +202,9 @@ def make_lesson(
 ) -> Lesson:
     """The learnable frames on `road`, or on every road, in the `first` share of each recording."""
     first_header = common_header(wholes)
-    if start and (toml := start.history.notes.car_toml) and first_header.car_toml not in ("", toml):
-        raise InputError(
-            f"'{start.name}' was taught in another car, the {start.history.notes.car}; train a new network"
-        )
+    if start:
+        _check_car(start, first_header)
+        wholes = [in_sign_of(whole, start.imports) for whole in wholes]
     wholes = told_apart(in_common_units(wholes, start.imports if start else ()))
     recordings = [whole if first == 1 else whole[: int(first * len(whole))] for whole in wholes]
     header, geometry = common_header(recordings), calibrate(recordings)

@@ -1,6 +1,7 @@
 """Training on whole recordings. `_descend` is the training loop."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
 from alvinn.learn.confidence import gather
 from alvinn.learn.deck import CHUNK, Deck
@@ -21,7 +23,7 @@ from alvinn.learn.settings import DEFAULTS, Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import lbfgs
 from alvinn.pilot.code import Heads
-from alvinn.pilot.pilot import Pilot, checked_name
+from alvinn.pilot.pilot import Pilot, as_pilot, checked_name
 from alvinn.pilot.second_look import Checks, Witness
 from sim.arrays import Array, evenly_spaced
 from sim.defaults import MAX_SEED
@@ -39,21 +41,21 @@ Progress = Callable[[float], None]  # called with the share of the work that is 
 
 
 def train(
-    recordings: Sequence[Recording] | Recording,
+    recordings: Sequence[Recording | PathLike] | Recording | PathLike,
     seed: int = 0,
     settings: Settings | None = None,
     *,
     road: str | None = None,
-    start_from: Pilot | None = None,
+    start_from: Pilot | PathLike | None = None,
     name: str | None = None,
     progress: Progress = lambda share: None,
     **changes: Any,
 ) -> Pilot:
     """One network from all the recordings, or from their frames on `road`. `changes` are `Settings` fields."""
     settings = replace(settings or DEFAULTS, **changes)
-    lesson = make_lesson(
-        [recordings] if isinstance(recordings, Recording) else recordings, road, start=start_from, settings=settings
-    )
+    given = [recordings] if isinstance(recordings, Recording | str | os.PathLike) else recordings
+    opened = [Recording.open(each) if isinstance(each, str | os.PathLike) else each for each in given]
+    lesson = make_lesson(opened, road, start=None if start_from is None else as_pilot(start_from), settings=settings)
     name = None if name is None else checked_name(name)
     pilot = learn(lesson, seed, settings, progress)
     return pilot.named(name) if name else pilot

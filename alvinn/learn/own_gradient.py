@@ -13,7 +13,7 @@ from alvinn.learn.settings import Settings
 from alvinn.net import Network
 from alvinn.net.mistakes import diagnose
 from sim.arrays import Array
-from sim.errors import InputError
+from sim.errors import InputError, failure_in
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,8 @@ class OwnGradient:
             with np.errstate(all="ignore"):  # the textbook's sigmoid overflows, harmlessly
                 answer = self.function(list(network.sizes), network.vector.copy(), x.copy(), y.copy(), l2)
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[:2][-1]
-            where = f"{Path(place.filename).name}, line {place.lineno}"
-            raise InputError(
-                f"your gradient failed on {len(network.sizes)} layers, in {where}: {type(error).__name__}: {error}"
-            ) from error
+            cause = failure_in(error, Path(traceback.extract_tb(error.__traceback__)[:2][-1].filename).name)
+            raise InputError(f"your gradient failed on {len(network.sizes)} layers, in {cause}") from error
         try:
             vector = np.asarray(answer[1] if isinstance(answer, tuple) else answer, network.vector.dtype)
         except (ValueError, TypeError, IndexError):
@@ -46,7 +43,13 @@ class OwnGradient:
     def weighted(self, network: Network, x: Array, y: Array, l2: float, importance: Array) -> Array:
         """The exercise knows no `importance`. But δ = a − y, so moving the targets scales each output's error."""
         a = network.predict(x)
-        return self(network, x, a - importance * (a - y), l2)
+        gradient = self(network, x, a - importance * (a - y), l2)
+        if np.isfinite(a).all() and not np.isfinite(gradient).all():
+            raise InputError(
+                f"your gradient is not finite for the {'-'.join(map(str, network.sizes))} network, though it is for a "
+                "small one; look for an overflow, a logarithm of 0, or a division by a (1 − a)"
+            )
+        return gradient
 
 
 def checked_gradient(settings: Settings) -> OwnGradient | None:

@@ -37,7 +37,7 @@ def going_on(start: Pilot, place: Place, settings: Settings, rng: np.random.Gene
     loss = settings.loss or start.history.notes.loss
     settings = replace(settings, hidden=hidden, outputs=outputs, reconstruction=bool(start.familiarity), loss=loss)
     untaught = slice(0) if place.labeller.pacing else start.heads.pace  # the new lesson has no pace, so that is lost
-    return Trainer(place, start.retina, settings, rng, _without(start.network, untaught))
+    return Trainer(place, start.retina, settings, rng, _without(start.network, untaught), start.name)
 
 
 class Rehearsal:

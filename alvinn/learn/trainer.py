@@ -22,8 +22,15 @@ from sim.arrays import Array
 
 class Trainer:
     def __init__(
-        self, place: Place, retina: Retina, settings: Settings, rng: np.random.Generator, network: Network | None = None
+        self,
+        place: Place,
+        retina: Retina,
+        settings: Settings,
+        rng: np.random.Generator,
+        network: Network | None = None,
+        name: str = "",
     ) -> None:
+        self._name = name or place.name
         self._place, self.retina, self.settings = place, retina, settings
         self.examples = Examples(place.labeller, retina, settings, rng)
         self.network = network or start_network(settings, self.examples.heads, rng)
@@ -52,7 +59,7 @@ class Trainer:
             pace=self.examples.pace,
             familiarity=fit_familiarity(evidence) if evidence else None,
             checks=fit_checks(self.checks, evidence) if evidence else self.checks,
-            name=place.name,
+            name=self._name,
             road=place.road,
             source=place.header.source,
             camera=place.header.camera,

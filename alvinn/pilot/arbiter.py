@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alvinn.data.files import PathLike
 from alvinn.data.source import Picture, as_images, as_rgb
 from alvinn.net.costs import sigmoid
 from alvinn.pilot.camera_faults import FreezeWatch, shows_nothing
 from alvinn.pilot.code import PACES
 from alvinn.pilot.familiarity import FIT
-from alvinn.pilot.pilot import Decision, Glance, Pilot
+from alvinn.pilot.pilot import Decision, Glance, Pilot, as_pilot
 from alvinn.pilot.second_look import SIGNS
 from alvinn.pilot.timing import Forecast, Timing
 from sim.arrays import Array
@@ -96,7 +97,7 @@ class _Memory:
 class Arbiter:
     def __init__(
         self,
-        pilots: Sequence[Pilot],
+        pilots: Sequence[Pilot | PathLike],
         rate_hz: float = RATE_HZ,
         rule: Rule = most_confident,
         hand_backs: bool = True,
@@ -113,15 +114,16 @@ class Arbiter:
     def __repr__(self) -> str:
         return f"<Arbiter of {len(self.names)}: {', '.join(map(repr, self.names)):.120}>"
 
-    def set_pilots(self, pilots: Sequence[Pilot]) -> None:
+    def set_pilots(self, models: Sequence[Pilot | PathLike]) -> None:
         """Newer versions of the same networks carry on from the same state."""
-        if not (isinstance(pilots, Iterable) and all(isinstance(pilot, Pilot) for pilot in pilots)):
-            raise InputError("an arbiter takes a list of pilots; load_pilot(path) opens one")
+        if isinstance(models, str) or not isinstance(models, Iterable):
+            raise InputError("an arbiter takes a list of pilots, or of model files")
+        pilots = list(map(as_pilot, models))
         check_range("the number of networks", len(pilots), 1, MAX_NETWORKS)
         headless = [f"network {n}, '{pilot.name}'," for n, pilot in enumerate(pilots, 1) if not pilot.familiarity]
         if headless and len(pilots) > 1:
             raise InputError(f"{headless[0]} has no reconstruction head, so it has no confidence and drives alone")
-        self.pilots = list(pilots)
+        self.pilots = pilots
         self._timing = Timing([pilot.geometry for pilot in pilots], self.rate_hz, self.delay_s)
         names: list[str] = []
         for number, pilot in enumerate(pilots, 1):

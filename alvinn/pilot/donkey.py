@@ -5,7 +5,7 @@ import logging
 from alvinn.data.files import PathLike
 from alvinn.data.source import Picture
 from alvinn.pilot.arbiter import Arbiter
-from alvinn.pilot.pilot import load_pilot
+from alvinn.pilot.pilot import Pilot, as_pilot
 from sim.errors import InputError, check_range
 
 STOP = (0.0, 0.0)
@@ -20,7 +20,7 @@ class DonkeyPart:
 
     def __init__(
         self,
-        *models: PathLike,
+        *models: Pilot | PathLike,
         throttle: float | None = None,
         max_throttle: float | None = None,
         rate_hz: float = 20,
@@ -32,7 +32,7 @@ class DonkeyPart:
             )
         check_range("throttle", throttle or 0, -1, 1)
         check_range("max_throttle", max_throttle or 0, 0, 1)
-        pilots = [load_pilot(model) for model in models]
+        pilots = list(map(as_pilot, models))
         for model, pilot in zip(models, pilots, strict=True):
             if not pilot.familiarity:
                 raise InputError(
@@ -47,6 +47,7 @@ class DonkeyPart:
             max_throttle or 0,
         )
         self.driving = False  # whether a network took the wheel on the latest image
+        self.asked = 0.0  # the throttle that it gave then
         self.brake = Brake(self)
         self._last_error = ""
 
@@ -71,20 +72,31 @@ class DonkeyPart:
         if self.throttle is not None:
             return steering, float(self.throttle)
         throttle = (pilot.history.notes.throttle or 0.0) if decision.throttle is None else decision.throttle
-        return steering, min(max(throttle, -self.max_throttle), self.max_throttle)
+        self.asked = self.capped(throttle)
+        return steering, self.asked
+
+    def capped(self, throttle: float) -> float:
+        return throttle if self.throttle is not None else min(max(throttle, -self.max_throttle), self.max_throttle)
 
 
 class Brake:
-    """Goes after Donkey's `DriveMode`. It takes `user/mode` and `throttle`, and returns `throttle`.
+    """Goes after Donkey's `DriveMode`. It takes `user/mode`, `throttle` and `pilot/throttle`, and returns `throttle`.
 
-    `pilot/throttle` alone cannot stop the car: Auto Steer takes the user's throttle, and `AiLaunch` overwrites it.
+    The part alone can neither stop the car nor cap it. Auto Steer takes the user's throttle, `AiLaunch` overwrites the
+    part's, and `DriveMode` multiplies it by `AI_THROTTLE_MULT`.
     """
 
     def __init__(self, part: DonkeyPart) -> None:
         self._part = part
 
-    def run(self, mode: str | None, throttle: float | None) -> float:
+    def run(self, mode: str | None, throttle: float | None, pilot_throttle: float | None = None) -> float:
+        part, throttle = self._part, throttle or 0.0
         if mode == "user":
-            self._part.arbiter.reset()  # it sees nothing while a person drives, so what it remembers is stale
-            self._part.driving = False
-        return (throttle or 0.0) if mode == "user" or self._part.driving else 0.0
+            part.arbiter.reset()  # it sees nothing while a person drives, so what it remembers is stale
+            part.driving = False
+            return throttle
+        if not part.driving:
+            return 0.0
+        # A launch, a stop sign and the user's own thumb are not the network's throttle, so the cap is not for them.
+        is_the_networks = mode != "local_angle" and pilot_throttle in (None, part.asked)
+        return part.capped(throttle) if is_the_networks else throttle

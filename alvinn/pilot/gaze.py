@@ -9,7 +9,7 @@ from PIL import Image
 from alvinn.data.recording import Recording
 from alvinn.data.source import Source
 from sim.arrays import Array
-from sim.camera import COLUMNS, FRAME_SHAPE, ROWS
+from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError, check_range
 
 LINE_WIDTH = 0.06  # of the image's width: anything bright and narrower is a line
@@ -85,7 +85,7 @@ class Gaze:
 
     def of_images(self, source: Source, images: Array) -> Array:
         """From (n, rows, columns, 3) images of `source`, or from frames."""
-        if images.shape[1:] == FRAME_SHAPE:
+        if source.is_frame(images.shape[1:]):
             return self.of_frames(images)
         if self.plain or not source.has_detail:
             return self.of_frames(np.array(list(map(source.to_frame, images))))

@@ -24,7 +24,7 @@ from sim.arrays import Array
 from sim.camera import Camera
 from sim.errors import InputError, check_range
 
-VERSION = 2
+VERSION = 3
 FORMAT = "alvinn model"
 MAX_BYTES = 100_000_000  # unpacked; a default model is 1.3 MB
 M = TypeVar("M", bound=Model)

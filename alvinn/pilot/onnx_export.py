@@ -67,10 +67,21 @@ def _gazed(g: Graph, gaze: Gaze, planes: str, columns: int, shrunk: Callable[[st
     return g("Min", g("Add", g("Add", g("Mul", shrunk(lines), LINE_GAIN), ground), LINE_GROUND), 255.0)
 
 
+def _upright(g: Graph, source: Source, planes: str) -> str:
+    """As `Source.upright` does it."""
+    if source.rotation % 180:
+        planes = g("Transpose", planes, perm=[0, 1, 3, 2])
+    for axis in {0: (), 90: (3,), 180: (2, 3), 270: (2,)}[source.rotation]:
+        planes = g("Gather", planes, list(range(source.upright_shape[axis - 2]))[::-1], axis=axis)
+    return planes
+
+
 def _sight(g: Graph, gaze: Gaze, source: Source, planes: str) -> str:
     """As `Gaze.of_images` makes it."""
-    whole, frame, detail = (source.rows, source.columns), (ROWS, COLUMNS), source.detail_shape
+    whole, frame, detail = source.upright_shape, (ROWS, COLUMNS), source.detail_shape
+    planes = _upright(g, source, planes)
     if not source.has_detail:
+        planes = planes if source == Source() else _resized(g, planes, whole, frame, source.crop)
         return planes if gaze.plain else _gazed(g, gaze, planes, COLUMNS, lambda p: _stretched(g, p, gaze.stretching.T))
     if gaze.plain:
         return _resized(g, planes, whole, frame, source.crop)
@@ -125,6 +136,7 @@ def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
     )
     source = pilot.source
     about = {"source_size": f"{source.columns}x{source.rows}", "crop": ",".join(map(str, source.crop))}
+    about["rotation"] = str(source.rotation)
     helper.set_model_props(model, about | {"leaves_out": " ".join(left_out(pilot))})
     return model
 
@@ -135,8 +147,10 @@ def export_onnx(pilot: Pilot, output: Output, full_size: bool = False) -> float:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     noise, differences = np.random.default_rng(0).integers(0, 256, (4, *FRAME_SHAPE), np.uint8), []
     for frame in (*evenly_spaced(pilot.history.frames, _TRIED), *noise):
-        image = np.asarray(Image.fromarray(frame).resize((source.columns, source.rows)))[None]
-        ours, theirs = _results(pilot, pilot.read(image)), session.run(None, {session.get_inputs()[0].name: image})
+        upright = np.asarray(Image.fromarray(frame).resize(source.upright_shape[::-1]))
+        image = np.rot90(upright, source.rotation // 90)[None].copy()
+        ours = _results(pilot, pilot.read_sights(pilot.gaze.of_images(source, image)))
+        theirs = session.run(None, {session.get_inputs()[0].name: image})
         scales = {pilot.pace.kind: pilot.pace.fastest} if pilot.pace else {}
         differences += [abs(a - ours[name]).max() / scales.get(name, 1) for name, a in zip(ours, theirs, strict=True)]
     if not (difference := float(np.max(differences))) <= (IMAGE_TOLERANCE if full_size else TOLERANCE):

@@ -1,5 +1,6 @@
 """A pilot: a model at work, on one image at a time."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -130,3 +131,10 @@ class Pilot(Model):
 
 def load_pilot(path: PathLike) -> Pilot:
     return load_model(path, Pilot)
+
+
+def as_pilot(model: Pilot | PathLike) -> Pilot:
+    """Wherever the API takes a pilot, it takes the name of a model file too."""
+    if not isinstance(model, Pilot | str | os.PathLike):
+        raise InputError(f"expected a pilot or the name of a model file, not {model!r:.60}")
+    return model if isinstance(model, Pilot) else load_pilot(model)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim.arrays import Array, dot, typed
 from sim.camera import COLUMNS, PIXELS, ROWS
-from sim.errors import check_range
+from sim.errors import InputError, check_range
 
 SMALL_SHAPE = (ROWS // 2, COLUMNS // 2)  # of the reconstruction
 SMALL_PIXELS = PIXELS // 4
@@ -74,6 +74,8 @@ class Retina:
     lines: int = 0  # see only thin lines: −1 dark ones, such as ruts, or 1 bright ones, such as paint
 
     def __post_init__(self) -> None:
+        if np.shape(self.mix) != (3,):
+            raise InputError(f"the retina's mix is three numbers, for red, green and blue, not {self.mix!r:.40}")
         red, green, blue = self.mix
         for share in self.mix:
             check_range("the retina's colour mix", share, -10, 10)

@@ -28,7 +28,7 @@ class Graph:
 
     def __call__(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
         name = name or f"{operator}{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, list(map(self._named, inputs)), [name], **attributes))
+        self._nodes.append(helper.make_node(operator, list(map(self._named, inputs)), [name], name, **attributes))
         return name
 
     def _named(self, value: Any) -> str:

@@ -9,6 +9,8 @@ from sim.errors import InputError
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 # SDL would turn Ctrl-C into a quit event that is never read while a road is being built.
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
+# Without this, Windows draws the window small and enlarges it, which blurs the text.
+os.environ.setdefault("SDL_WINDOWS_DPI_SCALING", "1")
 
 try:
     _community_edition = getattr(import_module("pygame"), "IS_CE", False)

@@ -31,7 +31,8 @@ def open_window(title: str, otherwise: str) -> Iterator[pygame.Window]:
         raise InputError(f"there is no display to open a window on; {otherwise}")
     desktop = pygame.display.get_desktop_sizes()[0]
     scale = min(1.0, *(0.96 * room / wanted for room, wanted in zip(desktop, SIZE, strict=True)))
-    window = pygame.Window(title, (round(SIZE[0] * scale), round(SIZE[1] * scale)), resizable=True)
+    size = (round(SIZE[0] * scale), round(SIZE[1] * scale))
+    window = pygame.Window(title, size, resizable=True, allow_high_dpi=True)
     window.minimum_size = SMALLEST
     try:
         yield window

@@ -5,9 +5,22 @@ from typing import Annotated
 
 from typer import Option
 
-from alvinn.cli.options import ROAD_HELP, Car, Conditions, Delay, Force, Headless, Json, OutputPath, Speed, Track
+from alvinn.cli.options import (
+    ROAD_HELP,
+    Car,
+    Conditions,
+    Delay,
+    Force,
+    Headless,
+    Json,
+    OutputPath,
+    Reverse,
+    Speed,
+    Track,
+    TrackScale,
+)
 from alvinn.cli.terminal import Terminal, output_for
-from sim.defaults import CARS, CIRCUIT, CLEAR, LESSON_S, ROADS
+from sim.defaults import CIRCUIT, CLEAR, LESSON_S, ROADS
 from sim.errors import InputError
 
 
@@ -15,6 +28,8 @@ def drive(
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} [{ROADS[0]}; {CIRCUIT} with --track]")] = None,
     car: Car = None,
     track: Track = None,
+    track_scale: TrackScale = None,
+    reverse: Reverse = False,
     output: OutputPath = None,
     driver: Annotated[str, Option(help="human, or the scripted expert or novice.")] = "human",
     seconds: Annotated[float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")] = None,
@@ -31,7 +46,7 @@ def drive(
     from alvinn.data.recording import Recording
     from alvinn.data.summary import summarise
     from alvinn.lab.coach import advise
-    from alvinn.lab.roads import Venue
+    from alvinn.lab.roads import venue_for
     from alvinn.lab.teach import header_of, new_seed, record_scripted, teaching_world, ticks_in
     from alvinn.learn.lesson import MIN_SECONDS
 
@@ -42,11 +57,12 @@ def drive(
         raise InputError(f"a human needs a display to drive; {otherwise}")
     ticks = None if seconds is None else ticks_in(seconds)
     road = (ROADS[0] if track is None else CIRCUIT) if road is None else road
-    world = teaching_world(road, new_seed() if seed is None else seed, speed, conditions, delay, car or CARS[0], track)
+    venue, seed = venue_for([], road, car, track, track_scale, reverse), new_seed() if seed is None else seed
+    world = teaching_world(venue.roads, seed, speed, conditions, delay, venue.car, venue.track)
     name = world.roadmap.tracks[0].name or (world.scene.roads[0].name if len(world.scene.roads) == 1 else "route")
     target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)
 
-    terminal.say(*[Venue(world.scene.roads, world.car, world.scene.track)] * bool(track))
+    terminal.say(*[venue] * bool(track))
     if headless:
         with FileRecorder(target, header_of(world)) as recorder, suppress(KeyboardInterrupt):
             record_scripted(world, driver, ticks or ticks_in(LESSON_S), recorder)

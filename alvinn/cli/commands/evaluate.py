@@ -15,8 +15,10 @@ from alvinn.cli.options import (
     Jobs,
     Json,
     PilotDelay,
+    Reverse,
     Speed,
     Track,
+    TrackScale,
     comma_list,
 )
 from alvinn.cli.terminal import Terminal, checked, load_function
@@ -30,6 +32,8 @@ def evaluate(
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
     car: Car = None,
     track: Track = None,
+    track_scale: TrackScale = None,
+    reverse: Reverse = False,
     km: Annotated[float | None, Option(help=f"For each seed and each set of conditions [{TEST_KM:g}].")] = None,
     laps: Annotated[int | None, Option(help="Time this many laps, from a standing start, in place of --km.")] = None,
     each: Annotated[bool, Option("--each", help="Drive each model alone on the same tracks, and rank them.")] = False,
@@ -73,8 +77,8 @@ def evaluate(
         raise InputError("-o writes a ranking, so it needs --each; see --trace and --plot")
 
     entrants, problems = open_models(models) if each and models else ({}, [])
-    pilots = [typical(list(entrants.values()))] if each else [load_pilot(model) for model in models or ()]
-    venue, terminal = venue_for(pilots, road, car, track), Terminal(as_json)
+    pilots = typical(list(entrants.values())) if each else [load_pilot(model) for model in models or ()]
+    venue, terminal = venue_for(pilots, road, car, track, track_scale, reverse), Terminal(as_json)
     seeds = dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5"))
     km = TEST_KM if km is None else km
     course = Course(venue.roads, km, 0, speed, kicks=kicks, delay_s=delay, car=venue.car, track=venue.track, laps=laps)
@@ -88,8 +92,8 @@ def evaluate(
             tested = Arbiter(pilots, delay_s=pilot_delay)
         else:
             tested = Factory(load_function("--policy", policy)) if policy else check_driver(str(driver))
-        table = checked(Output(trace, force), ".csv", models or ()) if trace else None
-        picture = checked(Output(plot, force), ".png", models or ()) if plot else None
+        table = checked(Output(trace, force), ".csv") if trace else None
+        picture = checked(Output(plot, force), ".png") if plot else None
         reports, raced = run_and_keep(tested, courses, jobs, table, picture)
         terminal.say(*venue.remarks(pilots))
         worst = show_results(terminal, reports, raced, by_expert=driver == "expert")

@@ -21,7 +21,7 @@ def explain(
     from alvinn.pilot.pilot import load_pilot
 
     pilot, terminal = load_pilot(model), Terminal()
-    path = output_for(output, "reports", model.stem, ".html", force, [model, *([on] if on else ())])
+    path = output_for(output, "reports", model.stem, ".html", force)
     page = explain_pilot(pilot, open_recording(terminal, on, [pilot]).recording if on else None)
     page.save(path)
     terminal.say(f"Wrote {path}; open it in a browser.")

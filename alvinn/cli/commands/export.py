@@ -15,15 +15,15 @@ def _export_model(terminal: Terminal, path: Path, output: Path | None, force: bo
     from alvinn.pilot.onnx_export import export_onnx, left_out
     from alvinn.pilot.pilot import load_pilot
 
-    pilot, target = load_pilot(path), output_for(output, "models", path.stem, ".onnx", force, [path])
+    pilot, target = load_pilot(path), output_for(output, "models", path.stem, ".onnx", force)
     result: dict[str, Any] = {"difference": export_onnx(pilot, target), "file": str(target)}
     terminal.say(f"Wrote {target}, for 30×32 frames. onnxruntime agrees with the model to {result['difference']:.1g}.")
-    if pilot.source.has_detail:
+    if pilot.source.has_detail or pilot.source.rotation:
         stem = f"{target.path.stem}-image"
         difference = export_onnx(pilot, whole := Output(target.path.with_stem(stem), force, stem), full_size=True)
         terminal.say(
             f"Wrote {whole}, for the camera's own {pilot.source.columns}×{pilot.source.rows} images; it agrees to "
-            f"{difference:.1g}. Use that one on a car: it crops for itself"
+            f"{difference:.1g}. Use that one on a car: it {'turns and ' * bool(pilot.source.rotation)}crops for itself"
             + (", and sees thin lines that a frame has lost." if pilot.gaze.lines else ".")
         )
         result["image_file"] = str(whole)

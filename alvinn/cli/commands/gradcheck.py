@@ -13,8 +13,8 @@ def gradcheck(gradient: Gradient = None, seed: Seed = 0, as_json: Json = False) 
     from alvinn.lab.gradcheck import check_built_in, check_student
 
     terminal = Terminal(as_json)
-    cases, fault = (
-        check_student(load_function("--gradient", gradient), seed) if gradient else (check_built_in(seed), "")
+    cases, fault, remark = (
+        check_student(load_function("--gradient", gradient), seed) if gradient else (check_built_in(seed), "", "")
     )
     for case in cases:
         check = case.check
@@ -30,8 +30,9 @@ def gradcheck(gradient: Gradient = None, seed: Seed = 0, as_json: Json = False) 
         ]
         terminal.table(("weight", "analytic", "numeric"), rows)
         terminal.say("")
-    passed = all(case.passed for case in cases)
+    passed = all(case.passed for case in cases) and not fault
     terminal.say("Every gradient agrees." if passed else f"The gradients do not agree. {fault}".strip())
-    terminal.result({"passed": passed, "fault": fault, "cases": [case.as_dict() for case in cases]})
+    terminal.say(*filter(None, [remark]))
+    terminal.result({"passed": passed, "fault": fault, "remark": remark, "cases": [case.as_dict() for case in cases]})
     if not passed:
         raise Exit(1)

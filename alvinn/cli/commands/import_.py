@@ -18,6 +18,9 @@ def import_(
     crop: Annotated[
         str | None, Option(metavar="TOP,BOTTOM[,LEFT,RIGHT]", help="The part to keep, from 0 to 1.")
     ] = None,
+    rotate: Annotated[
+        int, Option(metavar="90|180|270", help="Turn the pictures clockwise, before any crop.", show_default=False)
+    ] = 0,
     steering_scale: Annotated[float | None, Option(help="Multiply the steering by this; negative swaps sides.")] = None,
     steering_centre: Annotated[float | None, Option(help="Subtract this from the steering first.")] = None,
     rate: Annotated[float | None, Option(help="Frames a second, in place of the log's clock.")] = None,
@@ -34,19 +37,23 @@ def import_(
     """Bring in a recording made by another tool, with a picture of what the network will see."""
     from alvinn.calibration import calibrate
     from alvinn.cli.reading import import_log
+    from alvinn.data.source import ImportOptions
     from alvinn.data.summary import describe_geometry, summarise
     from alvinn.importing import Container
     from alvinn.lab.preview import save_preview
 
     edges = None if crop is None else comma_list("--crop", crop, float, "0.35,1 or 0.35,1,0.1,0.9")
-    stem = Container.name_of(path)
-    target, terminal = output_for(output, "recordings", stem, ".drive", force, [path]), Terminal(as_json)
-    chosen = preview and checked(Output(preview, force), ".png", [path])
+    terminal = Terminal(as_json)
+    ImportOptions("", steering_scale, steering_centre, rate, horizon)  # a bad number is refused before any unpacking
+    container = Container(path)
+    target = output_for(output, "recordings", container.name, ".drive", force)
+    chosen = preview and checked(Output(preview, force), ".png")
     terminal.say(f"Reading {path}")
     imported = import_log(
         terminal,
-        path,
+        container,
         crop=edges,
+        rotate=rotate,
         steering_scale=steering_scale,
         steering_centre=steering_centre,
         rate_hz=rate,
@@ -54,6 +61,8 @@ def import_(
         columns=columns,
     )
     recording = imported.recording
+    if chosen:
+        chosen.check()  # it may have turned out to be one of the log's pictures
     recording.save(target)
     picture = chosen or Output(target.path.with_suffix(".png"), stem=target.path.stem)
     save_preview(imported, picture)

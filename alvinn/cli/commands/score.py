@@ -32,7 +32,7 @@ def score(
     if held_out and (last < 1 or len(models) > 1):
         raise InputError("--held-out chooses the frames for one model, so it takes neither --last nor other models")
     pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
-    path = output_for(plot, "reports", "score", ".png", force, [*models, on])
+    path = output_for(plot, "reports", "score", ".png", force)
     recording, seen, _ = open_recording(terminal, on, pilots)
     rows = unseen_by(pilots[0], recording) if held_out else slice(int(round(1 - last, 9) * len(recording)), None)
     result = scoring.score(seen, rows)

@@ -31,7 +31,7 @@ def cockpit(
         return
     from alvinn.cli.windows import sit
     from alvinn.cockpit.garage import Garage
-    from alvinn.cockpit.setting_out import first_session
+    from alvinn.cockpit.setting_out import first_session, forgetting_a_crash
     from alvinn.learn.own_gradient import checked_gradient
     from alvinn.pilot.pilot import checked_name
     from sim.window.display import has_display
@@ -40,7 +40,8 @@ def cockpit(
     if has_display():
         garage = Garage.at_home()
         garage.settings, garage.name = settings, None if name is None else checked_name(name)
-        sit(first_session(garage), "run demo --headless", roaming=True)
+        with forgetting_a_crash(garage):
+            sit(first_session(garage), "run demo --headless", roaming=True)
     elif name or gradient:
         raise InputError("there is no display for the cockpit; `train` takes --name and --gradient too")
     else:

@@ -60,6 +60,7 @@ def train(
     from alvinn.learn.own_gradient import checked_gradient
     from alvinn.pilot.pilot import checked_name, load_pilot
 
+    terminal = Terminal(as_json)
     left_out = {"views": no_views, "clutter": no_clutter, "decoys": no_decoys, "witness": no_witness, "pace": no_pace}
     settings = _settings(
         preset,
@@ -79,14 +80,14 @@ def train(
     check_range("--first", first, 0.01, 1)
     if start_from and live:
         raise InputError("--live cannot go on from a model, since it would forget the old road")
-    terminal, start = Terminal(as_json), load_pilot(start_from) if start_from else None
+    start = load_pilot(start_from) if start_from else None
     recordings = [open_recording(terminal, path, [start] if start else []).recording for path in paths]
 
     lessons, refusals = lessons_in(recordings, first, start, settings)
     if not lessons:
         raise InputError(f"{', '.join(map(str, paths))}: {refusals[0]}")
     terminal.say(*(f"Left out, {refusal}" for refusal in refusals))
-    targets = name_and_place(lessons, name, output, force, [*paths, *filter(None, [start_from])])
+    targets = name_and_place(lessons, name, output, force)
     if (place := lessons[0].place).geometry.sureness is not None:
         terminal.say(*describe_geometry(place.geometry, place.header.source))
 

@@ -16,9 +16,11 @@ from alvinn.cli.options import (
     Json,
     Models,
     PilotDelay,
+    Reverse,
     Seed,
     Speed,
     Track,
+    TrackScale,
 )
 from alvinn.cli.terminal import Terminal, progress_bar
 from alvinn.data.files import Output
@@ -36,6 +38,8 @@ def watch(
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
     car: Car = None,
     track: Track = None,
+    track_scale: TrackScale = None,
+    reverse: Reverse = False,
     video: Annotated[Path | None, Option(help="Write the screen to an .mp4, .gif or .webp; opens no window.")] = None,
     width: Annotated[int | None, Option(help=f"Of the video, in pixels [{VIDEO_WIDTH}].")] = None,
     seconds: Annotated[
@@ -67,12 +71,12 @@ def watch(
         raise InputError("--json reports on a drive without a window; add --headless")
     pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
     if film := Film(Output(video, force), VIDEO_WIDTH if width is None else width) if video else None:
-        film.output.check([*models, *filter(None, [on])])
+        film.output.check()
     if on:
-        if (road, car, track, seed, speed, conditions, delay) != (None, None, None, 0, None, CLEAR, 0):
+        if reverse or {road, car, track, track_scale, speed} != {None} or (seed, conditions, delay) != (0, CLEAR, 0):
             raise InputError(
-                "--road, --car, --track, --seed, --speed, --conditions and --delay are the simulator's; "
-                "--on has no use for them"
+                "--road, --car, --track, --track-scale, --reverse, --seed, --speed, --conditions and --delay are the "
+                "simulator's; --on has no use for them"
             )
         watch_recording(terminal, on, pilots, film, at, seconds, pilot_delay, headless)
         return
@@ -81,7 +85,7 @@ def watch(
     if road is None and track is None and not any(pilot.history.notes.road_toml for pilot in pilots):
         raise InputError("say what to watch it on: a recording with --on, or a simulated --road")
     arbiter, ticks = Arbiter(pilots, delay_s=pilot_delay), None if seconds is None else ticks_in(seconds)
-    venue = venue_for(pilots, road, car, track)
+    venue = venue_for(pilots, road, car, track, track_scale, reverse)
     terminal.say(*venue.remarks(pilots))
     world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), speed, delay, venue.car)
     names = [model.name for model in models]
