@@ -26,7 +26,7 @@ IN_TRAINING = {
     "clutter": {"clutter": False},
     "decoys": {"decoys": False},
     "the weight penalty": {"l2": 0},
-    "steadied labels": {"learn.offline.HALF_TRAINED": 10**9},
+    "the usual line": {"labels": "path"},
     "firmer labels": {"learn.labels.FIRMNESS": 0, "learn.labels.SHIFT_GAIN": 1},
     "a retina chosen for the road": {"retina": alvinn.Retina()},
     "bends in the views": {"learn.lesson.BENDS": (0, 0)},

@@ -1,7 +1,7 @@
 """Runs a benchmark with its peers, which it installs into benchmarks/.venv the first time.
 
 python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | trust | ablation
-python benchmarks/run.py rigs | replay | ready | real FOLDER | racing FOLDER | metadrive_laps PYTHON
+python benchmarks/run.py rooms | rigs | replay | ready | real FOLDER | racing FOLDER | metadrive_laps PYTHON
 """
 
 import os
@@ -23,6 +23,7 @@ NAMES = (
     "replay",
     "ready",
     "real",
+    "rooms",
     "racing",
     "metadrive_laps",
 )

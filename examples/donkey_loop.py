@@ -77,9 +77,8 @@ def main() -> None:
     V.add(actuators, inputs=["user/mode", "lens", "user/angle", "steering", "throttle"])
     loops, seconds = V.start(RATE_HZ, len(PHASES) * options.frames)
 
-    print(
-        f"{loops} loops at {loops / seconds:.1f} Hz\nmode         lens     motor on  most throttle  steering off the teacher's by"
-    )
+    print(f"{loops} loops at {loops / seconds:.1f} Hz")
+    print("mode         lens     motor on  most throttle  steering off the teacher's by")
     for (mode, lens), sent in actuators.sent.items():
         teacher, steering, throttle = np.array(sent).T
         motor = f"{np.mean(throttle != 0):8.0%}  {np.abs(throttle).max():13.2f}"

@@ -1,4 +1,4 @@
-"""Pinhole geometry between pixels and flat ground.
+"""The geometry between pixels and flat ground.
 
 A point on the ground is a complex number in the car's frame: metres ahead + 1j × metres to the right.
 """
@@ -19,7 +19,7 @@ HORIZON_M = 5000.0  # a ray that misses the ground is taken to meet it this far 
 
 @dataclass(frozen=True)
 class Camera:
-    """A camera above the car's centre. The defaults are the one that pilots drive by."""
+    """A camera on the car's centre line. The defaults are the van's."""
 
     rows: int = ROWS
     columns: int = COLUMNS
@@ -27,19 +27,29 @@ class Camera:
     pitch: float = 0.30  # radians below the horizon
     horizontal_fov: float = 1.15
     vertical_fov: float = 0.70
+    fisheye: float = 0.0  # from 0 for a pinhole to 1 for an equidistant fisheye
+    ahead_m: float = 0.0  # of the point about which the car turns
 
     def __post_init__(self) -> None:
         check_range("camera rows", self.rows, 2, 4096, whole=True)
         check_range("camera columns", self.columns, 2, 4096, whole=True)
         check_range("camera height_m", self.height_m, 0.01, 100)
-        check_range("camera pitch", self.pitch, 0, 1.2)
-        check_range("camera horizontal_fov", self.horizontal_fov, 0.1, 2.8)
-        check_range("camera vertical_fov", self.vertical_fov, 0.1, 2.8)
+        check_range("camera pitch", self.pitch, -0.5, 1.2)
+        check_range("camera fisheye", self.fisheye, 0, 1)
+        check_range("camera ahead_m", self.ahead_m, -100, 100)
+        check_range("camera horizontal_fov", self.horizontal_fov, 0.1, 2.8 + self.fisheye)
+        check_range("camera vertical_fov", self.vertical_fov, 0.1, 2.8 + self.fisheye)
 
     @property
     def focal(self) -> tuple[float, float]:
         """Focal length in rows and in columns: the pixels need not be square."""
-        return (self.rows / 2 / math.tan(self.vertical_fov / 2), self.columns / 2 / math.tan(self.horizontal_fov / 2))
+        down, across = (math.tan(self._flat * fov / 2) / self._flat for fov in (self.vertical_fov, self.horizontal_fov))
+        return self.rows / 2 / down, self.columns / 2 / across
+
+    @property
+    def _flat(self) -> float:
+        """A ray at an angle θ to the axis is shown tan(kθ) / k focal lengths from the centre. This is k."""
+        return max(1 - self.fisheye, 1e-3)
 
     def pixels(self) -> tuple[Array, Array]:
         """The row and the column of every pixel's centre, each (rows × columns,)."""
@@ -51,16 +61,25 @@ class Camera:
         below = (row - (self.rows - 1) / 2) / self.focal[0]
         right = (column - (self.columns - 1) / 2) / self.focal[1]
         sin, cos = math.sin(self.pitch), math.cos(self.pitch)
-        return cos - below * sin + 1j * right, sin + below * cos
+        forward: Array | float = 1.0
+        if self.fisheye:
+            radius = np.hypot(below, right) + 1e-9
+            forward = radius / np.tan(np.arctan(self._flat * radius) / self._flat)
+        return forward * cos - below * sin + 1j * right, forward * sin + below * cos
 
     def to_ground(self, row: Array, column: Array) -> Array:
         level, drop = self.rays(row, column)
-        return np.asarray(level * self.height_m / np.maximum(drop, self.height_m / HORIZON_M))
+        return np.asarray(level * self.height_m / np.maximum(drop, self.height_m / HORIZON_M) + self.ahead_m)
 
     def to_pixel(self, point: Array, above_m: Array | float = 0.0) -> tuple[Array, Array]:
         """The (row, column) that shows `point`, or what is `above_m` over it."""
-        drop = self.height_m - above_m
+        drop, point = self.height_m - above_m, point - self.ahead_m
         sin, cos = math.sin(self.pitch), math.cos(self.pitch)
-        depth = np.maximum(point.real * cos + drop * sin, 0.05)
-        row = (drop * cos - point.real * sin) / depth * self.focal[0] + (self.rows - 1) / 2
+        depth, below = point.real * cos + drop * sin, drop * cos - point.real * sin
+        if self.fisheye:
+            aside = np.hypot(below, point.imag) + 1e-9
+            depth = aside * self._flat / np.tan(np.minimum(self._flat * np.arctan2(aside, depth), 1.55))
+        else:
+            depth = np.maximum(depth, 0.025 * self.height_m)
+        row = below / depth * self.focal[0] + (self.rows - 1) / 2
         return row, point.imag / depth * self.focal[1] + (self.columns - 1) / 2

@@ -3,17 +3,19 @@
 import math
 import os
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from sim.arrays import Array
-from sim.camera import RATE_HZ, Camera
-from sim.defaults import CARS, SPEED_RANGE
-from sim.errors import InputError
+from sim.camera import COLUMNS, RATE_HZ, ROWS, Camera
+from sim.defaults import CARS, ENLARGED, MAX_SEED, RC, SPEED, SPEED_RANGE
+from sim.errors import InputError, check_range
+from sim.rooms import small_car
 from sim.toml_file import Table, read_toml
 
 STEP_S = 1 / RATE_HZ
+SMALL_IMAGE = (120, 160)  # rows and columns of a small car's camera
 COASTING = 0.8  # m/s² lost with the throttle shut
 SLIDING = 0.4  # of the grip is left for the pedals, however hard the car corners
 CRUISE_S = 0.25  # a wanted speed is made for as if to be reached in this time
@@ -52,6 +54,20 @@ class Car:
     steering_lag_s: float
     camera: Camera
     pedals: Pedals | None  # without them it holds one speed, and never slides
+    speed: float = SPEED  # that it holds unless it is given another
+    servo_delay_s: float = 0.0
+    small: bool = False  # its lengths here are ENLARGED
+
+    @property
+    def scale(self) -> int:
+        """The simulator's metres to a true one."""
+        return ENLARGED if self.small else 1
+
+    @property
+    def true_camera(self) -> Camera:
+        return replace(
+            self.camera, height_m=self.camera.height_m / self.scale, ahead_m=self.camera.ahead_m / self.scale
+        )
 
     @property
     def lock(self) -> float:
@@ -62,25 +78,36 @@ class Car:
 def parse_car(name: str, toml: str, origin: object = None) -> Car:
     try:
         table, pedals = Table(tomllib.loads(toml), "", Car), None
+        scale = ENLARGED if table.flag("small") else 1
         lens = Table(table.get("camera"), "camera.", Camera, without=("rows", "columns"))
+        fisheye = lens.number("fisheye", 0, float(scale > 1), 0)
         camera = Camera(
-            height_m=lens.number("height_m", 0.5, 10),
+            *(SMALL_IMAGE if scale > 1 else (ROWS, COLUMNS)),
+            height_m=lens.length("height_m", 0.5, 10, scale),
             pitch=lens.number("pitch", 0.05, 1),
-            horizontal_fov=lens.number("horizontal_fov", 0.5, 2.4),
-            vertical_fov=lens.number("vertical_fov", 0.3, 1.5),
+            horizontal_fov=lens.number("horizontal_fov", 0.5, 2.4 + fisheye),
+            vertical_fov=lens.number("vertical_fov", 0.3, 1.5 + fisheye),
+            fisheye=fisheye,
+            ahead_m=lens.length("ahead_m", 0, 3 * (scale > 1), scale, 0),
         )
+        if "pedals" in table.values and scale > 1:
+            raise InputError("a small car holds its speed, so it has no pedals")
         if "pedals" in table.values:
             given = Table(table.get("pedals"), "pedals.", Pedals)
             forces = (given.number(key, 1, 40) for key in ("acceleration", "braking", "grip"))
             pedals = Pedals(given.number("top_speed", 3, SPEED_RANGE[1]), *forces)
-        radius_m, lag_s = table.number("turning_radius_m", 2, 24), table.number("steering_lag_s", 0.01, 0.5)
-        return Car(name, toml, radius_m, lag_s, camera, pedals)
+        radius_m, lag_s = table.length("turning_radius_m", 2, 24, scale), table.number("steering_lag_s", 0.01, 0.5)
+        speed, delay_s = table.length("speed", *SPEED_RANGE, scale, SPEED), table.number("servo_delay_s", 0, 0.5, 0)
+        return Car(name, toml, radius_m, lag_s, camera, pedals, speed, delay_s, scale > 1)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{origin or name}: {error}") from error
 
 
-def load_car(car: str | os.PathLike[str] | Car) -> Car:
-    """A built-in car by name, or a TOML file."""
+def load_car(car: str | os.PathLike[str] | Car, seed: int = 0) -> Car:
+    """A built-in car by name, or a TOML file. `seed` chooses among the small cars."""
+    if car == RC:
+        check_range("seed", seed, 0, MAX_SEED, whole=True)
+        return parse_car(RC, small_car(seed))
     return car if isinstance(car, Car) else parse_car(*read_toml("car", car, CARS), car)
 
 

@@ -2,7 +2,11 @@
 
 ROADS = ("dirt", "path", "two-lane", "highway", "snow")
 CIRCUIT = "circuit"  # one more road type, and the look of a track file unless another is chosen
-CARS = ("van", "racer")
+TAPE, RC = "tape", "rc"  # a room with a taped track, and the small car that drives in it. Each seed gives others
+CARS = ("van", "racer", RC)
+# The simulator enlarges a small car and its room by this much, so that one set of constants serves every car. Files,
+# options and reports are in true metres.
+ENLARGED = 10
 TRACKS = ("meadow", "paperclip", "knot", "hill-climb")
 CONDITIONS = ("shadows", "dusk", "night", "fog", "rain", "worn", "scenery", "bumps")
 CLEAR = "clear"

@@ -50,7 +50,7 @@ class Expert:
     """Knows the road and the car's lag exactly."""
 
     def command(self, world: World) -> Command:
-        steering = _pursue(world, world.car.steering_lag_s + STEP_S / 2 + world.delay_s, aim_s=0.7 + 4 * world.delay_s)
+        steering = _pursue(world, world.car.steering_lag_s + STEP_S / 2 + world.late_s, aim_s=0.7 + 4 * world.delay_s)
         return Command(steering, speed=_sensible_speed(world, CRUISE_S + STEP_S) if world.pedals else np.nan)
 
 
@@ -104,6 +104,29 @@ class Novice:
         return Command(self.wheel, pedal=np.select([excess > self.SPEED_SLACK, excess > 0], [-1.0, 0.0], 1.0))
 
 
+class StickNovice:
+    """Stands in for a person with a radio: it wanders about the lane, and moves the stick late and in coarse steps."""
+
+    WANDER = 0.25  # of the half lane, as a standard deviation: so it strays by up to a quarter of the lane
+    WANDER_S = 1.5  # of each of the two filters that make it wander
+    REACTION_S = 0.13
+    STICK_STEP = 1 / 3
+
+    def __init__(self, rng: np.random.Generator, cars: int) -> None:
+        self._rng, self._whim = rng, rng.standard_normal((2, cars))
+        self._seen = deque([np.zeros(cars)], maxlen=round(self.REACTION_S / STEP_S) + 1)
+
+    def command(self, world: World) -> Command:
+        assert world.roadmap.half_width is not None
+        kept, whim = np.exp(-STEP_S / self.WANDER_S), self._whim
+        whim[0] = kept * whim[0] + np.sqrt(1 - kept**2) * self._rng.standard_normal(whim.shape[1])
+        whim[1] = kept * whim[1] + (1 - kept) * np.sqrt(2) * whim[0]
+        line_m = (self.WANDER * whim[1]).clip(-0.6, 0.6) * world.roadmap.half_width[world.sample]
+        late_s = self.REACTION_S + world.late_s + world.car.steering_lag_s
+        self._seen.append(_pursue(world, late_s, 0.2 + 3 * late_s, line_m=line_m))
+        return Command(np.rint(self._seen[0] / self.STICK_STEP) * self.STICK_STEP)
+
+
 def check_driver(name: str) -> str:
     if name not in ("expert", "novice", "straight"):
         raise InputError(f"unknown driver '{name}': choose from expert, novice, straight")
@@ -112,5 +135,5 @@ def check_driver(name: str) -> str:
 
 def scripted(name: str, world: World) -> Driver:
     if check_driver(name) == "novice":
-        return Novice(world.scene.generators(Use.DRIVER)[0], len(world.scene))
+        return (StickNovice if world.car.small else Novice)(world.scene.generators(Use.DRIVER)[0], len(world.scene))
     return Expert() if name == "expert" else Straight()

@@ -88,8 +88,8 @@ class Report:
         """`network_roads` names the road type that each network was taught on."""
         driven = ~log["finished"]
         steered, handed_back = driven & ~log["handed_back"], driven & log["handed_back"]
-        km = log["speed"].astype(float) * driven * (STEP_S / 1000)
-        offset = np.abs(log["offset"][steered].astype(float))
+        km = log["speed"].astype(float) * driven * (STEP_S / 1000 / scene.scale)
+        offset = np.abs(log["offset"][steered].astype(float)) / scene.scale
         in_control = [network[ok & (network >= 0)] for network, ok in zip(log["network"].T, steered.T, strict=True)]
 
         names = np.array([road.name for road in scene.roads])

@@ -16,7 +16,7 @@ SPUR_M = 25.0  # a line doubles back if it runs over itself for this far
 _THINNED_M = 8.0  # nearer points are passed over, since a receiver that stands still draws a scribble
 _STEP_M = 2.0
 _AHEAD = np.array([15, 30])  # steps after which a second pass must still be beside the first
-_TRIED = 300  # starting points
+_TRIED, _COMPARED = 300, 12  # starting points, and laps
 _LAPPING = 0.25  # the share of those that come round again in a session of several laps
 
 
@@ -66,6 +66,15 @@ class _Path:
         return slice(first, low + int(passed[0]) if passed.size else high)
 
 
+def _passes(path: _Path, laps: list[tuple[int, int]]) -> Array:
+    """For each lap, how much of the whole line passes through its least used part."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(flat := path.line.view(float).reshape(-1, 2))
+    near = (tree.query_ball_point(flat[start:stop:8], CLOSING_M, return_length=True) for start, stop in laps)
+    return np.array([np.quantile(counts, 0.02) for counts in near])
+
+
 def _repeated_lap(path: _Path) -> tuple[int, int] | None:
     """The steps at which a lap begins and ends."""
     starts = evenly_spaced(np.unique(np.rint(path.along[:-1] / _STEP_M).astype(int)), _TRIED).tolist()
@@ -77,7 +86,10 @@ def _repeated_lap(path: _Path) -> tuple[int, int] | None:
     usual = np.quantile([stop - start for start, stop in laps.items()], 0.5, method="lower")
     typical = [(start, stop) for start, stop in laps.items() if abs(stop - start - usual) <= 0.05 * usual]
     # A line that starts on the track keeps its start. Otherwise the middle lap is furthest from any way to the paddock.
-    return typical[0 if typical[0][0] == 0 else len(typical) // 2]
+    tried = [typical[0 if typical[0][0] == 0 else len(typical) // 2], *typical[:: len(typical) // _COMPARED + 1]]
+    # But a lap through the pits is no lap of the track, and few others go where it does.
+    passes = _passes(path, tried)
+    return tried[int(np.argmax(passes > 0.75 * passes.max()))]
 
 
 def _ends_meet(points: Array) -> bool:

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from sim.defaults import CIRCUIT, ROADS
+from sim.defaults import CIRCUIT, ENLARGED, MAX_SEED, ROADS, TAPE
 from sim.errors import InputError, check_range
+from sim.rooms import taped_room
 from sim.toml_file import Colour, Table, read_toml
 
 MAX_ROUTE_TYPES = 12
 MAX_ACROSS_M = 12.0
+FLOORS = ("plain", "boards", "tiles")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,13 @@ class Lane:
 
 
 @dataclass(frozen=True)
+class Room:
+    floor: str  # one of FLOORS
+    gloss: float
+    furnishing: int  # a seed for its walls and lamps
+
+
+@dataclass(frozen=True)
 class Road:
     """docs/roads.md explains each field."""
 
@@ -56,6 +65,7 @@ class Road:
     surface: Material
     stripes: tuple[Stripe, ...]
     traffic: tuple[Lane, ...]
+    room: Room | None = None  # indoors, for a small car; its lengths here are then ENLARGED
 
 
 Roads = str | os.PathLike[str] | Sequence[str | os.PathLike[str] | Road]
@@ -67,61 +77,76 @@ def _material(road: Table, key: str) -> Material:
     return Material(colour, table.colour("patches", colour), table.number("roughness", 0, 1, 0.05))
 
 
-def _stripe(table: Table) -> Stripe:
+def _stripe(table: Table, scale: int) -> Stripe:
     stripe = Stripe(
-        at_m=table.number("at_m", -MAX_ACROSS_M, MAX_ACROSS_M),
-        width_m=table.number("width_m", 0.02, MAX_ACROSS_M),
+        at_m=table.length("at_m", -MAX_ACROSS_M, MAX_ACROSS_M, scale),
+        width_m=table.length("width_m", 0.02, MAX_ACROSS_M, scale),
         colour=table.colour("colour"),
         ragged_m=table.number("ragged_m", 0, 1, 0),
         opacity=table.number("opacity", 0, 1, 1),
-        dash_m=table.number("dash_m", 0, 100, 0),
-        gap_m=table.number("gap_m", 0, 100, 0),
+        dash_m=table.length("dash_m", 0, 100, scale, 0),
+        gap_m=table.length("gap_m", 0, 100, scale, 0),
         paint=table.flag("paint"),
     )
     if (stripe.dash_m or stripe.gap_m) and min(stripe.dash_m, stripe.gap_m) < 0.2:
-        raise InputError(f"{table.label}dash_m and gap_m go together, each 0.2 or more")
+        raise InputError(f"{table.label}dash_m and gap_m go together, each {0.2 / scale:g} or more")
     return stripe
+
+
+def _room(table: Table) -> Room:
+    if (floor := table.get("floor", FLOORS[0])) not in FLOORS:
+        raise InputError(f"room.floor must be one of {', '.join(FLOORS)}")
+    return Room(floor, table.number("gloss", 0, 1, 0.5), int(table.number("furnishing", 0, 1e9, 0)))
 
 
 def parse_road(name: str, toml: str, origin: object = None) -> Road:
     try:
         table = Table(tomllib.loads(toml), "", Road)
+        room = _room(Table(table.get("room"), "room.", Room)) if "room" in table.values else None
+        scale = ENLARGED if room else 1
         return Road(
             name=name,
             toml=toml,
             grip=table.number("grip", 0.1, 2, 1),
-            min_radius_m=table.number("min_radius_m", 25, 500),
-            left_m=table.number("left_m", -MAX_ACROSS_M, -0.5),
-            right_m=table.number("right_m", 0.5, MAX_ACROSS_M),
+            min_radius_m=table.length("min_radius_m", *((4, 40) if room else (25, 500)), scale),
+            left_m=table.length("left_m", -MAX_ACROSS_M, -0.5, scale),
+            right_m=table.length("right_m", 0.5, MAX_ACROSS_M, scale),
             ragged_m=table.number("ragged_m", 0, 1, 0.1),
             guardrail=table.flag("guardrail"),
             ground=_material(table, "ground"),
-            surface=_material(table, "surface"),
-            stripes=tuple(map(_stripe, table.tables("stripes", Stripe))),
+            surface=_material(table, "ground" if room else "surface"),
+            stripes=tuple(_stripe(stripe, scale) for stripe in table.tables("stripes", Stripe)),
             traffic=tuple(
                 Lane(lane.number("at_m", -MAX_ACROSS_M, MAX_ACROSS_M), lane.number("speed", -60, 60))
                 for lane in table.tables("traffic", Lane)
             ),
+            room=room,
         )
     except (ValueError, RecursionError) as error:
         raise InputError(f"{origin or name}: {error}") from error
 
 
-def load_road(road: str | os.PathLike[str] | Road) -> Road:
-    """A built-in road type by name, or a TOML file, which takes its name from the file's."""
+def load_road(road: str | os.PathLike[str] | Road, seed: int = 0) -> Road:
+    """A built-in road type by name, or a TOML file, which takes its name from the file's. `seed` chooses a room."""
+    if road == TAPE:
+        check_range("seed", seed, 0, MAX_SEED, whole=True)
+        return parse_road(TAPE, taped_room(seed))
     if isinstance(road, Road):
         return road
-    return parse_road(*read_toml("road", road, (*ROADS, CIRCUIT)), road)
+    return parse_road(*read_toml("road", road, (*ROADS, CIRCUIT, TAPE)), road)
 
 
-def load_roads(roads: Roads) -> tuple[Road, ...]:
+def load_roads(roads: Roads, seed: int = 0) -> tuple[Road, ...]:
     """A list of roads, or a comma list."""
     if isinstance(roads, str):
         roads = [roads] if Path(roads).is_file() else [name.strip() for name in roads.split(",")]
     elif isinstance(roads, os.PathLike):
         roads = [roads]
     check_range("the number of road types in a route", len(roads), 1, MAX_ROUTE_TYPES)
-    return tuple(named_apart(list(map(load_road, roads))))
+    loaded = tuple(named_apart([load_road(road, seed) for road in roads]))
+    if len(loaded) > 1 and any(road.room for road in loaded):
+        raise InputError("a room cannot be part of a route; drive each one by itself")
+    return loaded
 
 
 def named_apart(roads: Sequence[Road]) -> list[Road]:

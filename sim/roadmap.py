@@ -29,7 +29,8 @@ class RoadMap:
         self.curvature = np.concatenate([track.curvature for track in tracks])
         self.kind = np.concatenate([track.kind for track in tracks])
         self.closed = tracks[0].closed
-        self.half_width = None if tracks[0].half_width is None else np.tile(tracks[0].half_width, len(tracks))
+        widths = [track.half_width for track in tracks if track.half_width is not None]
+        self.half_width = np.concatenate(widths) if widths else None
         self.along = np.concatenate([np.arange(count) * SAMPLE_M for count in self.count])
         # Near a sample the road is nearly straight: road position = world position × turn + shift.
         self.turn = np.exp(-1j * self.heading)
@@ -73,16 +74,17 @@ class RoadMap:
             grid[x, y] = self.sample(self.to_road(centres, grid[x, y].astype(int) + first).real, np.array(car)) - first
         return grids.ravel(), side
 
-    def nearest(self, world: Array) -> Array:
-        """A sample near each of (cars, points) world positions in complex64."""
+    def nearest(self, world: Array, first_car: int = 0) -> Array:
+        """A sample near each of (cars, points) world positions in complex64. The cars are those from `first_car` on."""
         grids, side = self._grid
         cell = world.view(np.float32) * np.float32(1 / CELL_M)
         cell = cell.clip(np.float32(0), np.float32(side - 1), out=cell).astype(np.int32)
         index = cell[:, 0::2] * side
         index += cell[:, 1::2]
-        index += np.arange(0, len(grids), side * side, dtype=np.int32)[:, None]
+        cars = np.arange(first_car, first_car + len(world), dtype=np.int32)[:, None]
+        index += cars * (side * side) % len(grids)
         sample = grids.take(index).astype(np.intp)
-        sample += self.first[: len(world), None]
+        sample += self.first[cars]
         return sample
 
     def bridge(self, world: Array, sample: Array, along: Array, edges: Array) -> None:

@@ -10,10 +10,11 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.conditions import RAIN, WET_GRIP, parse_conditions, strengths
-from sim.defaults import CIRCUIT, CLEAR, MAX_SEED
+from sim.defaults import CIRCUIT, CLEAR, ENLARGED, MAX_SEED
 from sim.errors import check_range
 from sim.road import Roads, load_roads
 from sim.roadmap import RoadMap
+from sim.room_track import room_track
 from sim.track import SAMPLE_M, SECTION_M, Track, random_track
 
 
@@ -45,6 +46,7 @@ class Pose(NamedTuple):
     heading: Array
     along: Array
     time: float
+    turning: Array | None = None  # radians a second
 
 
 class Scene:
@@ -62,7 +64,8 @@ class Scene:
         self._seeds = list(seed) if isinstance(seed, Sequence) else [seed] * len(episodes)
         for each in self._seeds:
             check_range("seed", each, 0, MAX_SEED, whole=True)
-        self.roads = load_roads(roads)
+        self.roads = load_roads(roads, int(self._seeds[0]))
+        self.scale = ENLARGED if self.roads[0].room else 1  # the simulator's metres to a true one
         self.seed, self.stream, self.episodes = int(self._seeds[0]), stream, episodes
         self.conditions = parse_conditions(conditions)
         self.texture_seed = (self.seed, int(stream), int(episodes[0]))
@@ -76,12 +79,26 @@ class Scene:
         for episode, rng in zip(episodes, self.generators(Use.TRACK), strict=True):
             # The first episode keeps the order asked for. Later ones shuffle it, to meet every change.
             order = rng.permutation(len(radii)) if episode else np.arange(len(radii))
-            tracks.append(track or random_track(radii, order.tolist(), rng))
+            tracks.append(
+                self._taped(track, rng) if self.roads[0].room else track or random_track(radii, order.tolist(), rng)
+            )
+        track = track and tracks[0]
         self.track, self.roadmap = track, RoadMap(tracks)
         counts = zip(self.roadmap.count, self.generators(Use.CONDITIONS), strict=True)
         self.strengths = np.concatenate([strengths(self.conditions, n, rng) for n, rng in counts])
         self.present = np.asarray(self.strengths.any(axis=0))
         self.bump_phases = np.array([rng.uniform(0, 2 * np.pi, (3, 3)) for rng in self.generators(Use.BUMPS)])
+
+    def _taped(self, track: Track | None, rng: np.random.Generator) -> Track:
+        """A lane's tapes are its edges."""
+        road = self.roads[0]
+        half_width = (road.right_m - road.left_m) / 2
+        track = track or room_track(road.min_radius_m, half_width, rng)
+        return (
+            track
+            if track.half_width is not None
+            else replace(track, half_width=np.full(len(track.kind), half_width), circuit_only=False)
+        )
 
     def __len__(self) -> int:
         return len(self.episodes)

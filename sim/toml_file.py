@@ -50,6 +50,10 @@ class Table:
         check_range(self.label + key, value := self.get(key, default), low, high)
         return float(value)
 
+    def length(self, key: str, low: float, high: float, scale: int, default: float | None = None) -> float:
+        """A length in true metres, times `scale`. The range and the default are after that."""
+        return scale * self.number(key, low / scale, high / scale, None if default is None else default / scale)
+
     def flag(self, key: str) -> bool:
         if not isinstance(value := self.get(key, False), bool):
             raise InputError(f"{self.label}{key} must be true or false")

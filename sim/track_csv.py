@@ -18,17 +18,18 @@ _NAMES = {
     "z": "z",
     "latitude": "lat|latitude",
     "longitude": "lon|lng|long|longitude",
-    "width": "width",
+    "width": "(track|road|lane)?width",
     "circuit_width": "circuit width",
-    "right": "(w |width )?right( width| edge)?",
-    "left": "(w |width )?left( width| edge)?",
+    "right": "(w |width )?right( width| edge)?|w r|width r",
+    "left": "(w |width )?left( width| edge)?|w l|width l",
 }
 _FILLERS = re.compile(
     "pos|position|loc|location|coord|coordinate|gps|gnss|utm|wgs|world|ref|track|tr|road|lane|cent(er|re)|line|to|the|"
     "deg|degrees|decimal"
 )
-_METRES = {"km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048, "yd": 0.9144, "in": 0.0254}
-_METRES |= dict.fromkeys(("m", "metres", "meters"), 1.0)
+_METRES = {"km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "yd": 0.9144, "in": 0.0254}
+_METRES |= dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0)
+_METRES |= {"foot": 0.3048, "feet": 0.3048, "yard": 0.9144, "yards": 0.9144}
 _PREAMBLE = 100  # lines that may come before the numbers
 _LONGEST_LINE = 20_000
 
@@ -79,12 +80,14 @@ def _named(header: str, below: list[str]) -> list[_Column]:
     for units in (_cells(line) for line in below if not line.startswith("#")):
         for index, (column, unit) in enumerate(zip(columns, units, strict=False)):
             columns[index] = column._replace(metres=column.metres or _column(unit).metres)
+            if column.role in ("x", "y") and _words(unit) and not columns[index].metres and len(units) == len(columns):
+                raise InputError(f"'{unit:.20}' is not a known unit for {column.role}; use m, km, cm, mm, ft, yd or in")
     if {"longitude", "latitude"} <= {column.role for column in columns}:  # x and y may then be an accelerometer's
         columns = [_Column("", None) if column.role in ("x", "y", "z") else column for column in columns]
     for column in columns:
         if column.role and len(same := [each.name for each in columns if each.role == column.role]) > 1:
             raise InputError(f"its {column.role} could be '{same[0]}' or '{same[1]}'; remove one")
-        if not column.role and ("width" in _words(column.name) or column.name.lower() == "w"):
+        if not column.role and re.search(r"width|^w$|^(left|right).bound", column.name.lower()):
             raise InputError(
                 f"it is not clear what '{column.name}' measures; call it width, left or right, or remove it"
             )
@@ -114,7 +117,7 @@ def _values(lines: list[tuple[int, str]], columns: list[_Column]) -> dict[str, A
             raise InputError(
                 f"line {number} does not have a number for each of {', '.join(used)}: {line!r:.60}"
             ) from None
-    usual = next((column.metres for column in columns if column.role == "x"), None) or 1
+    usual = next((column.metres for column in columns if column.role in ("x", "y") and column.metres), 1)
     units = [1 if role in ("latitude", "longitude") else columns[index].metres or usual for role, index in used.items()]
     return dict(zip(used, (as_numbers(rows) * units).T, strict=True))
 

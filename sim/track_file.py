@@ -22,7 +22,7 @@ MAX_BYTES = 20_000_000
 MAX_LINES = 2000
 DEEPRACER_SCALE = 18.0
 _MAX_ELEMENTS = 20 * MAX_POINTS  # of XML or JSON. Parsing builds them all in memory, so they are counted first
-_PIT_LANE = re.compile(r"(?<![a-z])pit(s|lane)?(?![a-z])", re.IGNORECASE)
+_PIT_LANE = re.compile(r"(?<![a-z])pit(s|lane)?(?![a-z]|.straight)", re.IGNORECASE)
 Line = list[Any]  # of longitude and latitude
 
 
@@ -53,9 +53,13 @@ def _gpx(content: bytes) -> Centreline:
         tracks = [[each] for each in routes if each] or [[root.findall("{*}wpt")]]
     lines = iter(_in_metres([[(p.attrib["lon"], p.attrib["lat"]) for p in part] for part in chain(*tracks)]))
     groups = [[next(lines) for _ in track] for track in tracks]
-    if logged:
-        groups = [[piece for line in group for piece in split_at_gaps(line)] for group in groups]
-    return longest_road(groups, traced=True)
+    pieces = [[piece for line in group for piece in split_at_gaps(line)] for group in groups] if logged else groups
+    road = longest_road(pieces, traced=True)
+    if (gaps := sum(map(len, pieces)) - sum(map(len, groups))) and not road.notes:
+        return road._replace(
+            notes=(f"The log jumps in {gaps} place(s), as when the signal is lost; no gap is bridged.",)
+        )
+    return road
 
 
 def _of_map(named: list[tuple[str, Line]]) -> Centreline:

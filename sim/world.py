@@ -8,9 +8,10 @@ from sim.arrays import Array, in_time_for
 from sim.car import STEP_S, VAN, Car, Cars
 from sim.circuit import check_fit
 from sim.conditions import BUMPS, jolts
-from sim.defaults import MAX_DELAY_S, SPEED, SPEED_RANGE
-from sim.errors import check_range
-from sim.render import Renderer
+from sim.defaults import MAX_DELAY_S, RC, SPEED_RANGE, TAPE
+from sim.errors import InputError, check_range
+from sim.render import Renderer, RoomRenderer, renderer_for
+from sim.road import Road
 from sim.scene import Pose, Scene
 from sim.track import SAMPLE_M, Track
 
@@ -20,10 +21,13 @@ VERGE_S = 1.2  # in which the verge takes all but 1/e of a car's speed
 CORNERING, BRAKING = 0.75, 0.55  # of what the car could do: the margins that a sensible speed leaves
 
 
-def check_setup(car: Car, speed: float | None, track: Track | None) -> None:
+def check_setup(car: Car, road: Road, speed: float | None, track: Track | None) -> None:
+    if car.small != bool(road.room):
+        cure = f"--road {TAPE}" if car.small else f"--car {RC}"
+        raise InputError(f"the {car.name} and {road.name} differ in size: a small car needs a room, so use {cure}")
     if speed is not None:
         what, top = (f"the {car.name}'s speed", car.pedals.top_speed) if car.pedals else ("speed", SPEED_RANGE[1])
-        check_range(what, speed, SPEED_RANGE[0], top)
+        check_range(what, speed, SPEED_RANGE[0] / car.scale, top / car.scale)
     if track:
         check_fit(track, car)
 
@@ -34,31 +38,39 @@ class World:
     def __init__(self, scene: Scene, speed: float | None = None, delay_s: float = 0.0, car: Car = VAN) -> None:
         """The cars act on their steering `delay_s` late. One with pedals starts from rest, or holds any `speed`."""
         self.car, self.held_speed, self.pedals = car, speed, car.pedals if speed is None else None
-        check_setup(car, speed, scene.track)
+        check_setup(car, scene.roads[0], speed, scene.track)
         check_range("delay", delay_s, 0, MAX_DELAY_S)
         self.delay_s = float(delay_s)
-        self._sent = np.zeros((int(delay_s / STEP_S) + 2, len(scene)))  # steering on its way, newest first
+        self.late_s = self.delay_s + car.servo_delay_s  # the dead time in all
+        self._sent = np.zeros((int(self.late_s / STEP_S) + 2, len(scene)))  # steering on its way, newest first
         self.scene, self.roadmap, self.camera = scene, scene.roadmap, car.camera
         self.ticks = 0
         self._frames: Array | None = None
         self.along: Array = np.zeros(len(scene))
-        self.cars = Cars(self.along + 0j, self.along, self.along, np.full(len(scene), float(speed or SPEED)))
+        self.cruise = float(speed * car.scale if speed else car.speed)
+        self.cars = Cars(self.along + 0j, self.along, self.along, np.full(len(scene), self.cruise))
         self.put_back(np.ones(len(scene), bool))
 
     @cached_property
-    def _renderer(self) -> Renderer:
-        return Renderer(self.scene, self.camera)
+    def _renderer(self) -> Renderer | RoomRenderer:
+        return renderer_for(self.scene, self.camera)
 
     @property
     def frames(self) -> Array:
-        """What each car's camera sees now: uint8 (cars, 30, 32, 3). Drawn when first asked for."""
+        """What each car's camera sees now: uint8 (cars, rows, columns, 3). Drawn when first asked for."""
         if self._frames is None:
             self._frames = self._renderer.draw(self.pose)
         return self._frames
 
     @property
     def pose(self) -> Pose:
-        return Pose(self.cars.position, self.cars.heading, self.along, self.ticks * STEP_S)
+        return Pose(
+            self.cars.position,
+            self.cars.heading,
+            self.along,
+            self.ticks * STEP_S,
+            self.cars.curvature * self.cars.speed,
+        )
 
     @property
     def heading_error(self) -> Array:
@@ -96,9 +108,9 @@ class World:
 
     def step(self, steering: Array, pedal: Array | None = None) -> None:
         cars, surface = self.cars, np.ones(1)
-        if self.delay_s:
+        if self.late_s:
             self._sent = np.vstack([steering, self._sent[:-1]])
-            older = self.delay_s / STEP_S - (len(self._sent) - 2)
+            older = self.late_s / STEP_S - (len(self._sent) - 2)
             steering = (1 - older) * self._sent[-2] + older * self._sent[-1]
         if self.car.pedals:
             off = self.off_road
@@ -136,7 +148,9 @@ class World:
     def _locate(self, guess: Array) -> None:
         roadmap = self.roadmap
         self.sample = (
-            roadmap.follow(self.cars.position, guess) if self.car.pedals or self.scene.track else roadmap.sample(guess)
+            roadmap.follow(self.cars.position, guess)
+            if self.car.pedals or self.car.small or self.scene.track
+            else roadmap.sample(guess)
         )
         road = self.roadmap.to_road(self.cars.position, self.sample)
         self.along, self.offset = road.real, road.imag

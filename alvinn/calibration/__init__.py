@@ -8,8 +8,11 @@ from threadpoolctl import threadpool_limits
 
 from alvinn.calibration.fit import USUAL, fit_geometry
 from alvinn.calibration.pairs import APART_S, sample_pairs
+from alvinn.calibration.rectifying import rectified
+from alvinn.calibration.wide import fit_wide
 from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.recording import Recording
+from alvinn.data.source import WHOLE
 from alvinn.data.store import Header
 from alvinn.data.together import common_header
 from sim.defaults import SPEED
@@ -22,6 +25,8 @@ MAX_COMPARED = 8
 def given_geometry(header: Header, speed: float = SPEED) -> Geometry:
     if not (header.camera and header.vehicle):
         raise InputError("this drive does not come with its geometry")
+    if header.camera.fisheye:
+        return replace(rectified(header.camera, header.vehicle, speed), logged_speed=speed)
     ground, vehicle = Ground.seen_by(header.camera), header.vehicle
     scale = USUAL.width_m / ground.width_m
     return Geometry(ground.scaled(scale), replace(vehicle, lock=vehicle.lock / scale), speed * scale, speed)
@@ -57,7 +62,10 @@ def calibrate(recordings: Sequence[Recording] | Recording) -> Geometry:
         return first.geometry
     horizon = next((told for each in recordings if (told := _told_horizon(each.header)) is not None), None)
     with threadpool_limits(1):
-        found = fit_geometry(sample_pairs(recordings, speed, step := max(round(APART_S * first.rate_hz), 1)), horizon)
+        pairs = sample_pairs(recordings, speed, step := max(round(APART_S * first.rate_hz), 1))
+        # A lens is fitted about the image's centre, and to more than a frame holds.
+        whole_image = first.source.crop == WHOLE and all(each.details for each in recordings)
+        found = (whole_image and horizon is None and fit_wide(pairs, first.source)) or fit_geometry(pairs, horizon)
         if step > 1 and "steering" in found.guessed:  # a fast car moves too far in that time
             closer = fit_geometry(sample_pairs(recordings, speed, 1), horizon)
             found = min(found, closer, key=lambda geometry: len(geometry.guessed))

@@ -42,7 +42,7 @@ class Response(NamedTuple):
     correlation: float
 
 
-def _response(pairs: Pairs, turns: Array) -> Response:
+def response_to(pairs: Pairs, turns: Array) -> Response:
     def fit(lag_s: float, delay_s: float) -> Response:
         terms = np.column_stack([pairs.steered(lag_s, delay_s) * pairs.pace, pairs.pace])
         gain, offset = np.linalg.lstsq(terms, turns, rcond=None)[0].tolist()
@@ -51,6 +51,10 @@ def _response(pairs: Pairs, turns: Array) -> Response:
         return Response(gain, -offset / (gain or 1), lag_s, delay_s, float(np.sqrt(max(explained, 0))) * bool(steers))
 
     return max((fit(*lags) for lags in LAGS), key=lambda response: response.correlation)
+
+
+def is_chance(response: Response, pairs: int) -> bool:
+    return response.correlation < max(TURNING, 1 - pairs / CHANCE_PAIRS) or abs(response.centre) > 1
 
 
 def _perspective(pairs: Pairs, matches: Matches | None) -> float | None:
@@ -104,13 +108,11 @@ def fit_geometry(sample: Pairs, horizon: float | None = None) -> Geometry:
     # Taking off the backward match finds the right peak, but pushes it outward. Near the peak, half as much will do.
     step = matches.best_step(motion.perspective, step * np.geomspace(0.6, 1.3, 40), BACKWARD / 2)[0]
     motion, turns = fine_turns(earlier, later, used, motion._replace(step=step), pairs.pace, turns)
-    response = _response(pairs, turns)
+    response = response_to(pairs, turns)
 
     forward, backward = matches.of(motion.perspective, step)
     guessed += ["flow"] * (forward - backward < FORWARD)
-    guessed += ["steering"] * (
-        response.correlation < max(TURNING, 1 - len(pairs) / CHANCE_PAIRS) or abs(response.centre) > 1
-    )
+    guessed += ["steering"] * is_chance(response, len(pairs))
     motion = motion._replace(step=0) if "flow" in guessed else motion
     geometry = _geometry(motion, pairs.rate_hz / pairs.step, None if "steering" in guessed else response, bottom)
     return replace(geometry, sureness=response.correlation, guessed=tuple(guessed))

@@ -1,7 +1,8 @@
 """The sample that calibration works on: a fixed number of pairs of neighbouring frames, however long the drive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -24,19 +25,30 @@ UP, RIGHT = 1 - (ROW + 0.5) / SHAPE[0], (COLUMN + 0.5) / SHAPE[1] - 0.5
 @dataclass(frozen=True, eq=False)
 class Pairs:
     light: Array  # (2, pairs, 48, 64, 3): the logarithm of each earlier and later picture
-    joined: Array  # (pairs,): false where the two are one picture, because its neighbour is not of the same stretch
+    places: Array  # (pairs, 2): the recording and the index of each earlier picture
+    ahead: Array  # (pairs,): how many frames of its stretch follow it, at `rate_hz`
     steering: Array  # (pairs, times): around each pair, at `rate_hz`
     pace: Array  # (pairs,): distance driven, as a share of the usual; 1 where there is no speed
     rate_hz: float
     step: int  # frames from the earlier picture to the later
 
     def __len__(self) -> int:
-        return len(self.joined)
+        return len(self.ahead)
+
+    @property
+    def joined(self) -> Array:
+        """False where the two are one picture, because its neighbour is not of the same stretch."""
+        return np.asarray(self.ahead >= self.step)
+
+    def images(self, later: float) -> list[Image.Image]:
+        """In full, so many frames after the earlier ones."""
+        return [
+            each.image(index + int(later * each.header.rate_hz / self.rate_hz + 1e-6)) for each, index in self.places
+        ]
 
     def __getitem__(self, rows: Array) -> "Pairs":
-        return Pairs(
-            self.light[:, rows], self.joined[rows], self.steering[rows], self.pace[rows], self.rate_hz, self.step
-        )
+        parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in ("places", "ahead", "steering", "pace")}
+        return replace(self, light=self.light[:, rows], **parts)
 
     def steered(self, lag_s: float = 0.1, delay_s: float = 0.0) -> Array:
         """The steering that a car this late acted on, between the two pictures."""
@@ -53,15 +65,16 @@ def sample_pairs(recordings: Sequence[Recording], usual_speed: float | None, ste
     chosen = np.unique(np.linspace(0, starts[-1] - 1, min(PAIRS, starts[-1])).astype(int))
 
     light = np.empty((2, len(chosen), *SHAPE, 3), np.float32)
-    joined, steering, pace = np.zeros(len(chosen), bool), np.zeros((len(chosen), len(around))), np.ones(len(chosen))
+    ahead, steering, pace = np.zeros(len(chosen)), np.zeros((len(chosen), len(around))), np.ones(len(chosen))
+    places = np.empty((len(chosen), 2), object)
     for pair, (place, which) in enumerate(zip(chosen, np.searchsorted(starts, chosen, "right") - 1, strict=True)):
         recording, run = stretches[which]
         index, faster = run.start + place - starts[which], recording.header.rate_hz / rate_hz
         apart = max(round(step * faster), 1)
-        joined[pair] = index + apart < run.stop
-        for side, frame in enumerate((index, index + apart * joined[pair])):
+        places[pair, 0], places[pair, 1], ahead[pair] = recording, index, (run.stop - 1 - index) * step / apart
+        for side, frame in enumerate((index, index + apart * (ahead[pair] >= step))):
             light[side, pair] = recording.image(frame).resize(SHAPE[::-1], Image.Resampling.BICUBIC)
         steering[pair] = recording.steering[np.rint(index + around * faster).astype(int).clip(run.start, run.stop - 1)]
         pace[pair] = np.nan_to_num(recording.speed[index] / (usual_speed or 1), nan=1) * apart / (step * faster)
     light += _DARK
-    return Pairs(np.log(light, out=light), joined, steering, pace, rate_hz, step)
+    return Pairs(np.log(light, out=light), places, ahead, steering, pace, rate_hz, step)

@@ -53,6 +53,9 @@ def main() -> None:
     try:
         with protecting_inputs(), redirect_stdout(sys.stdout):  # `--json` redirects it, and this puts it back
             app(prog_name="alvinn")
+    except MemoryError:
+        print("alvinn: there is not enough memory for this; use a smaller input or network", file=sys.stderr)
+        sys.exit(2)
     except (InputError, OSError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print(f"alvinn: {printable(cause)}", file=sys.stderr)

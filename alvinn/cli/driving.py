@@ -18,7 +18,7 @@ def _cells(report: Report) -> dict[str, object]:
     interval = report.interventions_per_100km_ci
     rate = "{:.1f} ({:.1f} to {:.1f})".format(report.interventions_per_100km or 0, *interval) if interval else "-"
     return {
-        "km": f"{report.km:.1f}",
+        "km": f"{report.km:.{1 if report.km >= 1 else 2}f}",
         "interventions": report.interventions,
         "per 100 km (95% CI)": rate,
         "autonomy": figure(report.autonomy),

@@ -8,11 +8,11 @@ import typer
 from typer import Option
 from typer.core import TyperCommand
 
-from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, SPEED, TRACKS
+from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, SPEED, TAPE, TRACKS
 from sim.errors import InputError
 
 T = TypeVar("T")
-ROAD_HELP = f"{', '.join(ROADS)}, {CIRCUIT} or a TOML file. A comma list makes a route that changes type."
+ROAD_HELP = f"{', '.join(ROADS)}, {CIRCUIT}, {TAPE} or a TOML file. A comma list makes a route that changes type."
 CONDITIONS_HELP = f"{CLEAR}, {HARD}, or a comma list of {', '.join(CONDITIONS)}."
 NO_CONFIDENCE = "This model has no confidence, so it hands back only a blank or frozen camera, however lost it is."
 VIDEO_S = 10.0
@@ -20,7 +20,10 @@ VIDEO_S = 10.0
 Conditions = Annotated[str, Option(help=CONDITIONS_HELP)]
 Seed = Annotated[int, Option(help="Chooses all that is random.")]
 Speed = Annotated[
-    float | None, Option(help=f"Hold this speed, in m/s [{SPEED:g}; a car with pedals is driven by them].")
+    float | None,
+    Option(
+        help=f"Hold this speed, in m/s [{SPEED:g}; a small car has its own, and one with pedals is driven by them]."
+    ),
 ]
 Car = Annotated[str | None, Option(help=f"{', '.join(CARS)} or a TOML file [{CARS[0]}, or the models' own].")]
 Track = Annotated[

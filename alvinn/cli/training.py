@@ -7,7 +7,8 @@ from typing import Any
 from alvinn.cli.terminal import Terminal, output_for
 from alvinn.data.files import Output, safe_name
 from alvinn.lab.coach import advise
-from alvinn.lab.verdict import judge
+from alvinn.lab.scoring import plot_score
+from alvinn.lab.verdict import describe_line, judge
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.settings import Settings
 from alvinn.pilot.pilot import Pilot
@@ -39,11 +40,19 @@ def show_verdicts(
     results: list[dict[str, Any]] = []
     for pilot, lesson, file in zip(pilots, lessons, files, strict=True):
         verdict = judge(pilot, lesson, settings, seed)
-        terminal.say(f"Saved {file} ({'-'.join(map(str, pilot.network.sizes))})", *verdict.lines)
+        terminal.say(
+            f"Saved {file} ({'-'.join(map(str, pilot.network.sizes))})",
+            *describe_line(lesson, settings),
+            *verdict.lines,
+        )
+        if verdict.score and verdict.score.will_drive is False:
+            plot_score(verdict.score, plot := output_for(None, "reports", file.path.stem, ".png", False))
+            terminal.say(f"Those frames are in {plot}")
         advice = [] if lesson.start else advise(lesson.recordings, lesson.place.road)  # corrections are not a lesson
         terminal.say(*(f"Advice: {line}" for line in advice))
         about = {"file": str(file), "name": pilot.name, "pace": pilot.pace and pilot.pace.kind, "advice": advice}
         results.append(about | verdict.as_dict())
     # Only simulated roads have types, so a real recording gives one model.
     replayed = {key: value for key, value in results[0].items() if key.startswith("replay_") or key == "rmse"}
-    terminal.result({"models": results} | replayed)
+    verdicts = {result["will_drive"] for result in results}
+    terminal.result({"models": results, "will_drive": False if False in verdicts else all(verdicts) or None} | replayed)

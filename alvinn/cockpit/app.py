@@ -32,7 +32,7 @@ from sim.errors import InputError
 K = TypeVar("K")
 Actions = dict[K, Callable[[], None]]
 _BUTTONS = {0: pygame.K_SPACE, 1: pygame.K_BACKSPACE, 2: pygame.K_p}
-_NAMED = 3  # the names of so many saved networks fit in a notice
+_NOTICE_LENGTH = 200  # characters that fit in a notice
 _MODIFIERS = range(pygame.K_LCTRL, pygame.K_RGUI + 1)
 
 
@@ -155,7 +155,7 @@ class Cockpit:
     def _save(self) -> None:
         def save(garage: Garage) -> None:
             saved = [f"{path.name} (test drive: {said})" for path, said in garage.save().items()]
-            if len(saved) > _NAMED:
+            if sum(map(len, saved)) > _NOTICE_LENGTH:
                 self.notice.say(f"Saved {len(saved)} networks in models/. The garage lists them.")
             else:
                 self.notice.say(f"Saved in models/: {'; '.join(saved)}." if saved else "There is nothing new to save.")
@@ -220,6 +220,7 @@ class Cockpit:
             except (InputError, OSError) as error:
                 self.notice.say(str(error))
                 return
+            self.notice.clear()
             self._close_session()
             self._seat(session)
         self.sheet = None

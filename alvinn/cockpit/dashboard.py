@@ -11,9 +11,11 @@ from alvinn.cockpit.session import HUMAN, Session
 from alvinn.learn.intake import OFF_THE_ROAD
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
+from sim.defaults import ENLARGED
 from sim.toml_file import Colour
 from sim.window.minimap import MiniMap
 from sim.window.view import DriverView, between
+from sim.world import World
 
 VIEW: Box = (10, 10, 886, 498)
 DRIVING_KEYS = [("← →", "steer"), ("↑ ↓", "speed"), ("P", "pause"), ("R", "reset"), ("⌫", "erase")]
@@ -113,19 +115,13 @@ class Dashboard:
 
         _chip(canvas, who, 20, 20, BACKGROUND, colour, 16)
         where = ", ".join(filter(None, [world.roadmap.tracks[0].name, session.road, *sorted(world.scene.conditions)]))
-        _chip(
-            canvas,
-            where if world.pedals else f"{where}  ·  {world.cars.speed[0] * 3.6:.0f} km/h",
-            20,
-            58,
-            TEXT,
-            BACKGROUND,
-        )
+        _chip(canvas, where if world.pedals else f"{where}  ·  {_pace(world)}", 20, 58, TEXT, BACKGROUND)
         if session.recorder:
             minutes, seconds = divmod(session.recorder.frames // RATE_HZ, 60)
             _chip(canvas, f"● recording {minutes}:{seconds:02d}", 20, 90, TEXT, BACKGROUND)
         half_width = world.roadmap.half_width
-        _lane_gauge(canvas, float(world.offset[0]), 1.5 if half_width is None else half_width[world.sample[0]], colour)
+        room_m = 1.5 if half_width is None else half_width[world.sample[0]]
+        _lane_gauge(canvas, float(world.offset[0]), room_m, world.car.small, colour)
         if banner:
             width = canvas.measure(banner, 20, bold=True) + 40
             canvas.box((453 - width / 2, 100, width, 48), BACKGROUND, 10)
@@ -154,17 +150,23 @@ class Dashboard:
         self.draw_view(canvas)
 
 
+def _pace(world: World) -> str:
+    speed = world.cars.speed[0] / world.car.scale
+    return f"{speed:.1f} m/s" if world.car.small else f"{speed * 3.6:.0f} km/h"
+
+
 def _chip(canvas: Canvas, text: str, x: float, y: float, ink: Colour, paper: Colour, size: float = 13) -> None:
     bold = size > 13
     canvas.box((x, y, min(canvas.measure(text, size, bold), 690) + 20, size * 2), paper, 6)
     canvas.text(text, x + 10, y + size, size, ink, bold=bold, room=692)
 
 
-def _lane_gauge(canvas: Canvas, offset_m: float, room_m: float, colour: Colour) -> None:
+def _lane_gauge(canvas: Canvas, offset_m: float, room_m: float, small: bool, colour: Colour) -> None:
     """The lane's centre is the line in the middle, and the car is the triangle."""
     x, y = 120, 482
     canvas.box((20, 448, 200, 50), BACKGROUND, 6)
-    where = "on" if abs(offset_m) < 0.05 else f"{abs(offset_m):.1f} m {'right' if offset_m > 0 else 'left'} of"
+    far = f"{abs(offset_m) * 100 / ENLARGED:.0f} cm" if small else f"{abs(offset_m):.1f} m"
+    where = "on" if abs(offset_m) < 0.05 else f"{far} {'right' if offset_m > 0 else 'left'} of"
     canvas.text(f"{where} the lane centre", x, 461, 12, anchor="center")
     canvas.line([(x - 88, y), (x + 88, y)], FAINT)
     car = x + 82 * float(np.clip(offset_m / room_m, -1, 1))

@@ -78,7 +78,7 @@ def film(
 ) -> Clip:
     """The cockpit while the policy drives an unseen track. It needs no display."""
     arbiter = policy if isinstance(policy, Arbiter) else Arbiter([policy])
-    venue = venue_for(arbiter.pilots, roads, car, track)
+    venue = venue_for(arbiter.pilots, roads, car, track, seed=seed)
     venue.warn(arbiter.pilots)
     world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), car=venue.car)
     with tempfile.TemporaryDirectory() as folder:

@@ -16,7 +16,7 @@ from alvinn.learn.settings import Settings
 from alvinn.pilot.arbiter import MAX_NETWORKS
 from alvinn.pilot.pilot import Pilot, load_pilot
 from sim.car import VAN, Car
-from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, TRACKS
+from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, TAPE, TRACKS
 from sim.errors import InputError
 from sim.road import Road
 from sim.track_file import READERS
@@ -85,7 +85,7 @@ def _own(folder: str, *suffixes: str) -> dict[str, str]:
 def choices() -> dict[str, dict[str, Any]]:
     """For each preference that says where to drive: what is built in, and the user's own from the home folder."""
     return {
-        "road": {**{name: name for name in (*ROADS, CIRCUIT)}, MIXED: ROADS, **_own("roads", ".toml")},
+        "road": {**{name: name for name in (*ROADS, CIRCUIT, TAPE)}, MIXED: ROADS, **_own("roads", ".toml")},
         "conditions": {name: name for name in (CLEAR, *CONDITIONS, HARD)},
         "car": {**{name: name for name in CARS}, **_own("cars", ".toml")},
         "track": {GENERATED: None, **{name: name for name in TRACKS}, **_own("tracks", *READERS)},
@@ -139,7 +139,7 @@ class Garage:
             except (InputError, OSError) as error:
                 garage.problems.append(str(error))
                 continue
-            if pilot.camera == subject.car.camera:
+            if pilot.camera == subject.car.true_camera:
                 key = path.relative_to(home()).as_posix()
                 newest = all(other.subject != subject or not other.pilot.familiarity for other in garage.saved)
                 garage.saved.append(Saved(key, pilot, bool(garage.preferences.networks.get(key, newest))))
@@ -169,7 +169,11 @@ class Garage:
     def newest(self, draft: Draft) -> Pilot | None:
         """Its network as it is now, under the name that it is shown and saved by."""
         pilot = draft.learner.pilot()
-        return pilot and replace(pilot, name=(self.name or pilot.name) + " (scripted)" * draft.learner.scripted)
+        if pilot and self.name:  # as in `train`, their road types tell several apart
+            pilot = replace(
+                pilot, name=self.name + f"-{pilot.road}" * (draft is not next(iter(self.drafts.values()), draft))
+            )
+        return pilot and replace(pilot, name=pilot.name + " (scripted)" * draft.learner.scripted)
 
     def save(self, asked: bool = True) -> dict[Path, str]:
         """Write each changed draft as a new file. Returns their verdicts.

@@ -7,8 +7,10 @@ import numpy as np
 from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
 from alvinn.cockpit.handover import Control
 from alvinn.cockpit.session import TRACE_S, Session
+from alvinn.data.source import Source
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.familiarity import FIT
+from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import SMALL_SHAPE, Retina
 from sim.arrays import Array
@@ -182,7 +184,7 @@ def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:
 
 def draw_panels(canvas: Canvas, session: Session) -> None:
     pilot = session.on_show
-    sight = pilot.gaze.of_frames(session.frame[None])[0] if pilot else session.frame
+    sight = (pilot.gaze if pilot else Gaze()).of_images(Source(*session.frame.shape[:2]), session.frame[None])[0]
     draw_insides(
         canvas, pilot, sight, session.steering if session.by_person or not pilot else None, session.world.cars.speed[0]
     )

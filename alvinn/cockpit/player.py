@@ -15,7 +15,6 @@ from alvinn.data.source import WHOLE
 from alvinn.lab.paths import Paths
 from alvinn.pilot.playing import Played
 from sim.arrays import Array
-from sim.camera import ROWS
 from sim.toml_file import Colour
 
 MOVING_KEYS = [("← →", "frame"), ("↑ ↓", "5 s"), ("Space", "play"), ("Drag", "scrub")]
@@ -107,9 +106,8 @@ class Player:
 
         def ribbon(path: Array, colour: Colour, width: float, opacity: int) -> None:
             """It lies on the ground, so it narrows with distance."""
-            across = (
-                width / 2 * self._geometry.ground.size_at(path[:, 1] * ROWS - 0.5).clip(0.12, 1.5)[:, None] * (1, 0)
-            )
+            horizon = self._geometry.horizon
+            across = width / 2 * ((path[:, 1:] - horizon) / (1 - horizon)).clip(0.12, 1.5) * (1, 0)
             outline = (corner + np.concatenate([path - across, (path + across)[::-1]]) * extent) * size
             if len(path) > 1:
                 pen.polygon(outline.ravel().tolist(), (*colour, opacity), (*BACKGROUND, 160))

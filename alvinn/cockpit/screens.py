@@ -148,7 +148,11 @@ class GarageScreen:
             if event.key in (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_SPACE):
                 self._items()[self._column][self._row].act()
         elif event.type == pygame.MOUSEWHEEL:
-            self._move(0, -event.y)
+            under = [
+                column for column, _, _, box in self._placed() if canvas.rect(box).collidepoint(pygame.mouse.get_pos())
+            ]
+            self._column = under[0] if under else self._column
+            self._move(0, -3 * event.y)
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             for column, row, item, box in self._placed():
                 if canvas.rect(box).collidepoint(event.pos):
@@ -162,7 +166,7 @@ class GarageScreen:
             if not items:
                 canvas.text("None yet: teach a road." if title == "Networks" else "As commanded.", left, 176, 13, FAINT)
             elif len(items) > _ROWS:
-                canvas.text(f"{len(items)} in all: ↓ for more", left, 604, 12, FAINT, room=width)
+                canvas.text(f"{len(items)} in all: ↓ or scroll", left, 604, 12, FAINT, room=width)
         for column, row, item, box in self._placed():
             left, top, width, height = box
             canvas.box(box, BACKGROUND if item.mark else LINE, 6)

@@ -21,7 +21,6 @@ from alvinn.pilot.arbiter import Arbiter, Decisions
 from alvinn.pilot.pilot import Pilot
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
-from sim.defaults import SPEED
 from sim.drivers import Command, scripted
 from sim.errors import InputError
 from sim.loop import LOST_M, Drive
@@ -65,7 +64,8 @@ class Session:
         self.race = Race(world) if world.scene.track or world.pedals else None
         self.wheel, self.pedal, self.touched = 0.0, 0.0, False  # the person's input, set by the window
         self.autopilot, self.control = False, Control.PERSON
-        self.steering, self.pressed, self.cruise = 0.0, 0.0, world.held_speed or SPEED  # as the car was last driven
+        self.steering, self.pressed = 0.0, 0.0  # as the car was last driven
+        self.cruise = world.cruise
         self._handover, self._steered = Handover(), False
         self.problem = (
             self.race.book.problems[0] if self.race and self.race.book.problems else ""

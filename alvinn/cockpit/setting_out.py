@@ -6,9 +6,11 @@ from contextlib import contextmanager, suppress
 from alvinn.cockpit.garage import Garage, Preferences, choices
 from alvinn.cockpit.session import Session
 from alvinn.data.files import Output, home
+from alvinn.lab.roads import venue_for
 from alvinn.lab.teach import new_seed, teaching_world
-from sim.circuit import load_track
+from sim.car import load_car
 from sim.errors import InputError
+from sim.road import load_roads
 
 
 def next_recording(name: str) -> Output:
@@ -23,8 +25,14 @@ def home_session(garage: Garage, seed: int | None = None) -> Session:
         if not known.keys() >= set(value.split(",") if setting == "conditions" else [value]):
             setattr(chosen, setting, value := getattr(Preferences(), setting))
         given[setting] = known.get(value, value)
-    given["track"] = given["track"] and load_track(given["track"], reverse=chosen.reverse)
-    world = teaching_world(given.pop("road"), new_seed() if seed is None else seed, **given)
+    # A small car and a room bring each other. They are always the same ones here, so that saved networks go on driving.
+    roads, car, track = given["road"], given["car"], given["track"]
+    if load_car(car).small != bool(load_roads(roads)[0].room):
+        roads, car = (None, car) if load_car(car).small else (roads, None)
+    at = venue_for([], roads, car, track, reverse=bool(track and chosen.reverse))
+    world = teaching_world(
+        at.roads, new_seed() if seed is None else seed, None, given["conditions"], 0, at.car, at.track
+    )
     return Session(world, next_recording(world.roadmap.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
 
 

@@ -1,8 +1,11 @@
-"""A recording as a folder of images with a CSV, which other tools and `alvinn import` can read."""
+"""A recording as a folder of images with a CSV, or as a Donkey Car tub. `alvinn import` reads both."""
 
 import csv
+import json
 import os
 import re
+import time
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -12,25 +15,71 @@ from alvinn.data.recording import NETWORK, Recording
 from sim.errors import InputError
 from sim.text import spreadsheet_safe
 
-_OWN_FILES = re.compile(r"log\.csv|images|images/\d{6}\.png")
+_OWN_FILES = re.compile(
+    r"log\.csv|images|images/\d{6}\.png|manifest\.json|catalog_\d+\.catalog(_manifest)?|images/\d+_cam_image_array_\.jpg"
+)
+_TUB_FIELDS = {"cam/image_array": "image_array", "user/angle": "float", "user/throttle": "float", "user/mode": "str"}
+_CATALOG_RECORDS = 1000
+_STEADY_THROTTLE = 0.3  # a tub must have one, so a car that held its speed is given this
 
 
-def export_recording(recording: Recording, folder: PathLike) -> int:
+def export_recording(recording: Recording, folder: PathLike, tub: bool = False) -> int:
     """Returns how many frames were written: all but the erased ones and those that a network steered."""
     output = Output.of(folder)
     if not output.stem:
         _check_folder(output)
     kept = recording[(recording.erased == "") & (recording.driver != NETWORK)]
-    with output.writing(folder=True) as new, (new / "log.csv").open("w", encoding="utf-8", newline="") as file:
+    with output.writing(folder=True) as new:
         (new / "images").mkdir()
+        (_write_tub if tub else _write_log)(kept, new)
+    return len(kept)
+
+
+def _write_log(kept: Recording, folder: Path) -> None:
+    with (folder / "log.csv").open("w", encoding="utf-8", newline="") as file:
         log = csv.writer(file)
         log.writerow(["image", "steering", "time", "speed", "throttle", "segment", "driver", "road"])
         for index, frame in enumerate(kept.frames):
-            Image.fromarray(frame).save(new / (name := f"images/{index:06d}.png"))
+            Image.fromarray(frame).save(folder / (name := f"images/{index:06d}.png"))
             numbers = (column[index] for column in (kept.steering, kept.time, kept.speed, kept.throttle))
             words = (spreadsheet_safe(column[index]) for column in (kept.driver, kept.road))
             log.writerow([name, *("" if np.isnan(n) else float(n) for n in numbers), kept.segment[index], *words])
-    return len(kept)
+
+
+def _write_tub(kept: Recording, folder: Path) -> None:
+    """Donkey Car's second format, in which each segment is a session."""
+    now, lines, catalogs = time.time(), [], list[str]()
+    sessions = [f"{time.strftime('%y-%m-%d')}_{number}" for number in range(kept.segment.max(initial=0) + 1)]
+    throttle = np.where(np.isnan(kept.throttle), _STEADY_THROTTLE * kept.moving, kept.throttle)
+    for index in range(len(kept)):
+        path = folder / "images" / f"{index}_cam_image_array_.jpg"
+        path.write_bytes(kept.details.jpeg(index)) if kept.details else kept.image(index).save(path, quality=95)
+        record = {"_index": index, "_session_id": sessions[kept.segment[index]]}
+        record["_timestamp_ms"] = round((now + kept.time[index]) * 1000)
+        values = path.name, float(kept.steering[index]), float(throttle[index]), "user"
+        lines.append(json.dumps(record | dict(zip(_TUB_FIELDS, values, strict=True))) + "\n")
+    for start in range(0, len(lines), _CATALOG_RECORDS):
+        part, name = lines[start : start + _CATALOG_RECORDS], f"catalog_{len(catalogs)}.catalog"
+        about = {
+            "created_at": now,
+            "line_lengths": list(map(len, part)),
+            "path": f"{name}_manifest",
+            "start_index": start,
+        }
+        (folder / name).write_bytes("".join(part).encode())
+        (folder / f"{name}_manifest").write_bytes(f"{json.dumps(about)}\n".encode())
+        catalogs.append(name)
+    manifest = [
+        list(_TUB_FIELDS),
+        list(_TUB_FIELDS.values()),
+        {},
+        {
+            "created_at": now,
+            "sessions": {"all_full_ids": sessions, "last_id": len(sessions) - 1, "last_full_id": sessions[-1]},
+        },
+        {"paths": catalogs, "current_index": len(lines), "max_len": _CATALOG_RECORDS, "deleted_indexes": []},
+    ]
+    (folder / "manifest.json").write_bytes("".join(f"{json.dumps(line)}\n" for line in manifest).encode())
 
 
 def _check_folder(output: Output) -> None:

@@ -5,6 +5,7 @@ no scale, so every geometry's metres are chosen to make its view as wide as the 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ AIM_S = 0.67
 AIM_LAGS = 3.0  # pure pursuit weaves unless it aims this many times the car's lateness ahead
 AIM_ROWS = (21.0, 5.8)  # the aim stays between these rows, where the road shows well: 4 to 22 m in the simulator
 SKY_SHARE = 0.08  # of the rows looked at lie above the horizon, which hills and bumps move
+FINER = 4  # than a frame is a rectified picture, across and down
 _FARTHEST = 1e-3  # the sky is taken for ground that looks this small, beside the nearest
 
 
@@ -81,6 +83,50 @@ class Ground:
 
 
 @dataclass(frozen=True)
+class Lens:
+    """A wide camera, and the pinhole picture of the ground that its images are rectified to."""
+
+    camera: Camera  # in the ground's metres
+    ground: Ground
+    yaw: float = 0.0  # radians that it looks to the right of the car's heading
+    roll: float = 0.0  # radians that its picture is turned clockwise
+
+    def __post_init__(self) -> None:
+        check_range("the lens's yaw", self.yaw, -1, 1)
+        check_range("the lens's roll", self.roll, -1, 1)
+        check_range("the lens's pixels", self.camera.rows * self.camera.columns, 4, 10**5)
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Self:
+        values = values | {"camera": Camera(**values["camera"]), "ground": Ground(**values["ground"])}
+        return cls(**values)
+
+    def in_image(self, point: Array) -> tuple[Array, Array]:
+        """How far down and across the camera's image a point on the ground is, as shares of it."""
+        camera = self.camera
+        row, column = camera.to_pixel((point - camera.ahead_m) * np.exp(-1j * self.yaw) + camera.ahead_m)
+        down, across = (
+            (row + 0.5 - camera.rows / 2) / camera.focal[0],
+            (column + 0.5 - camera.columns / 2) / camera.focal[1],
+        )
+        turned = (across + 1j * down) * np.exp(1j * self.roll)
+        return turned.imag * camera.focal[0] / camera.rows + 0.5, turned.real * camera.focal[1] / camera.columns + 0.5
+
+    @cached_property
+    def sources(self) -> Array:
+        """For each pixel of the rectified picture, the nearest of the camera's, counted row by row."""
+        row, column = (np.indices((FINER * ROWS, FINER * COLUMNS)) + 0.5) / FINER - 0.5
+        (down, across), (rows, columns) = self.in_image(self.ground.to_ground(row, column)), self.shape
+        return np.asarray(
+            (down * rows).clip(0, rows - 1).astype(int) * columns + (across * columns).clip(0, columns - 1).astype(int)
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.camera.rows, self.camera.columns
+
+
+@dataclass(frozen=True)
 class Vehicle:
     """How steering becomes a path: after a dead time, the curvature follows it with a first-order lag."""
 
@@ -129,6 +175,7 @@ class Geometry:
     ordered: bool = True  # the frames are a film, and not separate stills
     sureness: float | None = None  # the correlation of the steering with the picture's turning; None if it was given
     guessed: tuple[str, ...] = ()  # what the video could not tell: of "horizon", "flow" and "steering"
+    lens: Lens | None = None  # if there is one, the ground and the rows are those of its rectified picture
 
     def __post_init__(self) -> None:
         check_range("the geometry's speed", self.speed, 1e-3, 1e5)
@@ -145,7 +192,37 @@ class Geometry:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
         values = values | {"ground": Ground(**values["ground"]), "vehicle": Vehicle(**values["vehicle"])}
+        values["lens"] = values.get("lens") and Lens.from_dict(values["lens"])
         return cls(**values)
+
+    def scaled(self, factor: float) -> Self:
+        """The same, in metres that are so many times as small."""
+        ground, lens = self.ground.scaled(factor), self.lens
+        if lens:
+            camera = replace(lens.camera, height_m=lens.camera.height_m * factor, ahead_m=lens.camera.ahead_m * factor)
+            lens = replace(lens, camera=camera, ground=ground)
+        vehicle = replace(self.vehicle, lock=self.vehicle.lock / factor)
+        return replace(self, ground=ground, vehicle=vehicle, speed=self.speed * factor, lens=lens)
+
+    @property
+    def horizon(self) -> float:
+        """From the top of the camera's own picture, as a share of its height."""
+        return float(self.lens.in_image(np.array(1e6 + 0j))[0]) if self.lens else self.ground.horizon
+
+    @property
+    def looked_at(self) -> tuple[float, float]:
+        """The rows, in the camera's own picture."""
+        if not self.lens:
+            return self.rows
+        top, bottom = self.in_picture(self.sight.to_ground(np.array([-0.5, ROWS - 0.5])))[0].clip(0, 1).tolist()
+        return top, bottom
+
+    def in_picture(self, points: Array) -> tuple[Array, Array]:
+        """How far down and across the camera's own picture points on the ground are, as shares of it."""
+        if self.lens:
+            return self.lens.in_image(points)
+        row, column = self.ground.to_pixel(points)
+        return (row + 0.5) / ROWS, (column + 0.5) / COLUMNS
 
     @property
     def sight(self) -> Ground:

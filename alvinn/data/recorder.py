@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from alvinn.data import store
+from alvinn.data.details import Details
 from alvinn.data.files import Output, PathLike, is_on_a_share
 from alvinn.data.recording import Recording
 from alvinn.data.store import BY_USER, MAX_FRAMES, Header, Row
@@ -61,6 +62,13 @@ class Recorder(ABC):
         )
         self.frames += 1
 
+    def _kept(self, row: Row) -> tuple[Row, list[bytes]]:
+        """The row with a frame in place of its image, and any detail."""
+        if not self.header.source.has_detail:
+            return row, []
+        frame, jpeg = self.header.source.keep(row[0])
+        return (frame, *row[1:]), [jpeg]
+
     def cut(self) -> None:
         """End the segment: the car was reset, kicked or paused."""
         self._last = None
@@ -76,9 +84,13 @@ class Tape(Recorder):
     def __init__(self, header: Header) -> None:
         super().__init__(header)
         self._rows: list[list[Any]] = []
+        self._details = Details()
 
     def _append(self, row: Row) -> None:
+        row, details = self._kept(row)
         self._rows.append(list(row))
+        for jpeg in details:
+            self._details.append(jpeg)
 
     def _erase(self, start: int, cause: str) -> None:
         for row in self._rows[start:]:
@@ -86,7 +98,8 @@ class Tape(Recorder):
 
     def recording(self) -> Recording:
         frames = np.array([row[0] for row in self._rows])
-        return Recording(**store.as_columns(frames, [row[1:] for row in self._rows]), header=self.header)
+        columns = store.as_columns(frames, [row[1:] for row in self._rows])
+        return Recording(**columns, header=self.header, details=self._details or None)
 
 
 def _commit(database: sqlite3.Connection) -> None:
@@ -129,10 +142,11 @@ class FileRecorder(Recorder):
             raise self._failure
         if self.frames == MAX_FRAMES:
             raise InputError(f"{self.path} is full at {MAX_FRAMES:,} frames; start a new recording")
+        row, details = self._kept(row)
         if self.frames:
-            self._changes.append(partial(store.append, rows=[row]))
+            self._changes.append(partial(store.append, rows=[row], details=details))
         else:
-            store.create(self._output, self.header, [row], journal=self._journal)
+            store.create(self._output, self.header, [row], details, self._journal)
             self._writer.start()
 
     def _erase(self, start: int, cause: str) -> None:

@@ -128,11 +128,14 @@ def settle(database: sqlite3.Connection) -> None:
     database.execute("PRAGMA journal_mode = DELETE")
 
 
-def append(database: sqlite3.Connection, rows: Iterable[Row]) -> None:
+def append(database: sqlite3.Connection, rows: Iterable[Row], details: Iterable[bytes]) -> None:
     packed = ((frame.tobytes(), *rest) for frame, *rest in rows)
     database.executemany(
         f"INSERT INTO frames ({_FIELDS}, erased, crc) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         ((*row, _checksum(*row)) for row in packed),
+    )
+    database.executemany(
+        "INSERT INTO details (jpeg, crc) VALUES (?, ?)", ((each, zlib.crc32(each)) for each in details)
     )
 
 
@@ -172,10 +175,7 @@ def create(
             database.execute(statement)
         text = header.to_json()
         database.execute("INSERT INTO header VALUES (?, ?)", (text, zlib.crc32(text.encode())))
-        append(database, rows)
-        database.executemany(
-            "INSERT INTO details (jpeg, crc) VALUES (?, ?)", ((each, zlib.crc32(each)) for each in details)
-        )
+        append(database, rows, details)
         database.execute("COMMIT")
         database.execute(f"PRAGMA journal_mode = {journal}")
 

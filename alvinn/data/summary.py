@@ -71,8 +71,9 @@ def geometry_facts(geometry: Geometry, source: Source) -> dict[str, Any]:
     """Rows are shares of the whole image's height, from the top."""
     vehicle = geometry.vehicle
     return {
-        "horizon": source.in_image(geometry.ground.horizon),
-        "rows": list(map(source.in_image, geometry.rows)),
+        "horizon": source.in_image(geometry.horizon),
+        "rows": list(map(source.in_image, geometry.looked_at)),
+        "lens_degrees": geometry.lens and float(np.degrees(geometry.lens.camera.horizontal_fov)),
         "aim_s": geometry.aim_s,
         "turn_rate": float(np.degrees(abs(vehicle.lock) * geometry.speed)),
         "sign": int(np.sign(vehicle.lock)),
@@ -95,6 +96,8 @@ def describe_geometry(geometry: Geometry, source: Source) -> list[str]:
         f"Camera: {horizon if facts['horizon'] > -2 else 'it looks down at the ground'}. It looks at rows "
         f"{facts['rows'][0]:.2f} to {facts['rows'][1]:.2f}, and steers for the road {facts['aim_s']:.1f} s ahead."
     ]
+    if geometry.lens:
+        lines[0] += f" Its lens is about {facts['lens_degrees']:.0f}° wide."
     if "steering" not in geometry.guessed:
         sure = (
             "" if geometry.sureness is None else f" The picture's turning follows it with r = {geometry.sureness:.2f}."

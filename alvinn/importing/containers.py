@@ -21,7 +21,7 @@ from alvinn.data.inputs import protect_folder
 from sim.errors import InputError
 
 IMAGE = re.compile(r"\.(jpe?g|png|bmp|webp|tiff?|p[pg]m)\s*$", re.IGNORECASE)
-VIDEO = re.compile(r"\.(avi|mp4|m4v|mov|mkv|webm|h264|mjpe?g|mpe?g|ts|wmv)$", re.IGNORECASE)
+VIDEO = re.compile(r"\.(avi|mp4|m4v|mov|mkv|webm|h26[45]|hevc|mjpe?g|mpe?g|ts|wmv)$", re.IGNORECASE)
 TABLE = re.compile(r"\.(csv|tsv|txt|log|dat|json|jsonl|ndjson)$", re.IGNORECASE)
 ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 

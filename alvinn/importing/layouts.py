@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 PLAIN = Layout("plain CSV")
 NAMED = Layout("folder of named pictures")
 CLASSES = Layout("folder of pictures for each direction", roles="camera=", sign=1, full_lock=1)
-TUB_V1 = Layout("Donkey Car tub v1", usual_rate_hz=20, crop=(0.35, 1.0, 0.0, 1.0), sign=1)
+TUB_V1 = Layout("Donkey Car tub v1", usual_rate_hz=20, sign=1)
 TUB_V2 = TUB_V1._replace(name="Donkey Car tub v2")
 
 KNOWN = (

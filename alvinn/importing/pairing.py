@@ -110,6 +110,17 @@ def _frame_numbers(frames: Array, count: int, only_counts: bool) -> Array | None
     return None if only_counts and not 0.95 * count - 3 < np.nanmax(frames) <= count else frames
 
 
+def _shortfall(video: str, shown: Array, times: Array, frames: Array | None) -> list[str]:
+    """A video that has lost its start, or whole frames from its middle, shows no damage. It is only too short."""
+    if frames is not None:
+        short, amount = (lost := np.nanmax(frames) + 1 - len(shown)) > 3, f"{lost:.0f} frames"
+    else:
+        lost = np.ptp(times[np.isfinite(times)]) - np.ptp(shown) if np.isfinite(times).any() else 0
+        short, amount = lost > clock.GAP_S, f"{lost:.1f} s"
+    said = f"{video} is {amount} shorter than its log. Unless its end is what is missing, the steering is misplaced."
+    return [said] * bool(short)
+
+
 def pair(
     container: Container, table: Table, ids: list[str], times: Array, only_counts: bool, rate_hz: float | None
 ) -> Pairing:
@@ -123,6 +134,8 @@ def pair(
     sound, numbered = np.array([bool(row) for row in table.rows]), numbers(ids)[np.isfinite(numbers(ids))]
     reel, shown = _with_lost_frames(reel, shown, np.ptp(numbered) + 1 if numbered.size else sound.sum())
     frames = _frame_numbers(numbers(ids), len(reel), only_counts) if reel and reel[0].video else None
+    if reel and reel[0].video:
+        table.notes += _shortfall(what, shown, times, frames)
     if sure := frames is not None:
         rows = rows[np.diff(frames, prepend=np.nan) != 0]  # a log may outpace its camera
     elif len(rows) == len(reel) or abs(sound.sum() - len(reel)) <= 1:

@@ -23,12 +23,12 @@ except ImportError as error:
 _NO_RATE = 1000  # FFmpeg reports this for a raw stream that states no rate, in place of a believable 25
 _OPTIONS = {
     # A playlist that poses as a video could name other files, or addresses.
-    "format_whitelist": "avi,mov,matroska,h264,mjpeg,jpeg_pipe,mpeg,mpegts,asf",
+    "format_whitelist": "avi,mov,matroska,h264,mjpeg,jpeg_pipe,mpeg,mpegts,asf,hevc",
     "protocol_whitelist": "none",
     "fflags": "+sortdts",  # read an AVI by its index, so that a damaged frame does not shift all the later ones
     "framerate": str(_NO_RATE),
 }
-_RAW = ("h264", "mjpeg", "jpeg_pipe")  # formats with no time stamps
+_RAW = ("h264", "hevc", "mjpeg", "jpeg_pipe")  # formats with no time stamps
 _ZEROED = bytes(32)  # sound H.264 never holds such a run, but a decoder may read past one without complaint
 _NEAR = 100  # frames; to go further ahead than this, seeking is quicker than decoding
 
@@ -65,7 +65,7 @@ class Video:
                 packets = islice(_packets(container), MAX_FRAMES + 1)
                 kind = container.format.name
                 index = [
-                    (p.pts, p.dts, p.size, p.is_keyframe, not p.is_discard, kind == "h264" and _ZEROED in bytes(p))
+                    (p.pts, p.dts, p.size, p.is_keyframe, not p.is_discard, kind in _RAW and _ZEROED in bytes(p))
                     for p in packets
                 ]
                 rate, tick = float(stream.guessed_rate or 0), float(stream.time_base)
@@ -78,6 +78,8 @@ class Video:
         except (av.FFmpegError, IndexError, ValueError, AttributeError) as error:
             raise InputError(f"{path} is cut short, or is not a video that can be read; save it as MP4") from error
         check_length(path, len(pts))
+        if "jpeg" in kind:  # a black picture may be all zeros, but it is small
+            self._zeroed *= self._sizes > np.median(self._sizes)
         if side > MAX_IMAGE_SIDE:
             raise InputError(f"{path} has more than {MAX_IMAGE_SIDE:,} pixels to a side, the limit for an image")
 
@@ -103,7 +105,10 @@ class Video:
     @contextmanager
     def _opened(self) -> Iterator[tuple[Any, Any]]:
         with self.path.open("rb") as file, av.open(file, "r", container_options=_OPTIONS) as container:
-            yield container, container.streams.video[0]
+            stream = container.streams.video[0]
+            if stream.codec_context.name == "mjpeg":  # its decoder would otherwise pass a spliced picture as sound
+                stream.codec_context.options = {"err_detect": "explode"}
+            yield container, stream
 
     def _from_packet(self, first: int) -> Iterator[tuple[Any, Any]]:
         """The stream, with each packet from that one on. A seek is trusted only if it finds that very packet."""

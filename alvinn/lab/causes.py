@@ -3,14 +3,18 @@
 from dataclasses import fields
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from alvinn.data.summary import BEND
+from alvinn.lab.scoring import Score
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.settings import Settings
 from alvinn.pilot.retina import Retina, as_planes, centring
 from sim.camera import COLUMNS, ROWS
 
 FAINT = 0.01  # of the brightness; `snow`, the faintest road that comes with alvinn, has twice that
+LOCKED = 0.9
+RARE = 0.1  # of a lesson's bends
 SHORT_S = 20.0
 _FRAMES = 300
 
@@ -24,7 +28,38 @@ def road_contrast(lesson: Lesson) -> float:
     return float(np.sqrt(np.square(np.median(edges, axis=0)[:, ROWS // 3 :]).mean(axis=(1, 2))).max())
 
 
-def why_it_fails(lesson: Lesson, settings: Settings) -> str:
+def _at_departures(lesson: Lesson, result: Score) -> list[str]:
+    """What most of the places at which the replay left the lane have in common, and the rest of the footage has not."""
+    if not (result.replay and result.replay.interventions):
+        return []
+    lost, vehicle, rate_hz = result.replay.lost, lesson.place.geometry.vehicle, lesson.rate_hz
+    locked = np.abs(uniform_filter1d(result.recorded, round(rate_hz / 2) + 1)) > LOCKED
+    side = np.sign(uniform_filter1d(result.recorded - vehicle.centre, round(rate_hz) + 1) * vehicle.lock)
+    taught = np.sign(lesson.labels["aim"].imag)[
+        np.abs(lesson.steering - vehicle.centre) > 0.5 * lesson.place.labeller.reach
+    ]
+    rare = (
+        (np.mean(taught == 1) < RARE) * 1 - (np.mean(taught == -1) < RARE) if taught.size and not lesson.mirrored else 0
+    )
+    suspects = {
+        "the teacher left it too; erase those parts with `review`": result.line and result.line.off_lane,
+        "its edges cannot be made out; give them more contrast, or less glare": result.line
+        and result.line.aligned < 0.5,
+        "the teacher needed full lock; ease those bends, or slow down": locked,
+        f"it bends {'right' if rare > 0 else 'left'}, as the lesson seldom does; record laps the other way round": (
+            side == rare
+        )
+        & bool(rare),
+    }
+    times = ", ".join(f"{seconds:.1f}" for seconds in result.time[result.departures])
+    for cause, holds in suspects.items():
+        lately = None if holds is None else maximum_filter1d(holds, round(2 * rate_hz) + 1)
+        if lately is not None and lately[lost].mean() > max(0.5, lately.mean()):
+            return [f"It leaves the lane at {times} s, mostly where {cause}."]
+    return [f"It leaves the lane at {times} s."]
+
+
+def why_it_fails(lesson: Lesson, settings: Settings, result: Score | None = None) -> str:
     causes = []
     if (contrast := road_contrast(lesson)) < FAINT:
         causes.append(
@@ -35,12 +70,16 @@ def why_it_fails(lesson: Lesson, settings: Settings) -> str:
         causes.append("The teacher hardly steered. Record some bends.")
     elif (geometry := lesson.place.geometry).ordered and "steering" in geometry.guessed:
         causes.append("The picture does not turn with the steering. Check that the log's rows belong to their images.")
+    elif geometry.ordered and "flow" in geometry.guessed:
+        causes.append("The ground shows no motion, so the car's speed is a guess. Give it some marks, or less glare.")
+    elif lesson.line and lesson.line.share < 0.5 and not causes:
+        causes.append("The road has no steady edges or lines to align, so each wander of the teacher was copied.")
     if (seconds := len(lesson) / lesson.rate_hz) < SHORT_S and not causes:
         causes.append(f"The lesson has only {seconds:.0f} s to learn from. Record a minute or two.")
     usual = Settings(gradient=settings.gradient)  # it was checked
     if changed := [f.name for f in fields(settings) if getattr(settings, f.name) != getattr(usual, f.name)]:
         causes.append(f"These settings are not the defaults: {', '.join(changed)}. Try without them.")
+    places = _at_departures(lesson, result) if result else []
     return (
-        " ".join(causes)
-        or "The road shows well enough, so record more laps, keeping to one line, or erase mistakes with `review`."
+        " ".join(causes + places) or "The road shows well enough, so record more laps, or erase mistakes with `review`."
     )

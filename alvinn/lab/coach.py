@@ -48,7 +48,7 @@ def sawing_advice(header: Header, steering: Array, speed: Array) -> list[str]:
     vehicle, limit = header.vehicle, SAWING
     if vehicle and vehicle.top_speed:
         steering, limit = steering * vehicle.lock * speed**2, SAWING_M_S2
-    elif not vehicle:
+    elif not vehicle or header.source.has_detail:
         limit = max(limit, SAWING_SHARE * float(steering.std()))
     quick, slow = (gaussian_filter1d(steering.astype(float), seconds * header.rate_hz) for seconds in SAWING_S)
     said = "You saw at the wheel, so one view gets opposite answers. Look further ahead, and steer in small touches."
@@ -65,10 +65,16 @@ def _edges(planes: Array) -> Array:
 def mean_offset(recording: Recording, name: str) -> float | None:
     """A recording has no positions. So its frames are matched with shifted views of the scripted expert's usual one.
 
-    None where there is no telling: on a real road the lane is not known, and a race track has none.
+    None where there is no telling: on a real road the lane is not known, and a race track or a room has none.
     """
     header, frames = recording.header, recording.frames[recording.learnable & (recording.road == name)]
-    if header.edged or not header.camera or name not in header.roads or len(frames) < JUDGED_S * header.rate_hz:
+    if (
+        header.edged
+        or header.source.has_detail
+        or not header.camera
+        or name not in header.roads
+        or len(frames) < JUDGED_S * header.rate_hz
+    ):
         return None
     road, car = parse_road(name, header.roads[name]), parse_car("", header.car_toml) if header.car_toml else VAN
     ideal = record([road], "expert", 20, conditions=header.conditions or CLEAR, car=replace(car, pedals=None))
@@ -106,7 +112,11 @@ class Coach:
         self._ticks += 1
         if self._ticks % RATE_HZ == 0 and self._ticks >= JUDGED_S * RATE_HZ:
             header, (steering, speed, offset), lately = self._header, np.array(self._latest).T, -self.HABIT_S * RATE_HZ
-            self.advice = [] if header.edged else side_advice(float(offset[lately:].mean()), LATELY_ASIDE_M)
+            self.advice = (
+                []
+                if header.edged or header.source.has_detail
+                else side_advice(float(offset[lately:].mean()), LATELY_ASIDE_M)
+            )
             self.advice += sawing_advice(header, steering[lately:], speed[lately:])
             if len(steering) == self._latest.maxlen:
                 self.advice += steering_lacks(header, steering, speed)

@@ -82,7 +82,7 @@ class Diagnosis:
                 how = [f"steers {bend.network:+.2f} for {bend.teacher:+.2f}"] * _is_off(
                     bend.teacher, bend.network, self.reach
                 )
-                how += [f"leaves the path {bend.interventions} time(s) in the replay"] * bool(bend.interventions)
+                how += [f"leaves the lane {bend.interventions} time(s) in the replay"] * bool(bend.interventions)
                 where = "on the straight" if name == "straight" else f"in {name} bends"
                 said.append(f"It fails {where}: it {', and '.join(how)}.")
         return said

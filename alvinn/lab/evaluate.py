@@ -35,7 +35,12 @@ MAX_KM = 100_000
 MAX_LAPS = 100
 MAX_RACE_HOURS = 100  # of simulated time, whose log takes about 200 MB
 MAX_CARS = 256  # stepped together; more are hardly faster, and each takes about 1 MB
+ROOM_SHORTER = 50  # than a lap of the open road is one in a room, and so a test
 _FEW = 8  # episodes that take less time than starting a second process
+
+
+def in_proportion(km: float, car: Car) -> float:
+    return km / ROOM_SHORTER if car.small else km
 
 
 class Episode(NamedTuple):
@@ -71,16 +76,16 @@ class Course:
         check_range("km", self.km, 0.01, MAX_KM)
         check_range("seed", self.seed, 0, MAX_SEED, whole=True)
         check_range("laps", 1 if self.laps is None else self.laps, 1, MAX_LAPS, whole=True)
-        check_setup(self.car, self.speed, self.track)
+        check_setup(self.car, self.roads[0], self.speed, self.track)
         if self.laps and self.track and self.speed:
-            hours = round(self.laps * self.track.length / self.speed / 3600)
+            hours = round(self.laps * self.track.length / self.car.scale / self.speed / 3600)
             check_range("the hours that these laps would take", hours, 0, MAX_RACE_HOURS)
         check_range("delay", self.delay_s, 0, MAX_DELAY_S)
         parse_conditions(self.conditions)
 
     @property
     def episodes(self) -> int:
-        return 1 if self.laps else math.ceil(self.km / self.episode_km)
+        return 1 if self.laps else math.ceil(self.km / in_proportion(self.episode_km, self.car))
 
     def groups(self, together: bool) -> list[Array]:
         count = 1 if self.episodes <= _FEW else 2 * math.ceil(self.episodes / (2 * MAX_CARS))
@@ -89,7 +94,7 @@ class Course:
     def drive(self, policy: Policy, episodes: Array, traced: bool) -> tuple[Report, list[Episode]]:
         scene = Scene(self.roads, self.seed, self.stream, episodes.tolist(), self.conditions, self.track)
         world, tracks = World(scene, self.speed, self.delay_s, self.car), scene.roadmap.tracks
-        metres = self.laps * tracks[0].length if self.laps else self.km / self.episodes * 1000
+        metres = self.laps * tracks[0].length if self.laps else self.km / self.episodes * 1000 * scene.scale
         if self.track:
             world.put_back(np.ones(len(scene), bool), episodes * metres % self.track.length)
         driver = seat(policy, world)
@@ -110,7 +115,7 @@ class Course:
             clean_laps=len(clean),
             lap_seconds_sum=sum(lap.seconds for lap in laps),
             best_lap_seconds=min(clean, default=None),
-            unfinished_km=float(short[short > 0.01].sum()) / 1000 if by_road else 0.0,
+            unfinished_km=float(short[short > 0.01].sum()) / 1000 / scene.scale if by_road else 0.0,
         )
         return report, [
             Episode(
@@ -157,7 +162,7 @@ def drive_for(arbiter: Arbiter, world: World, ticks: int) -> Report:
 def evaluate(
     policy: Policy | PathLike,
     roads: Roads | None = None,
-    km: float = TEST_KM,
+    km: float | None = None,
     *,
     seed: int = 0,
     speed: float | None = None,
@@ -174,7 +179,8 @@ def evaluate(
     if isinstance(policy, os.PathLike) or (isinstance(policy, str) and policy.lower().endswith(".npz")):
         policy = load_pilot(policy)
     pilots = policy.pilots if isinstance(policy, Arbiter) else [policy] if isinstance(policy, Pilot) else []
-    at = venue_for(pilots, roads, car, track)
+    at = venue_for(pilots, roads, car, track, seed=seed)
+    km = in_proportion(TEST_KM, at.car) if km is None else km
     at.warn(pilots)
     course = Course(
         at.roads, km, seed, speed, conditions, kicks, delay_s=delay_s, car=at.car, track=at.track, laps=laps

@@ -9,8 +9,10 @@ from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.html import Html, Page, captioned, page, pixels, png, row, tag
+from alvinn.lab.unrolled import draw_road
 from alvinn.lab.walkthrough import Walkthrough
 from alvinn.learn.lesson import labels_for
+from alvinn.learn.line import find_line
 from alvinn.learn.steering_error import worst_apart
 from alvinn.pilot.code import PACE_UNITS
 from alvinn.pilot.familiarity import FIT
@@ -168,18 +170,34 @@ def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
     return [tag("h2", "Why it hands back"), tag("p", said), row(figures)]
 
 
+def _usual_line(road: Array, wander: Array) -> list[Html]:
+    if not len(road):
+        return []
+    figure, (weaving, straightened) = new_figure(2, 1, (9.6, 3.4))
+    draw_road(weaving, straightened, road, wander)
+    said = (
+        "Each column is the ground across one place that the car passed. The road weaves as the teacher wandered. "
+        "Sliding each column to match the rest straightens it, and shows the line that the teacher meant. By default "
+        "the labels steer for that line."
+    )
+    return [tag("h2", "The line that it was taught"), tag("p", said), png(as_png(figure), "the unrolled road")]
+
+
 def explain(pilot: Pilot | PathLike, recording: Recording | None = None) -> Page:
     """A network's insides, on the frames that it keeps, or on a recording's."""
     pilot = as_pilot(pilot)
     if not isinstance(recording, Recording | None):
         raise InputError("explain takes a pilot and perhaps one recording; Recording.open opens a file")
     frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
-    paces = pilot.history.paces
+    paces, strip = pilot.history.paces, (pilot.history.road, pilot.history.wander)
     if recording is not None:
-        taught, labeller = labels_for(pilot, recording, calibrate(recording))
+        geometry, sights = pilot.geometry_in(calibrate(recording)), pilot.gaze.of_recording(recording)
+        line = find_line([recording], [sights], geometry)
+        strip = line.strip() if line else strip
+        taught, labeller = labels_for(pilot, recording, geometry, line.offset if line else None)
         if not (rows := np.isfinite(taught["aim"])).any():
             raise InputError("the recording has no frame with a label: it takes a second or two of unbroken driving")
-        frames, origin = pilot.gaze.of_recording(recording[rows]), "Of the recording's frames"
+        frames, origin = sights[rows], "Of the recording's frames"
         labels, paces = labeller.steering(taught["aim"][rows]), taught["pace"][rows]
     pilot = replace(pilot, gaze=Gaze())  # these frames are its sights already
     if not len(frames):
@@ -209,6 +227,7 @@ def explain(pilot: Pilot | PathLike, recording: Recording | None = None) -> Page
             "to +1.",
         ),
         *_hidden_units(pilot),
+        *_usual_line(*strip),
         *_curves(pilot),
         *walk.forward(),
         *walk.backward(),

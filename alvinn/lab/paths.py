@@ -8,7 +8,7 @@ from alvinn.data.geometry import Geometry, Vehicle
 from alvinn.data.recording import Recording
 from alvinn.learn.labels import arc, curvature_toward, dead_reckoning
 from sim.arrays import Array
-from sim.camera import COLUMNS, ROWS
+from sim.camera import COLUMNS
 
 POINTS = 40
 AIMS = 1.6  # how far ahead a path is drawn, in distances to the aim
@@ -35,8 +35,8 @@ class Paths:
 
     def _in_picture(self, points: Array) -> Array:
         ground = self._geometry.ground
-        row, column = ground.to_pixel(points[points.real > ground.near_m - 0.2 * abs(ground.near_m)])
-        return np.column_stack([(column + 0.5) / COLUMNS, (row + 0.5) / ROWS])
+        nearest = lens.camera.ahead_m if (lens := self._geometry.lens) else ground.near_m - 0.2 * abs(ground.near_m)
+        return np.column_stack(self._geometry.in_picture(points[points.real > nearest])[::-1])
 
     def held(self, steering: float) -> Array:
         """Where the car would go if this steering were held."""

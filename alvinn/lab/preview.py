@@ -11,13 +11,15 @@ from alvinn.data.recording import Recording
 from alvinn.importing import Imported
 from alvinn.lab.figures import COLOURS, ORANGE, as_png, new_figure
 from alvinn.lab.paths import Paths
+from alvinn.lab.unrolled import DRIVEN, draw_road
+from alvinn.learn.line import find_line, first_part, sized_by_lane
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 
 SHOWN = 6
-_HORIZON, _PATH = COLOURS[4], "#FF40FF"  # no road is painted magenta
+_HORIZON = COLOURS[4]
 
 
 def _moments(recording: Recording) -> Array:
@@ -34,29 +36,35 @@ def _moments(recording: Recording) -> Array:
 def _draw_geometry(axes: Any, recording: Recording, geometry: Geometry, paths: Paths, index: int) -> None:
     source = recording.header.source
     left, right = source.crop[2:]
-    top, bottom = map(source.in_image, geometry.rows)
-    axes.plot(
-        [left, right, right, left, left],
-        [top, top, bottom, bottom, top],
-        color=ORANGE,
-        linewidth=2,
-        clip_on=False,
-        label="looked at",
-    )
+    row, column = np.linspace(-0.5, ROWS - 0.5, 20), np.linspace(-0.5, COLUMNS - 0.5, 20)
+    if geometry.lens:
+        edge = np.hstack([(row, 0 * row - 0.5), (0 * row + row[-1], column), (row[::-1], 0 * row + column[-1])])
+        down, across = np.clip(geometry.in_picture(geometry.sight.to_ground(*edge)), 0, 1)
+    else:
+        down, across = np.repeat(geometry.rows, 2), np.array([0, 1, 1, 0])
+    outline = left + across * (right - left), np.interp(down, (0, 1), source.crop[:2])
+    axes.fill(*outline, edgecolor=ORANGE, facecolor="none", linewidth=2, clip_on=False, label="looked at")
     guess = " (a guess)" * ("horizon" in geometry.guessed)
-    axes.axhline(source.in_image(geometry.ground.horizon), color=_HORIZON, linestyle="--", label=f"horizon{guess}")
+    axes.axhline(source.in_image(geometry.horizon), color=_HORIZON, linestyle="--", label=f"horizon{guess}")
     if paths.measured:
         across, down = paths.taken(index).T
         places = left + across * (right - left), np.interp(down, (0, 2), (source.in_image(0), source.in_image(2)))
-        axes.plot(*places, color=_PATH, linewidth=3, label="where the car went, by its steering")
+        axes.plot(*places, color=DRIVEN, linewidth=3, label="where the car went, by its steering")
     axes.set(xlim=(0, 1), ylim=(1, 0))
 
 
 def save_preview(imported: Imported, output: Output) -> None:
     recording, moments = imported.recording, _moments(imported.recording)
-    geometry = calibrate(recording)
-    paths, sights = Paths(recording, geometry), Gaze(*geometry.rows).of_recording(recording[moments])
-    figure, axes = new_figure(3, SHOWN, (14, 6.6))
+    geometry, start = sized_by_lane(calibrate(recording), recording), first_part(recording)
+    line = find_line([start], [Gaze.of(geometry).of_recording(start)], geometry)
+    paths, sights = Paths(recording, geometry), Gaze.of(geometry).of_recording(recording[moments])
+    heights = [2.2] * 3 + [1.5] * 2 * bool(line)
+    figure, axes = new_figure(len(heights), SHOWN, (14, sum(heights)), height_ratios=heights)
+    if line:
+        for each in axes[3 * SHOWN :]:
+            each.remove()
+        grid, axes = axes[0].get_gridspec(), axes[: 3 * SHOWN]
+        draw_road(figure.add_subplot(grid[3, :]), figure.add_subplot(grid[4, :]), *line.strip())
     for index, sight, (full, small, retina) in zip(moments, sights, axes.reshape(3, -1).T, strict=True):
         if image := imported.whole(index):
             full.imshow(image.resize((320, 240)), extent=(0, 1, 1, 0), aspect=min(image.height / image.width, 1.5))
@@ -66,7 +74,7 @@ def save_preview(imported: Imported, output: Output) -> None:
         retina.imshow(Retina()(sight[None]).reshape(ROWS, COLUMNS), cmap="gray", vmin=-1, vmax=1)
     for each in axes:
         each.set(xticks=[], yticks=[], frame_on=False)
-    for each, name in zip(axes[::SHOWN], ("the image", "those rows at 30×32", "a grey retina"), strict=True):
+    for each, name in zip(axes[::SHOWN], ("the image", "that part at 30×32", "a grey retina"), strict=True):
         each.set_ylabel(name)
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, facecolor="0.8", edgecolor="none"

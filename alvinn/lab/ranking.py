@@ -115,7 +115,11 @@ def _drive(arbiter: Arbiter, courses: Sequence[Course]) -> tuple[Report, Array, 
             for group in np.array_split(np.arange(short.episodes), math.ceil(short.episodes / MAX_CARS)):
                 report, episodes = short.drive(arbiter, group, True)
                 reports.append(report)
-                metres = course.laps * episodes[0].track.length if course.laps else course.km * 1000 / short.episodes
+                metres = (
+                    course.laps * episodes[0].track.length
+                    if course.laps
+                    else course.km * 1000 * course.car.scale / short.episodes
+                )
                 blocks += [_sums(each.log, metres, max(round(metres / 1000 / BLOCK_KM), 1)) for each in episodes]
         laps = [report.best_lap_seconds or np.nan for report in reports]
         return Report.total(reports), np.hstack(blocks), float(np.mean(laps)) if np.isfinite(laps).all() else None

@@ -1,7 +1,8 @@
 """Closed-loop driving on a recording (Bojarski et al., arXiv:1604.07316, section 6).
 
 A virtual car keeps its own offset and heading from the teacher's path, and each frame is warped to what it would see.
-Each piece of the recording is driven by three cars: one from the teacher's place, and one kicked to either side. A
+Each piece of the recording is driven by three cars: one from the teacher's usual line, and one kicked to either side.
+A car is lost when it crosses the lane's edge. Where no line was found, it starts from the teacher's place, and a
 kicked car is measured from the first one, so that the teacher's own wandering is not held against it.
 """
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from alvinn.data.geometry import AIM_S, Geometry, Ground
 from alvinn.data.recording import Recording
+from alvinn.learn.line import UsualLine
 from alvinn.learn.views import lens, warp
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
@@ -24,10 +26,10 @@ from sim.world import INTERVENTION_M
 
 PIECE_AIMS = (1.5, 9.0)  # the shortest and longest piece, in distances to the aim: 1 s and 6 s for most cars
 MAX_PIECES = 60  # spread over a long recording
-STRAYED_M = 1.5  # from the teacher's path, which is itself off the lane's centre
+STRAYED_M = 1.5  # from the line or the path, where the lane shows no edges
 PASS_AUTONOMY = 0.9
-PASSED = "It should drive: it keeps to the teacher's path, and comes back when pushed off it."
-FAILED = "It will probably not drive: it does not keep to the teacher's path."
+PASSED = "It should drive: it keeps to the lane, and comes back when pushed aside."
+FAILED = "It will probably not drive: it does not keep to the lane."
 NOT_REPLAYED = "No replay: that takes long enough stretches of film, in which the picture turns with the steering."
 
 
@@ -72,8 +74,13 @@ def seen_from(ground: Ground, sights: Array, offset: Array, heading: Array) -> A
     return np.asarray(np.array(views) + 0.5, np.uint8).reshape(sights.shape)
 
 
-def replay(sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry) -> Replay | None:
-    """With hand-backs off. None if the footage cannot be driven on: it is too short, or its geometry is a guess."""
+def replay(
+    sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry, line: UsualLine | None
+) -> Replay | None:
+    """With hand-backs off. The `line` has a row for each frame.
+
+    None if the footage cannot be driven on: it is too short, or its geometry is a guess.
+    """
     rate_hz, vehicle, eyes = (
         footage.header.rate_hz,
         geometry.vehicle,
@@ -88,8 +95,14 @@ def replay(sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry
     lengths, steps = np.array(list(map(len, pieces))), geometry.speeds(footage.speed) / rate_hz
     whole, part = divmod(max(vehicle.delay_s, 0) * rate_hz, 1)
 
+    wander, on_line = (line.offset, line.aligned > 0.5) if line else (steps * 0, steps < 0)
+    left, right = (line and line.lane) or (-STRAYED_M, STRAYED_M)
+    drift = np.diff(wander, append=0) * (np.diff(footage.segment, append=-1) == 0) / np.maximum(steps, 1e-3)
+    drift, bends = drift.clip(-0.3, 0.3), vehicle.curvatures(footage.steering, rate_hz)
+
     # Everything is the virtual car's less the teacher's.
-    offset, heading = side * KICK_M, side * KICK_TURN * lens(geometry.sight)
+    rows = np.array([piece[0] for piece in pieces])
+    offset, heading = side * KICK_M - wander[rows], side * KICK_TURN * lens(geometry.sight) - drift[rows]
     curvature, sent = np.zeros(len(side)), np.zeros((int(whole) + 2, len(side)))
     interventions = []
     for tick in range(lengths.max()):
@@ -102,10 +115,13 @@ def replay(sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry
         mean, curvature = vehicle.follow(
             curvature, vehicle.centre + sent[-2] + part * (sent[-1] - sent[-2]), 1 / rate_hz
         )
-        turn = mean * steps[rows]
-        offset, heading = offset + steps[rows] * np.sin(heading + turn / 2), heading + turn
+        driven = steps[rows] * (1 - bends[rows] * offset).clip(0.5, 1.5)  # the inside of a bend is shorter
+        turn = (mean + bends[rows]) * driven - bends[rows] * steps[rows]
+        offset, heading = offset + driven * np.sin(heading + turn / 2), heading + turn
         unkicked = np.tile(offset[side == 0], 3)
         lost = (np.abs(offset - unkicked) > INTERVENTION_M) | (np.abs(offset) > STRAYED_M)
+        lost = np.where(on_line[rows], (offset + wander[rows] < left) | (offset + wander[rows] > right), lost)
         interventions += rows[lost & going].tolist()
-        offset[lost] = heading[lost] = curvature[lost] = sent[:, lost] = 0
+        offset[lost], heading[lost] = -wander[rows[lost]], -drift[rows[lost]]
+        curvature[lost] = sent[:, lost] = 0
     return Replay(float(lengths.sum() / rate_hz), np.array(interventions, int), max(geometry.aim_s / AIM_S, 1))

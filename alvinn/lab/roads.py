@@ -10,7 +10,7 @@ from alvinn.data.files import PathLike
 from alvinn.pilot.pilot import Pilot
 from sim.car import VAN, Car, load_car, parse_car
 from sim.circuit import TrackLike, fits, load_track
-from sim.defaults import CIRCUIT, TRACKS
+from sim.defaults import CIRCUIT, RC, TAPE, TRACKS
 from sim.errors import InputError
 from sim.road import Road, Roads, load_roads, named_apart, parse_road
 from sim.track import Track
@@ -47,7 +47,7 @@ class Venue(NamedTuple):
     def __str__(self) -> str:
         where = "generated tracks"
         if track := self.track:
-            kind = f"{'a lap' if track.closed else 'an open road'} of {track.length:,.0f} m"
+            kind = f"{'a lap' if track.closed else 'an open road'} of {track.length / self.car.scale:,.0f} m"
             where = ", ".join(filter(None, [track.name, kind, track.sense]))
         said = f"The {self.car.name} on {where}; road: {', '.join(road.name for road in self.roads)}."
         return " ".join([said, *(track.notes if track else ())])
@@ -64,7 +64,11 @@ class Venue(NamedTuple):
                 said.append(
                     f"'{pilot.name}' was taught in the {own.name}, with another camera; train it in the {car.name}."
                 )
-            if track and track.half_width is not None and not (track.circuit_only or pilot.history.notes.edged):
+            if (
+                track
+                and track.half_width is not None
+                and not (track.circuit_only or pilot.history.notes.edged or car.small)
+            ):
                 said.append(
                     f"{track.name} gives its own widths, so the road is {2 * track.half_width.mean():.1f} m wide, and "
                     f"'{pilot.name}' was taught on one of {road.right_m - road.left_m:.1f} m; train it on this track."
@@ -77,6 +81,17 @@ class Venue(NamedTuple):
             warnings.warn(mismatch, stacklevel=3)
 
 
+def _car_for(pilots: Sequence[Pilot], car: PathLike | Car | None, indoors: bool, seed: int) -> Car:
+    cars = list(dict.fromkeys(map(car_of, pilots)))
+    if car is None and len(cars) > 1:
+        raise InputError(
+            f"these networks were taught in different cars ({', '.join(c.name for c in cars)}); say which, with --car"
+        )
+    if car == RC or (car is None and indoors):
+        return next((each for each in cars if each.small), None) or load_car(RC, seed)
+    return [*cars, VAN][0] if car is None else load_car(car)
+
+
 def venue_for(
     pilots: Sequence[Pilot],
     roads: Roads | None = None,
@@ -84,23 +99,30 @@ def venue_for(
     track: TrackLike | None = None,
     scale: float | None = None,
     reverse: bool = False,
+    seed: int = 0,
 ) -> Venue:
-    """What is not given is as in the pilots' lessons. Lessons on tracks with widths are followed by a built-in one."""
-    if car is None and len(cars := list(dict.fromkeys(map(car_of, pilots))) or [VAN]) > 1:
-        raise InputError(
-            f"these networks were taught in different cars ({', '.join(c.name for c in cars)}); say which, with --car"
-        )
-    car, edged = cars[0] if car is None else load_car(car), bool(pilots) and all(p.history.notes.edged for p in pilots)
-    if track is None and edged:
+    """What is not given is as in the pilots' lessons. Lessons on tracks with widths are followed by a built-in one.
+
+    `rc` and `tape` are the pilots' own small car and room, or else those of the `seed`. Each brings the other.
+    """
+    rooms = [pilot for pilot in pilots if (road := road_of(pilot)) and road.room]
+    given = None if roads is None else own_roads(rooms[:1]) if roads == TAPE and rooms else load_roads(roads, seed)
+    car = _car_for(pilots, car, bool(given and given[0].room), seed)
+    edged = bool(pilots) and all(pilot.history.notes.edged for pilot in pilots)
+    if track is None and edged and not car.small:
         track = next((name for name in TRACKS if fits(load_track(name), car)), None)
     if track is None and (scale is not None or reverse):
         raise InputError("--track-scale and --reverse change a track, so they need --track")
+    if car.small and not (isinstance(track, Track) or (isinstance(track, str) and track in TRACKS)):
+        scale = car.scale * (1 if scale is None else scale)  # a file is taken at its true size
     chosen = None if track is None else load_track(track, scale, reverse)
     if chosen and edged and roads is None:  # they learned their own roads stretched to a track's widths
         chosen = replace(chosen, circuit_only=False)
-    if roads is None and chosen and not any(map(road_of, pilots)):
-        roads = CIRCUIT
-    return Venue(own_roads(pilots) if roads is None else load_roads(roads), car, chosen)
+    if not given and car.small:
+        given = own_roads(rooms[:1]) if rooms else load_roads(TAPE, seed)
+    if not given and chosen and not any(map(road_of, pilots)):
+        given = load_roads(CIRCUIT)
+    return Venue(given or own_roads(pilots), car, chosen)
 
 
 def taught_on(pilots: Sequence[Pilot], roads: Sequence[Road]) -> list[str]:

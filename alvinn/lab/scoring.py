@@ -14,11 +14,14 @@ from alvinn.lab.diagnosis import Diagnosis, diagnose
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.lab.replay import Replay, replay, replay_keys
 from alvinn.learn.lesson import labels_for
+from alvinn.learn.line import UsualLine, find_line
 from alvinn.learn.steering_error import rmse
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.playing import play
-from sim.arrays import Array
+from sim.arrays import Array, evenly_spaced
 from sim.errors import InputError
+
+SHOWN = 6  # departures
 
 
 def beats_constant(error: float, constant_error: float) -> bool:
@@ -62,11 +65,24 @@ class Score:
     diagnosis: Diagnosis
     mirrored: bool  # positive steering turns one way in the recording, and the other way in the lesson
     pace: PaceScore | None
+    footage: Recording  # the frames that count
+    line: UsualLine | None  # in those
+
+    @property
+    def will_drive(self) -> bool | None:
+        return False if self.mirrored else self.replay.passed if self.replay else None
+
+    @property
+    def departures(self) -> Array:
+        """A few of the frames at which the replay left the lane, at least a second apart."""
+        lost = np.unique(self.replay.lost if self.replay else np.zeros(0, int))
+        return evenly_spaced(lost[np.diff(self.time[lost], prepend=-9) > 1], SHOWN)
 
     def as_dict(self) -> dict[str, Any]:
         errors, baseline = self.predicted - self.recorded, self.constant - self.recorded
         varies = min(np.ptp(self.predicted), np.ptp(self.recorded)) > 1e-9
         return {
+            "will_drive": self.will_drive,
             **replay_keys(self.replay),
             "frames": len(errors),
             "rmse": rmse(errors),
@@ -83,8 +99,11 @@ class Score:
         }
 
 
-def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None)) -> Score:
-    """On `rows` of a recording, as each pilot sees it. The frames that count are those that training takes."""
+def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None), line: UsualLine | None = None) -> Score:
+    """On `rows` of a recording, as each pilot sees it. The frames that count are those that training takes.
+
+    The teacher's usual `line` is found in the whole recording, unless it is given.
+    """
     pilots, whole = list(seen), next(iter(seen.values()))
     rows = np.arange(len(whole))[rows]
     if not (rows := rows[whole.learnable[rows]]).size:
@@ -99,10 +118,18 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None)) ->
     most_used = pilots[int(shares.argmax())]
 
     # One virtual car has one geometry, so the replay is for the networks that share the most used one's crop.
-    geometry, source = calibrate(seen[most_used]), seen[most_used].header.source
-    driven = replay({each: played.sights[each] for each in seen if seen[each].header.source == source}, kept, geometry)
-    taught, side = most_used.geometry, np.sign(geometry.vehicle.lock)
-    known = taught and "steering" not in (*geometry.guessed, *taught.guessed)
+    geometry, view = (
+        most_used.geometry_in(found := calibrate(own := seen[most_used])),
+        (own.header.source, most_used.gaze.lens),
+    )
+    if not line:
+        sights = played.sights[most_used] if len(rows) == len(own) else most_used.gaze.of_recording(own)
+        line = find_line([own], [sights], geometry)
+    line = line and line.at(rows)
+    alike = {each: played.sights[each] for each in seen if (seen[each].header.source, each.gaze.lens) == view}
+    driven = replay(alike, kept, geometry, line)
+    taught, side = most_used.geometry, np.sign(found.vehicle.lock)
+    known = taught and "steering" not in (*found.guessed, *taught.guessed)
     mirrored = bool(taught and known and taught.vehicle.lock * side < 0)
     # Straight ahead is where the lesson had it, so that a recording's other trim shows as a pull to one side.
     teacher, network = (
@@ -121,12 +148,24 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None)) ->
         diagnosis=diagnosis,
         mirrored=mirrored,
         pace=_score_pace(most_used, kept, played.sights[most_used], geometry),
+        footage=kept,
+        line=line,
     )
 
 
 def plot_score(result: Score, output: Output) -> None:
-    rows = 1 + bool(result.pace)
-    figure, (along, against, *below) = new_figure(rows, 2, (13, 4.2 * rows), width_ratios=(2.6, 1))
+    rows, lost = 1 + bool(result.pace), result.departures
+    heights = [4.2] * rows + [2] * bool(lost.size)
+    figure, (along, against, *below) = new_figure(
+        len(heights), 2, (13, sum(heights)), width_ratios=(2.6, 1), height_ratios=heights
+    )
+    if lost.size:
+        strip = below[-1].get_gridspec()[-1, :].subgridspec(1, SHOWN).subplots()
+        for axes in (*below[-2:], *strip):
+            axes.set_axis_off()
+        for axes, index in zip(strip, lost.tolist(), strict=False):
+            axes.imshow(result.footage.image(index))
+            axes.set_title(f"left the lane at {result.time[index]:.1f} s", fontsize=9)
     steps = np.diff(result.time, prepend=np.nan)
     time = np.where(steps > 1.5 * np.nanmin(steps, initial=np.inf), np.nan, result.time)  # no line across a gap
     along.plot(time, result.recorded, color=ORANGE, linewidth=1, label="recorded")

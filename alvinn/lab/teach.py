@@ -7,10 +7,12 @@ from alvinn.data.files import PathLike
 from alvinn.data.geometry import Vehicle
 from alvinn.data.recorder import Recorder, Tape
 from alvinn.data.recording import Recording
+from alvinn.data.source import Source
 from alvinn.data.store import MAX_FRAMES, Header
+from alvinn.lab.roads import venue_for
 from sim.camera import RATE_HZ
-from sim.car import VAN, Car, load_car
-from sim.circuit import TrackLike, load_track
+from sim.car import Car
+from sim.circuit import TrackLike
 from sim.defaults import CLEAR, LESSON_S
 from sim.drivers import scripted
 from sim.errors import check_range
@@ -24,15 +26,15 @@ OFF_ROAD_M = 1.5  # from the lane centre
 
 def header_of(world: World) -> Header:
     scene, car = world.scene, world.car
+    top_speed = world.pedals.top_speed if world.pedals else None
     return Header(
-        camera=world.camera,
-        vehicle=Vehicle(
-            car.lock, 0.0, car.steering_lag_s, world.delay_s, world.pedals.top_speed if world.pedals else None
-        ),
+        source=Source(car.camera.rows, car.camera.columns),
+        camera=car.true_camera,
+        vehicle=Vehicle(car.lock * car.scale, 0.0, car.steering_lag_s, world.late_s, top_speed),
         car=car.name,
         car_toml=car.toml,
         track=scene.track.name if scene.track else "",
-        edged=scene.roadmap.half_width is not None,
+        edged=scene.roadmap.half_width is not None and not car.small,
         seed=scene.seed,
         conditions=",".join(sorted(scene.conditions)) or CLEAR,
         roads={road.name: road.toml for road in scene.roads},
@@ -57,9 +59,9 @@ def record_tick(drive: Drive, recorders: Sequence[Recorder], driver: str) -> Tic
     world = drive.world
     frame, road = world.frames[0], world.scene.roads[world.kind[0]].name
     tick = drive.tick()
-    off_road = bool(tick.strayed[0] > OFF_ROAD_M)
+    off_road, speed = bool(tick.strayed[0] > OFF_ROAD_M), tick.speed[0] / world.car.scale
     for recorder in recorders:
-        recorder.add(frame, tick.steering[0], tick.speed[0], driver, road, off_road, tick.pedal[0])
+        recorder.add(frame, tick.steering[0], speed, driver, road, off_road, tick.pedal[0])
         if tick.put_back[0] or tick.kicked or tick.restarted[0]:
             recorder.cut()
     return tick
@@ -71,13 +73,11 @@ def teaching_world(
     speed: float | None = None,
     conditions: str | Sequence[str] = CLEAR,
     delay_s: float = 0.0,
-    car: PathLike | Car = VAN,
+    car: PathLike | Car | None = None,
     track: TrackLike | None = None,
 ) -> World:
-    scene = Scene(
-        roads, seed, Stream.TEACHING, conditions=conditions, track=None if track is None else load_track(track)
-    )
-    return World(scene, speed, delay_s, load_car(car))
+    at = venue_for([], roads, car, track, seed=seed)
+    return World(Scene(at.roads, seed, Stream.TEACHING, conditions=conditions, track=at.track), speed, delay_s, at.car)
 
 
 def record_scripted(world: World, driver: str, ticks: int, recorder: Recorder) -> None:
@@ -94,7 +94,7 @@ def record(
     speed: float | None = None,
     conditions: str | Sequence[str] = CLEAR,
     delay_s: float = 0.0,
-    car: PathLike | Car = VAN,
+    car: PathLike | Car | None = None,
     track: TrackLike | None = None,
 ) -> Recording:
     """A scripted drive on a teaching track, in memory."""

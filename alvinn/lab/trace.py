@@ -11,6 +11,7 @@ from alvinn.data.files import Output
 from alvinn.lab.evaluate import Episode
 from alvinn.lab.figures import BLUE, COLOURS, ORANGE, as_png, label, new_figure
 from alvinn.pilot.familiarity import FIT
+from sim.arrays import Array
 from sim.car import STEP_S
 from sim.text import spreadsheet_safe
 from sim.world import INTERVENTION_M
@@ -20,6 +21,13 @@ _HEADER = (
     "seed conditions episode time_s distance_m road offset_m steering confidence network handed_back intervention "
     "speed_m_s"
 )
+
+
+def _in_true_metres(episode: Episode) -> Array:
+    log = episode.log.copy()
+    for name in ("speed", "offset"):
+        log[name] /= episode.course.car.scale
+    return log
 
 
 @contextmanager
@@ -33,10 +41,9 @@ def trace_file(output: Output) -> Iterator[Callable[[Episode], None]]:
             safe = {name: spreadsheet_safe(name) for name in {*episode.road, *episode.network}}
             course = episode.course
             conditions = course.conditions if isinstance(course.conditions, str) else ",".join(course.conditions)
-            metres = (np.cumsum(speeds := episode.log["speed"].astype(float)) - speeds) * STEP_S
-            for tick, (row, road, network) in enumerate(
-                zip(episode.log.tolist(), episode.road, episode.network, strict=True)
-            ):
+            log = _in_true_metres(episode)
+            metres = (np.cumsum(speeds := log["speed"].astype(float)) - speeds) * STEP_S
+            for tick, (row, road, network) in enumerate(zip(log.tolist(), episode.road, episode.network, strict=True)):
                 steering, speed, offset, confidence, _, _, handed_back, intervention, *_ = row
                 writer.writerow(
                     (
@@ -62,7 +69,7 @@ class RoutePlot:
 
     def add(self, episode: Episode) -> None:
         if len(self._episodes) < PLOTTED_EPISODES:
-            self._episodes.append(episode)
+            self._episodes.append(episode._replace(log=_in_true_metres(episode)))
 
     def save(self, output: Output) -> None:
         log, road, network = (
@@ -77,7 +84,7 @@ class RoutePlot:
         offset.plot(km, log["offset"], linewidth=0.7)
         lost = log["intervention"]
         widths = [each.track.half_width.max() for each in self._episodes if each.track.half_width is not None]
-        edge = max(widths, default=INTERVENTION_M)
+        edge = max(widths, default=INTERVENTION_M) / self._episodes[0].course.car.scale
         offset.plot(
             km[lost], np.sign(log["offset"][lost]) * edge, "X", color=COLOURS[5], label=f"interventions: {lost.sum()}"
         )

@@ -27,15 +27,16 @@ class Trial:
     def __init__(self, like: World, road: Road, kicks: bool = False) -> None:
         """With `kicks` it judges twice the distance, in which every car gets one, and nothing is handed back."""
         track, self._kicks, self._judged_m = like.scene.track, kicks, TRIAL_M * (1 + kicks)
-        scene = Scene((road,), like.scene.seed, Stream.VERDICT, range(CARS), [CLEAR, *like.scene.conditions], track)
+        cars = 1 if like.car.small else CARS  # each picture of a room takes as long as all of those
+        scene = Scene((road,), like.scene.seed, Stream.VERDICT, range(cars), [CLEAR, *like.scene.conditions], track)
         self.world = World(scene, like.held_speed, like.delay_s, like.car)
-        self._starts = np.arange(CARS) / CARS * scene.roadmap.tracks[0].length * bool(track)
+        self._starts = np.arange(cars) / cars * scene.roadmap.tracks[0].length * bool(track)
         self._steps: deque[Array] = deque()
         self.restart()
 
     def restart(self) -> None:
         """For another network altogether."""
-        self.world.put_back(np.ones(CARS, bool), self._starts)
+        self.world.put_back(np.ones(len(self._starts), bool), self._starts)
         self._steps.clear()
         self._sums, self._clean_m, self._left_m = np.zeros(3), 0.0, 0.0  # metres, interventions, metres handed back
         self._doubt_m = 0.0  # handed back lately, beyond what is allowed
@@ -90,7 +91,7 @@ class Trial:
         metres, interventions, declined = self._sums
         if not metres:
             return "not yet tested"
-        distance = f"{metres / 1000:.1f} km"
+        distance = f"{metres / self.world.car.scale:.0f} m" if self.world.car.small else f"{metres / 1000:.1f} km"
         if self.ready:
             return f"{distance} with no fault"
         if interventions:

@@ -16,7 +16,7 @@ from sim.defaults import MAX_DELAY_S, SPEED, SPEED_RANGE
 from sim.measures import Report
 from sim.scene import Stream
 
-KM = 2.0
+KM, ROOM_KM = 2.0, 0.06
 EPISODE_KM = 0.25  # eight cars at once, so that it takes a fraction of a second
 PACED_EPISODE_KM = 1.0  # long enough to get up to speed
 OFF_CENTRE_M = 0.35
@@ -30,7 +30,26 @@ class Verdict(NamedTuple):
 
     def as_dict(self) -> dict[str, Any]:
         tested = {"drive": self.drive and self.drive.as_dict(), **(self.score.as_dict() if self.score else {})}
-        return {"good": self.good, "verdict": " ".join(self.lines), **tested}
+        return {"good": self.good, "will_drive": self.good, "verdict": " ".join(self.lines), **tested}
+
+
+def describe_line(lesson: Lesson, settings: Settings) -> list[str]:
+    """What its labels aim at, unless that was chosen."""
+    if settings.labels != "line":
+        return []
+    if not (line := lesson.line):
+        racing = lesson.place.geometry.vehicle.top_speed
+        why = (
+            "a racing line is meant as it was driven" if racing else "the road cannot be unrolled without a known path"
+        )
+        return [
+            f"It steers {'for where the car went' if lesson.place.geometry.ordered else 'as recorded'}, since {why}."
+        ]
+    if not lesson.by_line:
+        return ["It steers for where the car went, since corrections have no usual line."]
+    rest = f", and for where the car went in the {1 - line.share:.0%} that could not be aligned" * (line.share < 0.95)
+    mirror = " The road is symmetrical, so it also learned mirrored frames." * lesson.mirrored
+    return [f"It steers for the teacher's usual line{rest}.{mirror}"]
 
 
 def describe_pace(pilot: Pilot) -> list[str]:
@@ -56,7 +75,7 @@ def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Ve
     """By driving, in the simulator or else on the recording, since a low error on recorded frames says little."""
     if pilot.history.notes.road_toml:
         return _judge_by_driving(pilot, lesson, settings, seed)
-    result = score({pilot: lesson.unseen})
+    result = score({pilot: lesson.whole}, lesson.tested, lesson.line if lesson.notes.first == 1 else None)
     figures, error = result.as_dict(), rmse(result.predicted - result.recorded)
     # Live learning holds nothing out.
     unseen = pilot.history.notes.held_out_rmse is not None or lesson.notes.first != 1
@@ -64,7 +83,7 @@ def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Ve
     errors = f"On {where} its RMSE is {error:.3f}; a constant's is {figures['baseline_rmse']:.3f}."
     if result.replay:
         good, replayed = result.replay.passed, f"Replay on {where}: {result.replay}."
-        said = PASSED if good else f"{FAILED} {why_it_fails(lesson, settings)}"
+        said = PASSED if good else f"{FAILED} {why_it_fails(lesson, settings, result)}"
     else:
         good, replayed = (
             unseen and beats_constant(error, min(figures["baseline_rmse"], result.recorded.std())),
@@ -81,17 +100,27 @@ def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Ve
 
 def _test_drive(pilot: Pilot, venue: Venue, lesson: Lesson, seed: int) -> tuple[Report, str]:
     roads, car, track = venue
-    speed = None if car.pedals else min(max(pilot.history.notes.speed or SPEED, SPEED_RANGE[0]), SPEED_RANGE[1])
-    delay_s = min(max(lesson.place.geometry.vehicle.delay_s, 0), MAX_DELAY_S)
-    episode_km = PACED_EPISODE_KM if pilot.pace else EPISODE_KM
+    usual = (pilot.history.notes.speed or SPEED) * car.scale
+    speed = None if car.pedals else min(max(usual, SPEED_RANGE[0]), SPEED_RANGE[1]) / car.scale
+    delay_s = min(max(lesson.place.geometry.vehicle.delay_s - car.servo_delay_s, 0), MAX_DELAY_S)
+    episode_km = PACED_EPISODE_KM if pilot.pace or car.small else EPISODE_KM
     course = Course(
-        roads, KM, seed, speed, stream=Stream.VERDICT, episode_km=episode_km, delay_s=delay_s, car=car, track=track
+        roads,
+        ROOM_KM if car.small else KM,
+        seed,
+        speed,
+        stream=Stream.VERDICT,
+        episode_km=episode_km,
+        delay_s=delay_s,
+        car=car,
+        track=track,
     )
     report = course.run(Arbiter([pilot], hand_backs=False))
     where = f"{roads[0].name} on {track.name}" if track else f"unseen {roads[0].name}"
     pace = f"and {report.km / report.seconds * 3600:.0f} km/h " if pilot.pace else ""
+    distance = f"{report.km * 1000:.0f} m" if car.small else f"{report.km:.1f} km"
     return report, (
-        f"Test drive, {report.km:.1f} km of {where}: {report.interventions} intervention(s), "
+        f"Test drive, {distance} of {where}: {report.interventions} intervention(s), "
         f"{report.mean_offset_m or 0:.2f} m from the lane centre {pace}on average."
     )
 

@@ -20,12 +20,15 @@ class Deck:
     """Half of each chunk is from the earlier lessons of any model that this one goes on from."""
 
     def __init__(self, lesson: Lesson, examples: Examples) -> None:
-        self.lesson, self._examples, self.labels = lesson, examples, lesson.labels
+        self.lesson, self._examples = lesson, examples
         self._rehearsal = Rehearsal(lesson.start, examples) if lesson.start else None
 
     def _draw(self, count: int) -> tuple[Array, Array]:
         rows = self._examples.rng.choice(self.lesson.training, count)
-        return self.lesson.frames[rows], self.labels[rows]
+        frames, labels = self.lesson.frames[rows], self.lesson.labels[rows]
+        if self.lesson.mirrored:
+            frames[::2], labels["aim"][::2] = frames[::2, :, ::-1], labels["aim"][::2].conj()
+        return frames, labels
 
     def chunk(self) -> Chunk:
         if not self._rehearsal:

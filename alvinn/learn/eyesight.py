@@ -38,12 +38,18 @@ def _light_change(frames: Array) -> float:
 
 
 def _fisher(
-    frames: Array, ground: Ground, clutter: bool, rng: np.random.Generator, count: int, detail: float = 0
+    frames: Array,
+    ground: Ground,
+    clutter: bool,
+    rng: np.random.Generator,
+    count: int,
+    detail: float = 0,
+    usual: Array | None = None,
 ) -> Retina:
     """Mix the colours so that the road stands out most from everything else: Fisher's discriminant.
 
     The road is what stays put from frame to frame. Tarmac in a lawn is best told by hue, which shadows
-    hardly change; ruts in snow only by brightness.
+    hardly change; ruts in snow only by brightness. The `usual` cross-section shows the road without its bends.
     """
     sample = frames[rng.integers(len(frames), size=count)]
     # Fine features, such as ruts, place the road best. Where the lesson shows that the light changes, broad
@@ -60,6 +66,7 @@ def _fisher(
     if clutter:
         add_clutter(planes, ground, rng)
     rest = edges() - road
+    road = road if usual is None else usual.T
     mix = eigh(road @ road.T, (rest @ rest.transpose(0, 2, 1)).mean(axis=0))[1][:, -1]
     mix /= np.copysign(np.abs(mix).sum(), mix.sum())
     return Retina(tuple(mix), surround=float(np.interp(mix.sum(), _MIX_SUMS, _SURROUNDS)))
@@ -84,6 +91,7 @@ def choose_retina(
     settings: Settings,
     rng: np.random.Generator,
     count: int = 384,
+    usual: Array | None = None,
 ) -> Retina:
     """A narrow surround is rid of shadows. Thin lines have none; and if no fine feature stays put, it shows noise."""
     if settings.retina is not None:
@@ -94,7 +102,7 @@ def choose_retina(
     if labeller.chooses_speed:
         # A corner far ahead is a surface that ends, or lies across a row. Kerbs are too thin to show that.
         return replace(_fisher(frames, ground, clutter, rng, count, _WHOLE_ROW), surround=_WHOLE_ROW, row_share=0.5)
-    retina = _fisher(frames, ground, clutter, rng, count)
+    retina = _fisher(frames, ground, clutter, rng, count, usual=usual)
     return _broad(retina) if gaze.lines or _steadiness(retina, frames, aims) < _UNSTEADY else retina
 
 
@@ -105,7 +113,7 @@ def choose_gaze(recording: Recording, aims: Array, geometry: Geometry, clutter: 
         retina = _fisher(sights, geometry.sight, clutter, np.random.default_rng(0), len(sights))
         return _steadiness(_broad(retina), sights, aims)
 
-    whole, lines = Gaze(*geometry.rows), Gaze(*geometry.rows, lines=True)
+    whole, lines = Gaze.of(geometry), Gaze.of(geometry, lines=True)
     if recording.details is None:
         return whole
     seen = whole.of_recording(recording)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +11,15 @@ from alvinn.data.recorder import LEAD_UP_S, Recorder
 from alvinn.data.recording import NETWORK, STANDING_M_S
 from alvinn.data.store import Row
 from alvinn.learn.buffer import Buffer
+from alvinn.learn.labels import dead_reckoning
 from alvinn.learn.lesson import Place
+from alvinn.learn.line import has_usual_line
+from alvinn.learn.live_line import LiveLine
 from alvinn.learn.pacing import Run, habits_in
+from alvinn.learn.unrolling import cross_sections
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
+from sim.camera import FRAME_SHAPE
 
 OFF_THE_ROAD = "you are off the road"
 _BRAKING_S = 3.0  # a speed is not labelled until it is known whether the teacher had to brake so soon after
@@ -29,6 +35,8 @@ class _Seen:
     speed: float
     segment: int
     usable: bool
+    offset: float = 0.0  # see LiveLine
+    trust: float = 0.0
 
 
 class Intake(Recorder):
@@ -38,10 +46,13 @@ class Intake(Recorder):
     point. `on_erase` is told from which frame on labels were taken back.
     """
 
-    def __init__(self, place: Place, buffer: Buffer, start: Pilot | None, on_erase: Callable[[int], None]) -> None:
+    def __init__(
+        self, place: Place, buffer: Buffer, start: Pilot | None, on_erase: Callable[[int], None], by_line: bool
+    ) -> None:
         super().__init__(place.header)
+        self._line = LiveLine() if by_line and has_usual_line(place.geometry) else None
         self.road, self.labeller, self.buffer = place.road, place.labeller, buffer
-        self._start, self._on_erase = start, on_erase
+        self._start, self._on_erase, self._gaze = start, on_erase, place.gaze
         self.labelled = self.last_label = 0  # how many, and at which frame
         self.speed: float | None = None
         self.skipping = ""  # why the latest frame will not be learned from
@@ -56,6 +67,7 @@ class Intake(Recorder):
     def take(self, other: "Intake") -> None:
         """Start as if it had been shown the same."""
         self.buffer.take(other.buffer)
+        self._line = self._line and deepcopy(other._line)
         self.labeller, self.labelled, self.speed, self._driven = (
             other.labeller,
             other.labelled,
@@ -69,6 +81,8 @@ class Intake(Recorder):
 
     def _append(self, row: Row) -> None:
         frame, steering, speed, _, _, driver, road, segment, erased = row
+        if frame.shape != FRAME_SHAPE:
+            frame = self._gaze.of_images(self.header.source, frame[None])[0]
         self.paused = road != self.road
         if speed <= STANDING_M_S:
             self._standing_until = self.frames + _PULLING_AWAY_S * self.header.rate_hz * self.labeller.chooses_speed
@@ -90,6 +104,8 @@ class Intake(Recorder):
             if waits:
                 self._label(time, 0)
             self._stretch, self._labelled_in_stretch = [], 0
+            if self._line:
+                self._line.cut()
         if seen.usable:
             self._stretch.append(seen)
             self._label(time, waits)
@@ -102,11 +118,21 @@ class Intake(Recorder):
             pacing = habits_in(labeller.pacing.code, Run(*self._driven), rate_hz, self._start)
             self.labeller = replace(labeller, pacing=pacing)
 
+    def _follow(self, line: LiveLine, steering: Array, speed: Array) -> Array:
+        """The stretch's offsets from the line meant. As that line settles, the earlier labels move with it."""
+        geometry, latest, meant = self.labeller.geometry, self._stretch[-1], line.meant
+        driven = dead_reckoning(geometry, steering, speed, self.header.rate_hz)
+        section = cross_sections(geometry, np.array([each.frame for each in self._stretch]), *driven, len(speed) - 1)
+        latest.offset, latest.trust = line.add(section, float(np.diff(driven[2])[-1]))
+        self.buffer.labels["aim"] += 1j * (line.meant - meant) * latest.trust
+        return np.array([(each.offset - line.meant) * each.trust for each in self._stretch])
+
     def _label(self, time: int, waits: int) -> None:
         """All that can be, but for the last `waits` frames."""
         steering, speed = np.array([(each.steering, each.speed) for each in self._stretch]).T
         self._watch_habits(steering, speed)
-        labeller, labels = self.labeller, self.labeller.labels(steering, speed, speed, self.header.rate_hz)
+        labeller, offset = self.labeller, self._follow(self._line, steering, speed) if self._line else None
+        labels = labeller.labels(steering, speed, speed, self.header.rate_hz, offset)
         known = min(int(np.isfinite(labels["aim"]).cumprod().sum()), len(labels) - waits)
         for index in range(self._labelled_in_stretch, known):
             self.buffer.add(self._stretch[index].frame, labels[index], labeller.sharpness(labels["aim"][index]), time)

@@ -1,17 +1,16 @@
 """What a frame should teach.
 
-A keyboard's wheel is a poor label: it saws about the right value. So a frame's label is its aim: the point that the
-car went on to reach, found by dead reckoning. A view from anywhere else steers toward the same point.
+A keyboard's wheel is a poor label: it saws about the right value. So a frame's label is its aim: a point ahead, found
+by dead reckoning, on the teacher's usual line or else on the car's path. Any view steers for the same point.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from alvinn.data.geometry import Geometry
 from alvinn.learn.corners import Corners, corners_for
-from alvinn.learn.pacing import SMOOTHING_S, Pacing, Run, SpeedHabits
+from alvinn.learn.pacing import Pacing, Run, SpeedHabits
 from alvinn.learn.views import MAX_SHIFT_M, aims_from
 from alvinn.pilot.second_look import SHIFT_M
 from sim.arrays import Array
@@ -26,8 +25,6 @@ BENDS = (2 / 7, 0.6)
 # An unsure network hedges toward the middle, and so runs wide and is slow to steer back. Two things make up for that:
 FIRMNESS = 0.3  # a share s of full steering is taught as s × (1 + FIRMNESS × |s|),
 SHIFT_GAIN = 1.25  # and a view is labelled as if it were this many times as far aside
-MAX_WOBBLE = 0.45  # of full steering; more is a mistake by the network, and not a wobble
-OWN_ERROR = 0.085  # of full steering: so much of a half-trained network's disagreement is its own fault
 
 
 def curvature_toward(aims: Array) -> Array:
@@ -63,8 +60,17 @@ def as_labels(aims: Array, paces: Array | float = np.nan) -> Array:
     return labels
 
 
-def aim_points(geometry: Geometry, steering: Array, speed: Array, rate_hz: float, wanted: Array | None = None) -> Array:
+def aim_points(
+    geometry: Geometry,
+    steering: Array,
+    speed: Array,
+    rate_hz: float,
+    wanted: Array | None = None,
+    offset: Array | None = None,
+) -> Array:
     """Where the car was a little later, seen from each frame of one stretch. NaN where the stretch ends first.
+
+    Given the car's `offset` from a line, it is the point of that line beside there.
 
     A pilot that chooses its speed aims as far as the `wanted` speed needs, for that is all that it knows.
     """
@@ -72,7 +78,8 @@ def aim_points(geometry: Geometry, steering: Array, speed: Array, rate_hz: float
     if not geometry.ordered:  # a still has no later: the car would have kept to its arc
         return arc((steering - vehicle.centre) * vehicle.lock, aim_m)
     path, heading, distance = dead_reckoning(geometry, steering, speed, rate_hz)
-    reached = np.interp(distance[:-1] + aim_m, distance, path, right=np.nan)
+    line = path if offset is None else path - 1j * np.append(offset, offset[-1]) * np.exp(1j * heading)
+    reached = np.interp(distance[:-1] + aim_m, distance, line, right=np.nan)
     return np.asarray((reached - path[:-1]) * np.exp(-1j * heading[:-1]))
 
 
@@ -85,20 +92,22 @@ class Labeller:
     bend_share: float = BENDS[0]
     near_share: float = 0.0  # of the views, which are shifted and turned less
     pacing: Pacing | None = None
+    by_wheel: bool = False  # each frame is taught its own steering, as a still is
 
     @property
     def chooses_speed(self) -> bool:
         return isinstance(self.pacing, SpeedHabits)
 
-    def labels(self, steering: Array, speed: Array, pace: Array, rate_hz: float) -> Array:
+    def labels(self, steering: Array, speed: Array, pace: Array, rate_hz: float, offset: Array | None = None) -> Array:
         """For one stretch, from the pace as it was recorded."""
         paces = (
             self.pacing.labels(Run.of(self.geometry, steering, pace, rate_hz), rate_hz)
             if self.pacing
             else pace * np.nan
         )
+        geometry = replace(self.geometry, ordered=False) if self.by_wheel else self.geometry
         return as_labels(
-            aim_points(self.geometry, steering, speed, rate_hz, paces if self.chooses_speed else None), paces
+            aim_points(geometry, steering, speed, rate_hz, paces if self.chooses_speed else None, offset), paces
         )
 
     def in_view(self, labels: Array, shift_m: Array, turn: Array, bend: Array) -> Array:
@@ -173,16 +182,3 @@ class Labeller:
         vehicle = self.geometry.vehicle
         share = softened((steering - vehicle.centre) / self.reach)
         return as_labels(arc(share * self.reach * vehicle.lock, self._aim_m(paces)), paces)
-
-    def steadied(self, aims: Array, answers: Array, stretch: Array, rate_hz: float) -> Array:
-        """Aims moved toward what a half-trained network `answers` on the same frames.
-
-        That network knows the teacher's usual line but not yet each wobble. Left alone it would go on to learn
-        those too: that one keeps left in shadow, say, because the teacher happened to.
-        """
-        wobble = ((answers - self.steering(aims)) / self.reach).clip(-MAX_WOBBLE, MAX_WOBBLE)
-        wobble -= wobble.mean()  # the teacher's usual line stays; a half-trained network's own lean is chance
-        teachers_share = 1 - OWN_ERROR**2 / max(wobble.var(), OWN_ERROR**2)
-        parts = np.split(wobble, np.flatnonzero(np.diff(stretch)) + 1)
-        change = teachers_share * np.concatenate([gaussian_filter1d(part, SMOOTHING_S * rate_hz) for part in parts])
-        return np.asarray(aims + 0.5j * change * self.reach * self.geometry.vehicle.lock * np.abs(aims) ** 2)

@@ -9,12 +9,13 @@ import numpy as np
 
 from alvinn.calibration import calibrate, given_geometry
 from alvinn.data.geometry import Geometry
-from alvinn.data.recording import Recording
+from alvinn.data.recording import NETWORK, Recording
 from alvinn.data.source import ImportOptions
 from alvinn.data.store import Header
 from alvinn.data.together import common_header, in_common_units, in_sign_of, roads_in, told_apart
 from alvinn.learn.eyesight import SAMPLE, choose_gaze
 from alvinn.learn.labels import BENDS, Labeller, as_labels, curvature_toward
+from alvinn.learn.line import UsualLine, find_line, sized_by_lane
 from alvinn.learn.pacing import Pacing, Run, SpeedHabits, choose_code, habits_in, pace_in, speed_code
 from alvinn.learn.settings import DEFAULTS, Settings
 from alvinn.learn.views import aims_from, largest_move
@@ -46,7 +47,7 @@ class Place:
         """Before there is a lesson, which only the simulator's own geometry allows."""
         geometry = given_geometry(header)
         pacing = SpeedHabits(code, code.fastest) if (code := speed_code(geometry)) else None  # no habits yet
-        return cls(header, road, Labeller(geometry, pacing=pacing))
+        return cls(header, road, Labeller(geometry, pacing=pacing), Gaze.of(geometry))
 
     @property
     def geometry(self) -> Geometry:
@@ -74,11 +75,19 @@ class Lesson:
     held_out: Array  # a mask of the frames that are not trained on
     notes: Notes
     recordings: Sequence[Recording]
-    unseen: Recording  # to be tested on
+    whole: Recording  # all that was recorded, end to end
+    tested: Array  # a mask of the frames of that which it is tested on
     start: Pilot | None  # to go on from
+    line: UsualLine | None  # in `recordings`
+    by_line: bool  # the labels steer for it
+    mirrored: bool  # half of its frames are shown mirrored
 
     def __len__(self) -> int:
         return len(self.frames)
+
+    @property
+    def unseen(self) -> Recording:
+        return self.whole[self.tested]
 
     @property
     def rate_hz(self) -> float:
@@ -94,13 +103,17 @@ class Lesson:
         return self.place.labeller.steering(self.labels["aim"])
 
 
-def labels_in(recording: Recording, labeller: Labeller, road: str | None = None) -> Array:
+def labels_in(recording: Recording, labeller: Labeller, road: str | None = None, offset: Array | None = None) -> Array:
     """The aim is NaN for a frame that has no label, or is not on `road`."""
     labels = as_labels(np.full(len(recording), np.nan))
     pace = pace_in(recording, labeller.pacing.code) if labeller.pacing else recording.speed
     for run in recording.stretches():
         labels[run] = labeller.labels(
-            recording.steering[run], recording.speed[run], pace[run], recording.header.rate_hz
+            recording.steering[run],
+            recording.speed[run],
+            pace[run],
+            recording.header.rate_hz,
+            None if offset is None else offset[run],
         )
     labels["aim"][(recording.road != road) & (road is not None)] = np.nan
     return labels
@@ -123,11 +136,13 @@ def pacing_of(
     return habits_in(code, Run(*np.hstack(runs)), recordings[0].header.rate_hz, start)
 
 
-def labels_for(pilot: Pilot, recording: Recording, geometry: Geometry) -> tuple[Array, Labeller]:
-    """What a recording would teach a pilot."""
+def labels_for(
+    pilot: Pilot, recording: Recording, geometry: Geometry, offset: Array | None = None
+) -> tuple[Array, Labeller]:
+    """What a recording would teach a pilot. Given the car's `offset` from a line, that is to steer for the line."""
     road = pilot.road if pilot.road in recording.roads else None
     labeller = Labeller(geometry, pilot.reach, pacing=pacing_of([recording], geometry, pilot.pace, road, pilot))
-    return labels_in(recording, labeller, road), labeller
+    return labels_in(recording, labeller, road, offset), labeller
 
 
 def _tenth(labelled: Array, aim_frames: float) -> Array:
@@ -182,7 +197,12 @@ def _geometry_after(start: Pilot, header: Header, found: Geometry, seconds: floa
             )
         if found.sureness is not None and (seconds < _FEW_CORRECTIONS_S or not told):
             return replace(old, ordered=found.ordered)
-    return replace(found, rows=(start.gaze.top, start.gaze.bottom))
+    return start.geometry_in(found)
+
+
+def _are_corrections(recordings: Sequence[Recording]) -> bool:
+    """Those are driven wherever a network went wrong, so they have no usual line."""
+    return bool(np.concatenate([each.driver == NETWORK for each in recordings]).mean() > 0.5)
 
 
 def _check_car(start: Pilot, header: Header) -> None:
@@ -209,9 +229,12 @@ def make_lesson(
     recordings = [whole if first == 1 else whole[: int(first * len(whole))] for whole in wholes]
     header, geometry = common_header(recordings), calibrate(recordings)
     geometry = _geometry_after(start, header, geometry, sum(each.seconds for each in recordings)) if start else geometry
+    if not start:
+        geometry = sized_by_lane(geometry, max(recordings, key=len))
     code = (start.pace if start else choose_code(recordings, geometry)) if settings.paced else None
     pacing = pacing_of(recordings, geometry, code, road, start)
-    labelled = [labels_in(recording, Labeller(geometry, pacing=pacing), road) for recording in recordings]
+    plain = Labeller(geometry, pacing=pacing, by_wheel=settings.labels == "wheel")
+    labelled = [labels_in(recording, plain, road) for recording in recordings]
     aims = [each["aim"] for each in labelled]
     driven = [each.learnable & (road is None or each.road == road) for each in recordings]
     kept = list(map(np.isfinite, aims))
@@ -236,10 +259,16 @@ def make_lesson(
         if start
         else choose_gaze(recordings[longest][sample], aims[longest][sample], geometry, settings.clutter)
     )
+    sights = list(map(gaze.of_recording, recordings))
+    line, mirrored = find_line(recordings, sights, geometry, road), False
+    by_line = bool(line) and settings.labels == "line" and not _are_corrections(recordings)
+    if line and by_line:
+        offsets, mirrored = np.split(line.offset, np.cumsum(list(map(len, recordings)))[:-1]), line.symmetrical
+        labels = gather(labels_in(each, plain, road, offset) for each, offset in zip(recordings, offsets, strict=True))
     roads = roads_in(recordings) if road is None else [road]
     only = roads[0] if len(roads) == 1 else ""
     imports = [*(start.imports if start else ()), *(recording.header.imported for recording in recordings)]
-    labeller = _labeller(geometry, labels["aim"], start.reach if start else 0, pacing)
+    labeller = replace(_labeller(geometry, labels["aim"], start.reach if start else 0, pacing), by_wheel=plain.by_wheel)
     place = Place(header, only, labeller, gaze, tuple(dict.fromkeys(filter(None, imports))))
 
     wheel, speed, throttle = (
@@ -248,13 +277,30 @@ def make_lesson(
     starts = gather(np.isin(range(len(each)), [run.start for run in each.stretches()]) for each in recordings)
     stretch = np.cumsum(starts | gather(np.diff(rows, prepend=False) for rows in kept))
     tenths = [_tenth(rows, geometry.aim_s * each.header.rate_hz) for rows, each in zip(kept, recordings, strict=True)]
-    later = [whole[_later(whole, road, first)] for whole in wholes if first < 1]
-    unseen = list(filter(len, later)) or [each[rows] for each, rows in zip(recordings, tenths, strict=True)]
+    tested = np.concatenate([_later(whole, road, first) for whole in wholes])
+    if not tested.any():
+        tested = np.concatenate(
+            [np.pad(rows, (0, len(whole) - len(rows))) for whole, rows in zip(wholes, tenths, strict=True)]
+        )
     # It is replayed as `score` would, in the geometry of the whole recording.
-    tested = Recording.joined(unseen).with_header(geometry=calibrate(wholes) if first < 1 or start else geometry)
+    joined = Recording.joined(wholes).with_header(geometry=calibrate(wholes) if first < 1 or start else geometry)
     notes = replace(place.notes, seconds=seconds(kept), speed=_typical(speed), throttle=_typical(throttle), first=first)
-    sights = gather(map(gaze.of_recording, recordings))
-    return Lesson(place, sights, labels, wheel, stretch, gather(tenths), notes, recordings, tested, start)
+    return Lesson(
+        place,
+        gather(sights),
+        labels,
+        wheel,
+        stretch,
+        gather(tenths),
+        notes,
+        recordings,
+        joined,
+        tested,
+        start,
+        line,
+        by_line,
+        mirrored,
+    )
 
 
 def lessons_in(

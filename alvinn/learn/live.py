@@ -50,9 +50,12 @@ class LiveLearner:
         # Nothing is held out to test a throttle on, so the only pace that it learns is a simulated car's speed.
         paced = place.labeller.chooses_speed and settings.paced and (not start or start.pace)
         reach, pacing = start.reach if start else place.labeller.reach, place.labeller.pacing if paced else None
-        self.place = replace(place, labeller=Labeller(place.geometry, reach, pacing=pacing))
+        self.place = replace(
+            place, labeller=Labeller(place.geometry, reach, pacing=pacing, by_wheel=settings.labels == "wheel")
+        )
         self.buffer = Buffer(self._rng)
-        self.intake = Intake(self.place, self.buffer, start, self._undo)
+        # Corrections are driven wherever the network went wrong, so they have no usual line.
+        self.intake = Intake(self.place, self.buffer, start, self._undo, settings.labels == "line" and not start)
         self.trainer: Trainer | None = None
         self.steps = self.updates = 0
         self.scripted = False  # its lesson was begun by a stand-in for the person

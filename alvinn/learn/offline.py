@@ -15,7 +15,6 @@ from alvinn.learn.confidence import gather
 from alvinn.learn.deck import CHUNK, Deck
 from alvinn.learn.descent import BATCH, Descent, start_network
 from alvinn.learn.eyesight import SAMPLE, choose_retina, choose_witness
-from alvinn.learn.labels import as_labels
 from alvinn.learn.lesson import Lesson, make_lesson
 from alvinn.learn.rehearsal import going_on
 from alvinn.learn.report_card import Curve, tested
@@ -31,8 +30,6 @@ from sim.errors import check_range
 
 VIEWS = 100_000  # for 1,800 frames, which is two minutes; with a third fewer, it strays more in bad weather
 REUSE = 2  # making a view costs several steps on it, so each is learned from twice
-STEADY_AT = 0.3  # how far through training the labels are steadied,
-HALF_TRAINED = 32  # if by then it has seen this many chunks, and so knows the road
 LBFGS_CHUNKS, LBFGS_ITERATIONS = 40, 150  # about as long as the default training takes
 EVIDENCE_CHUNKS = 12  # a look has 48 numbers, and their covariance needs a few thousand examples
 CURVE_POINTS = 30
@@ -73,7 +70,7 @@ def learn(lesson: Lesson, seed: int, settings: Settings, progress: Progress = la
             for _ in range(EVIDENCE_CHUNKS if trainer.settings.rebuilds else 0)
             for examples, frames, labels in deck.chunk()
         ]
-        pilot = trainer.pilot(trainer.network, evidence, curve.history(deck.labels), len(lesson.training))
+        pilot = trainer.pilot(trainer.network, evidence, curve.history(), len(lesson.training))
         return tested(pilot, lesson)
 
 
@@ -84,7 +81,8 @@ def _begin(lesson: Lesson, settings: Settings, seed: int) -> Trainer:
     if start:
         trainer = going_on(start, place, settings, rng)
     else:
-        retina = choose_retina(frames, aims, place.labeller, place.gaze, settings, rng)
+        usual = lesson.line.road.usual if lesson.line and lesson.line.share > 0.5 else None
+        retina = choose_retina(frames, aims, place.labeller, place.gaze, settings, rng, usual=usual)
         trainer = Trainer(place, retina, settings, rng)
     if not trainer.settings.rebuilds:  # with no confidence, there is nothing for a second look to tell
         return trainer
@@ -128,19 +126,10 @@ def _descend(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> 
             x = witness.retina.inputs(light)
             for rows in batches:
                 witness_descent.step(x[rows], y[rows, hill.steering], frames, rate_share)
-        if done == round(chunks * STEADY_AT) and done >= HALF_TRAINED and lesson.place.geometry.ordered:
-            deck.labels = _steadied(trainer, lesson)
         if done == 0 or (done + 1) % math.ceil(chunks / CURVE_POINTS) == 0 or done + 1 == chunks:
             curve.add((done + 1) * CHUNK, float(np.mean(costs)))
             costs = []
         progress((done + 1) / chunks)
-
-
-def _steadied(trainer: Trainer, lesson: Lesson) -> Array:
-    chunks = np.array_split(lesson.frames, len(lesson) // CHUNK + 1)
-    answers = np.concatenate([trainer.steer(trainer.retina(chunk)) for chunk in chunks])
-    aims = lesson.place.labeller.steadied(lesson.labels["aim"], answers, lesson.stretch, lesson.rate_hz)
-    return as_labels(aims, lesson.labels["pace"])
 
 
 def _minimise(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> None:

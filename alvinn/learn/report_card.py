@@ -33,13 +33,14 @@ class Curve:
     def add(self, examples_seen: int, cost: float) -> None:
         self.points.append([examples_seen, cost, *map(rmse, self._errors())])
 
-    def history(self, labels: Array) -> History:
-        """With some of the lesson's frames, and these `labels` of theirs."""
+    def history(self) -> History:
+        """With some of the lesson's frames."""
         lesson, worst = self._lesson, self._rows[1][worst_apart(self._errors()[1], _WORST_KEPT)]
         rows = np.sort([*worst, *evenly_spaced(lesson.training, KEPT_FRAMES - _WORST_KEPT)])
-        steering = lesson.place.labeller.steering(labels["aim"][rows])
-        paces = labels["pace"][rows] if self._trainer.examples.pace else np.zeros(0)
-        return History(lesson.notes, np.reshape(self.points, (-1, 4)), lesson.frames[rows], steering, paces)
+        steering = lesson.steering[rows]
+        paces = lesson.labels["pace"][rows] if self._trainer.examples.pace else np.zeros(0)
+        strip = lesson.line.strip() if lesson.line else ()
+        return History(lesson.notes, np.reshape(self.points, (-1, 4)), lesson.frames[rows], steering, paces, *strip)
 
 
 def _pace_tested(pilot: Pilot, lesson: Lesson) -> Pilot:

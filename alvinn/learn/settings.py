@@ -13,6 +13,7 @@ DECAY = 1 / 800  # λ/m by default, with the cross-entropy; see `penalty`
 MAX_UNITS = 1024
 MAX_HIDDEN_LAYERS = 8
 LOSSES = ("cross-entropy", "mse")
+LABELS = ("line", "path", "wheel")
 OPTIMISERS = ("adam", "momentum", "lbfgs")
 
 
@@ -34,6 +35,7 @@ class Settings:
     witness: bool = True  # a second network, with an unlike retina; it takes a reconstruction head and gradient descent
     pace: bool = True  # learn the speed or the throttle too, if the lesson has one that varies; it takes a hill
     gradient: Callable[..., Any] | None = None  # a student's backpropagation, in place of ours; see own_gradient.py
+    labels: str = "line"  # steer for the teacher's usual line, for where the car went, or as the wheel was recorded
 
     def __post_init__(self) -> None:
         check_range("the number of hidden layers", len(self.hidden_layers), 1, MAX_HIDDEN_LAYERS)
@@ -46,7 +48,8 @@ class Settings:
             check_range("learning rate", self.learning_rate, 1e-9, 1e6)
         if self.epochs is not None:
             check_range("epochs", self.epochs, 1, 10_000, whole=True)
-        for name, value, known in (("loss", self.cost, LOSSES), ("optimiser", self.optimiser, OPTIMISERS)):
+        chosen = ("loss", self.cost, LOSSES), ("optimiser", self.optimiser, OPTIMISERS), ("labels", self.labels, LABELS)
+        for name, value, known in chosen:
             if value not in known:
                 raise InputError(f"unknown {name} '{value}': choose from {', '.join(known)}")
         if self.optimiser == "lbfgs" and self.learning_rate is not None:
@@ -82,5 +85,7 @@ class Settings:
 
 DEFAULTS = Settings()
 # The published layer sizes, with ALVINN's cost and optimiser. The papers' views had no clutter.
-_PAPERS = Settings(loss="mse", optimiser="momentum", clutter=False, decoys=False, witness=False, pace=False)
+_PAPERS = Settings(
+    loss="mse", optimiser="momentum", clutter=False, decoys=False, witness=False, pace=False, labels="path"
+)
 PRESETS = {"1991": replace(_PAPERS, hidden=5, reconstruction=False), "1993": replace(_PAPERS, hidden=4)}

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
+from alvinn.data.geometry import Geometry, Lens
 from alvinn.data.recording import Recording
 from alvinn.data.source import Source
 from sim.arrays import Array
@@ -45,12 +46,17 @@ class Gaze:
     top: float = 0.0  # shares of the frame's height
     bottom: float = 1.0
     lines: bool = False  # see only thin lines, picked out before shrinking would average them away
+    lens: Lens | None = None  # that the picture is first rectified through
 
     def __post_init__(self) -> None:
         check_range("the gaze's top", self.top, 0, 0.99)
         check_range("the gaze's bottom", self.bottom, self.top + 0.01, 1)
         if not isinstance(self.lines, bool):
             raise InputError("the gaze's lines must be true or false")
+
+    @classmethod
+    def of(cls, geometry: Geometry, lines: bool = False) -> "Gaze":
+        return cls(*geometry.rows, lines, geometry.lens)
 
     @cached_property
     def plain(self) -> bool:
@@ -72,6 +78,10 @@ class Gaze:
 
         if self.plain:
             return frames
+        if self.lens:
+            return np.array([self._of_detail(Image.fromarray(frame)) for frame in frames], np.uint8).reshape(
+                frames.shape
+            )
         return _drawn(stretched(thin_lines(frames)), stretched(frames)) if self.lines else stretched(frames)
 
     def _of_detail(self, image: Image.Image) -> Array:
@@ -79,6 +89,9 @@ class Gaze:
             box = (0, self.top * image.height, image.width, self.bottom * image.height)
             return np.asarray(image.resize((COLUMNS, ROWS), Image.Resampling.BILINEAR, box))
 
+        if lens := self.lens:
+            pixels = np.asarray(image.resize(lens.shape[::-1], Image.Resampling.BILINEAR))
+            image = Image.fromarray(pixels.reshape(-1, 3).take(lens.sources, axis=0))
         if not self.lines:
             return shrunk(image)
         return _drawn(shrunk(Image.fromarray(thin_lines(np.asarray(image)))), shrunk(image))

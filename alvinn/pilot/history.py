@@ -10,6 +10,7 @@ from sim.camera import FRAME_SHAPE
 from sim.errors import InputError, check_range
 
 KEPT_FRAMES = 256
+ROAD_CELLS = 121
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class History:
     frames: Array = field(default_factory=lambda: np.zeros((0, *FRAME_SHAPE), np.uint8))
     labels: Array = field(default_factory=lambda: np.zeros(0))
     paces: Array = field(default_factory=lambda: np.zeros(0))  # of the same frames; empty if none was taught
+    # A part of the lesson's road, unrolled, and how far the teacher was right of their usual line along it.
+    road: Array = field(default_factory=lambda: np.zeros((0, ROAD_CELLS, 3), np.uint8))
+    wander: Array = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
         shapes = (self.curve.shape[1:], self.frames.shape[1:], self.labels.shape)
@@ -69,6 +73,9 @@ class History:
             raise InputError("the training history is out of range")
         if self.paces.shape not in (self.labels.shape, (0,)) or not (self.paces >= 0).all():
             raise InputError("the training history is out of range")
+        road = (self.road.shape, self.road.dtype.name)
+        if road != ((*self.wander.shape, ROAD_CELLS, 3), "uint8") or not (np.abs(self.wander) <= 4.8).all():
+            raise InputError("the unrolled road is malformed")
 
     def noting(self, **notes: Any) -> "History":
         return replace(self, notes=replace(self.notes, **notes))
@@ -82,4 +89,4 @@ class History:
         frames = np.concatenate([self.frames[own], earlier.frames[rows]])
         labels = np.concatenate([self.labels[own], earlier.labels[rows]])
         paces = np.concatenate([self.paces[own], earlier.paces[rows]]) if len(self.paces) else self.paces
-        return History(replace(self.notes, seconds=old + new), self.curve, frames, labels, paces)
+        return replace(self.noting(seconds=old + new), frames=frames, labels=labels, paces=paces)

@@ -1,10 +1,10 @@
 """A model: one network, with all else that was learned or chosen with it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from alvinn.data.geometry import Geometry
+from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
 from alvinn.pilot.code import Heads, PaceCode, SteeringCode
@@ -64,6 +64,20 @@ class Model:
     def eye(self) -> tuple[Source, Gaze]:
         """How it crops an image and looks at it."""
         return self.source, self.gaze
+
+    def geometry_in(self, found: Geometry) -> Geometry:
+        """A recording's geometry, as this model's gaze sees that recording."""
+        lens, gaze = self.gaze.lens, self.gaze
+        if lens and found.lens:
+            found = replace(
+                found.scaled(lens.camera.height_m / found.lens.camera.height_m), ground=lens.ground, lens=lens
+            )
+        elif self.geometry and (lens or found.lens):
+            found = replace(self.geometry, ordered=found.ordered, logged_speed=found.logged_speed)
+        elif found.lens:
+            found = replace(found, ground=Ground.seen_by(found.lens.camera), lens=None)
+        # A gaze from another camera may end above this one's horizon.
+        return replace(found, rows=(gaze.top, min(max(gaze.bottom, found.ground.horizon + 0.02), 1)))
 
     @property
     def reach(self) -> float:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from alvinn.data.files import Output, PathLike, check_input
-from alvinn.data.geometry import Geometry
+from alvinn.data.geometry import Geometry, Lens
 from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
 from alvinn.pilot.code import PaceCode, SteeringCode
@@ -67,6 +67,8 @@ def save_model(model: Model, path: PathLike) -> None:
             frames=model.history.frames,
             labels=model.history.labels,
             paces=model.history.paces,
+            road=model.history.road,
+            wander=model.history.wander,
             **(model.familiarity._asdict() if model.familiarity else {}),
         )
 
@@ -105,7 +107,7 @@ def load_model(path: PathLike, kind: type[M]) -> M:
             raise ValueError("its name is not text")
         code, pace = SteeringCode(**meta["code"]), PaceCode(**meta["pace"]) if meta.get("pace") else None
         kept = (arrays["curve"], arrays["frames"], arrays["labels"], arrays.get("paces", np.zeros(0)))
-        checks, witness = meta.get("checks", {}), None
+        gaze, checks, witness = meta.get("gaze", {}), meta.get("checks", {}), None
         if checks.get("witness"):
             sizes = (*meta["sizes"][:-1], code.units)
             witness = Witness(
@@ -122,9 +124,11 @@ def load_model(path: PathLike, kind: type[M]) -> M:
             road=meta["road"],
             source=Source(**meta["source"]),
             camera=None if meta["camera"] is None else Camera(**meta["camera"]),
-            history=History(Notes(**meta["notes"]), *kept),
+            history=History(
+                Notes(**meta["notes"]), *kept, *(arrays[name] for name in ("road", "wander") if name in arrays)
+            ),
             imports=tuple(ImportOptions(**each) for each in meta.get("imports", ())),
-            gaze=Gaze(**meta.get("gaze", {})),
+            gaze=Gaze(**gaze | {"lens": gaze.get("lens") and Lens.from_dict(gaze["lens"])}),
             geometry=None if meta.get("geometry") is None else Geometry.from_dict(meta["geometry"]),
             checks=Checks(**checks | {"witness": witness}),
         )

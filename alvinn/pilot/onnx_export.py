@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 from alvinn.data.files import Output
-from alvinn.data.source import Crop, Source
+from alvinn.data.geometry import FINER
+from alvinn.data.source import WHOLE, Crop, Source
 from alvinn.pilot.familiarity import FIT
 from alvinn.pilot.gaze import LINE_DARK, LINE_GAIN, LINE_GROUND, Gaze, line_reach
 from alvinn.pilot.pilot import Pilot, Readings
@@ -80,6 +81,16 @@ def _sight(g: Graph, gaze: Gaze, source: Source, planes: str) -> str:
     """As `Gaze.of_images` makes it."""
     whole, frame, detail = source.upright_shape, (ROWS, COLUMNS), source.detail_shape
     planes = _upright(g, source, planes)
+    if lens := gaze.lens:
+        if whole != detail or source.crop != WHOLE:
+            planes = _resized(g, planes, whole, detail if source.has_detail else frame, source.crop)
+        planes = planes if detail == lens.shape else _resized(g, planes, detail, lens.shape, WHOLE)
+        pixels = g("Reshape", planes, [-1, 3, lens.shape[0] * lens.shape[1]])
+        planes, finer = g("Gather", pixels, lens.sources.ravel().tolist(), axis=2), (FINER * ROWS, FINER * COLUMNS)
+        planes = g("Reshape", planes, [-1, 3, *finer])
+        return _gazed(
+            g, gaze, planes, finer[1], lambda each: _resized(g, each, finer, frame, (gaze.top, gaze.bottom, 0, 1))
+        )
     if not source.has_detail:
         planes = planes if source == Source() else _resized(g, planes, whole, frame, source.crop)
         return planes if gaze.plain else _gazed(g, gaze, planes, COLUMNS, lambda p: _stretched(g, p, gaze.stretching.T))

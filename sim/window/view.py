@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from sim.camera import Camera
-from sim.render import Renderer
+from sim.render import renderer_for
 from sim.scene import Pose
 from sim.toml_file import Colour
 from sim.window.trackside import Trackside
@@ -15,12 +15,13 @@ from sim.world import World
 _COLUMNS, _ROWS = 608, 342
 
 
-def _eye(height_m: float, pitch: float, fov: float) -> Camera:
-    return Camera(_ROWS, _COLUMNS, height_m, pitch, fov, 2 * math.atan(math.tan(fov / 2) * _ROWS / _COLUMNS))
+def _eye(height_m: float, pitch: float, fov: float, rows: int = _ROWS, columns: int = _COLUMNS) -> Camera:
+    return Camera(rows, columns, height_m, pitch, fov, 2 * math.atan(math.tan(fov / 2) * rows / columns))
 
 
 EYE = _eye(1.55, 0.085, 1.25)
 RACING_EYE = _eye(2.8, 0.13, 1.5)  # high, to see a bend from far off; and wide, for hairpins and the sense of speed
+ROOM_EYE = _eye(2.6, 0.24, 1.85, 171, 304)  # wide, for tight bends; and coarse, as a room is slow to draw
 _MARKS_M = np.array([5.2, 6.8, 9.0])
 _CHEVRON = np.array([0.3, -0.2 + 0.24j, -0.42 + 0.24j, 0.02, -0.42 - 0.24j, -0.2 - 0.24j])
 _BONNET = [(0.5 + 0.44 * t, 0.925 + 0.085 * t**4) for t in np.linspace(-1, 1, 25)]
@@ -36,14 +37,15 @@ def between(before: Pose, after: Pose, share: float) -> Pose:
 
 class DriverView:
     def __init__(self, world: World) -> None:
-        self.scene, eye = world.scene, RACING_EYE if world.car.pedals else EYE
-        self._renderer = Renderer(self.scene, eye)
-        self._trackside = Trackside(world, eye) if world.car.pedals or self.scene.track else None
+        self.scene, car = world.scene, world.car
+        self._eye = eye = ROOM_EYE if car.small else RACING_EYE if car.pedals else EYE
+        self._renderer = renderer_for(self.scene, eye)
+        self._trackside = Trackside(world, eye) if (car.pedals or self.scene.track) and not car.small else None
 
     def draw(self, target: pygame.Surface, pose: Pose, mark: Colour, ghost: complex | None = None) -> None:
         """Fill `target`. Chevrons lie on the lane's centre; the line on the bonnet is the car's."""
         width, height = target.get_size()
-        picture = pygame.image.frombuffer(self._renderer.draw(pose)[0].data, (_COLUMNS, _ROWS), "RGB")
+        picture = pygame.image.frombuffer(self._renderer.draw(pose)[0].data, (self._eye.columns, self._eye.rows), "RGB")
         staged = pygame.Surface(picture.get_size(), 0, target)
         staged.blit(picture)
         pygame.transform.smoothscale(staged, (width, height), target)
@@ -64,9 +66,10 @@ class DriverView:
         width, height = target.get_size()
         road = pose.along[0] + _MARKS_M[:, None] + _CHEVRON
         ahead = (self.scene.roadmap.to_world(road, np.array(0)) - pose.position[0]) * np.exp(-1j * pose.heading[0])
-        rows, columns = EYE.to_pixel(ahead)
+        rows, columns = self._eye.to_pixel(ahead)
+        across, down = width / self._eye.columns, height / self._eye.rows
         for points, row, column in zip(ahead, rows, columns, strict=True):
             if points.real.min() > 2:
-                outline = np.column_stack([(column + 0.5) * width / _COLUMNS, (row + 0.5) * height / _ROWS]).tolist()
+                outline = np.column_stack([(column + 0.5) * across, (row + 0.5) * down]).tolist()
                 pygame.draw.polygon(target, mark, outline)
                 pygame.draw.aalines(target, (20, 24, 32), True, outline)

@@ -20,12 +20,14 @@ from alvinn.cli.options import (
     TrackScale,
 )
 from alvinn.cli.terminal import Terminal, output_for
-from sim.defaults import CIRCUIT, CLEAR, LESSON_S, ROADS
+from sim.defaults import CARS, CIRCUIT, CLEAR, LESSON_S, ROADS
 from sim.errors import InputError
 
 
 def drive(
-    road: Annotated[str | None, Option(help=f"{ROAD_HELP} [{ROADS[0]}; {CIRCUIT} with --track]")] = None,
+    road: Annotated[
+        str | None, Option(help=f"{ROAD_HELP} [{ROADS[0]}; {CIRCUIT} with --track; tape with --car rc]")
+    ] = None,
     car: Car = None,
     track: Track = None,
     track_scale: TrackScale = None,
@@ -34,7 +36,9 @@ def drive(
     driver: Annotated[str, Option(help="human, or the scripted expert or novice.")] = "human",
     seconds: Annotated[float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")] = None,
     headless: Headless = False,
-    seed: Annotated[int | None, Option(help="Chooses the track; a new one by default.")] = None,
+    seed: Annotated[
+        int | None, Option(help="Chooses the track, and any room and small car; a new one by default.")
+    ] = None,
     speed: Speed = None,
     conditions: Conditions = CLEAR,
     delay: Delay = 0.0,
@@ -49,6 +53,7 @@ def drive(
     from alvinn.lab.roads import venue_for
     from alvinn.lab.teach import header_of, new_seed, record_scripted, teaching_world, ticks_in
     from alvinn.learn.lesson import MIN_SECONDS
+    from sim.car import load_car
 
     if driver not in ("human", "expert", "novice"):
         raise InputError(f"unknown driver '{driver}': choose from human, expert, novice")
@@ -56,8 +61,10 @@ def drive(
     if headless and driver == "human":
         raise InputError(f"a human needs a display to drive; {otherwise}")
     ticks = None if seconds is None else ticks_in(seconds)
-    road = (ROADS[0] if track is None else CIRCUIT) if road is None else road
-    venue, seed = venue_for([], road, car, track, track_scale, reverse), new_seed() if seed is None else seed
+    seed = new_seed() if seed is None else seed
+    if road is None and track is None and not load_car(car or CARS[0]).small:
+        road = ROADS[0]
+    venue = venue_for([], road, car, track, track_scale, reverse, seed)
     world = teaching_world(venue.roads, seed, speed, conditions, delay, venue.car, venue.track)
     name = world.roadmap.tracks[0].name or (world.scene.roads[0].name if len(world.scene.roads) == 1 else "route")
     target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)

@@ -34,7 +34,9 @@ def evaluate(
     track: Track = None,
     track_scale: TrackScale = None,
     reverse: Reverse = False,
-    km: Annotated[float | None, Option(help=f"For each seed and each set of conditions [{TEST_KM:g}].")] = None,
+    km: Annotated[
+        float | None, Option(help=f"For each seed and each set of conditions [{TEST_KM:g}; in a room, 0.2].")
+    ] = None,
     laps: Annotated[int | None, Option(help="Time this many laps, from a standing start, in place of --km.")] = None,
     each: Annotated[bool, Option("--each", help="Drive each model alone on the same tracks, and rank them.")] = False,
     output: Annotated[Path | None, Option("--output", "-o", help="With --each: the ranking, as .csv or .html.")] = None,
@@ -56,7 +58,7 @@ def evaluate(
     """Drive unseen tracks without a window, and count the interventions."""
     from alvinn.cli.driving import run_and_keep, show_results
     from alvinn.cli.ranking import show_ranking
-    from alvinn.lab.evaluate import Course
+    from alvinn.lab.evaluate import Course, in_proportion
     from alvinn.lab.policies import Factory, Policy
     from alvinn.lab.ranking import open_models, typical
     from alvinn.lab.roads import venue_for
@@ -78,9 +80,9 @@ def evaluate(
 
     entrants, problems = open_models(models) if each and models else ({}, [])
     pilots = typical(list(entrants.values())) if each else [load_pilot(model) for model in models or ()]
-    venue, terminal = venue_for(pilots, road, car, track, track_scale, reverse), Terminal(as_json)
-    seeds = dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5"))
-    km = TEST_KM if km is None else km
+    seeds = list(dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5")))
+    venue, terminal = venue_for(pilots, road, car, track, track_scale, reverse, seeds[0]), Terminal(as_json)
+    km = in_proportion(TEST_KM, venue.car) if km is None else km
     course = Course(venue.roads, km, 0, speed, kicks=kicks, delay_s=delay, car=venue.car, track=venue.track, laps=laps)
     courses = [replace(course, seed=s, conditions=row) for row in dict.fromkeys(conditions or [CLEAR]) for s in seeds]
     if each:

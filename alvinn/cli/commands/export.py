@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from alvinn.cli.options import Force, Json, OutputPath
 from alvinn.cli.terminal import Terminal, default_output, output_for
@@ -34,15 +34,18 @@ def _export_model(terminal: Terminal, path: Path, output: Path | None, force: bo
 def export(
     path: Annotated[Path, Argument(metavar="FILE", help="A model or a recording.")],
     output: OutputPath = None,
+    tub: Annotated[bool, Option("--tub", help="Write a recording as a Donkey Car tub.")] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a model as ONNX, or a recording as a folder of images with a CSV."""
+    """Write a model as ONNX, or a recording as a folder of images with a CSV, or as a tub."""
     from alvinn.data.export import export_recording
     from alvinn.data.recording import Recording
 
     terminal = Terminal(as_json)
     if path.suffix.lower() == ".npz":
+        if tub:
+            raise InputError(f"{path} is a model, and only a recording is exported as a tub")
         _export_model(terminal, path, output, force)
     elif output and output.suffix.lower() == ".onnx":
         raise InputError(f"{path} is not an .npz model, and only a model is exported as ONNX")
@@ -51,6 +54,6 @@ def export(
             Recording.open(path),
             Output(output, force) if output else default_output("recordings", path.stem, ""),
         )
-        count = export_recording(recording, target)
+        count = export_recording(recording, target, tub)
         terminal.say(f"Wrote {count} frames to {target}; {len(recording) - count} were erased or steered by a network.")
         terminal.result({"file": str(target), "frames": count})

@@ -35,6 +35,10 @@ def train(
     learning_rate: Annotated[float | None, Option(help="Each optimiser has its own default.")] = None,
     epochs: Annotated[int | None, Option(help="Views to make for each frame, or L-BFGS iterations.")] = None,
     preset: Annotated[str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")] = None,
+    labels: Annotated[
+        str | None,
+        Option(help="line, the teacher's usual one [default]; path, where the car went; or wheel, as recorded."),
+    ] = None,
     no_views: Annotated[bool, Option("--no-views", help="Use no shifted, turned or bent views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Paint no clutter over the pictures.")] = False,
     no_decoys: Annotated[bool, Option("--no-decoys", help="Train on no pictures of other roads.")] = False,
@@ -72,6 +76,7 @@ def train(
         optimiser=optimiser,
         learning_rate=learning_rate,
         epochs=epochs,
+        labels=labels,
         gradient=load_function("--gradient", gradient) if gradient else None,
         **{part: False for part, off in left_out.items() if off},
     )

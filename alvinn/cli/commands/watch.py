@@ -24,7 +24,7 @@ from alvinn.cli.options import (
 )
 from alvinn.cli.terminal import Terminal, progress_bar
 from alvinn.data.files import Output
-from sim.defaults import CLEAR
+from sim.defaults import CLEAR, RC
 from sim.errors import InputError
 
 WATCH_S = 60.0
@@ -82,10 +82,10 @@ def watch(
         return
     if at:
         raise InputError("--at is a part of a recording, so it needs --on")
-    if road is None and track is None and not any(pilot.history.notes.road_toml for pilot in pilots):
+    if road is None and track is None and car != RC and not any(pilot.history.notes.road_toml for pilot in pilots):
         raise InputError("say what to watch it on: a recording with --on, or a simulated --road")
     arbiter, ticks = Arbiter(pilots, delay_s=pilot_delay), None if seconds is None else ticks_in(seconds)
-    venue = venue_for(pilots, road, car, track, track_scale, reverse)
+    venue = venue_for(pilots, road, car, track, track_scale, reverse, seed)
     terminal.say(*venue.remarks(pilots))
     world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), speed, delay, venue.car)
     names = [model.name for model in models]

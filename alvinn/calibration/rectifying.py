@@ -1,0 +1,39 @@
+"""Chooses the part of the ground that a wide camera's images are rectified to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from alvinn.calibration.fit import USUAL_WIDTH_M
+from alvinn.data.geometry import AIM_LAGS, AIM_S, Geometry, Ground, Lens, Vehicle
+from sim.camera import Camera
+
+WIDEST = 1.0  # radians to either side; a pinhole picture any wider would be mostly its edges
+NEAREST = 0.35  # of the way to the aim; nearer ground is past steering for
+PERSPECTIVE = 0.92  # the picture ends just short of the horizon, for above the floor there is only furniture
+
+
+def _ground(camera: Camera, near: float) -> Ground:
+    """From `near` ahead of the camera."""
+    spread = float(np.tan(min(camera.horizontal_fov / 2, WIDEST)))
+    return Ground(near + camera.ahead_m, 2 * spread * near, PERSPECTIVE * near, PERSPECTIVE)
+
+
+def rectified(
+    camera: Camera, vehicle: Vehicle, speed: float, yaw: float = 0.0, roll: float = 0.0, bottom: float = 1.0
+) -> Geometry:
+    """`bottom` is the share of the image's height at which the car itself begins. Lengths are in the camera's units."""
+    lowest = camera.to_ground(np.array(bottom * camera.rows - 0.5), np.array((camera.columns - 1) / 2)).real
+    aim = speed * max(AIM_S, AIM_LAGS * (vehicle.lag_s + vehicle.delay_s))
+    ground = _ground(camera, max(float(lowest) - camera.ahead_m, NEAREST * aim))
+    geometry = Geometry(ground, vehicle, speed, lens=Lens(camera, ground, yaw, roll))
+    aim_row = ground.to_pixel(geometry.aim_m(speed))[0]
+    return geometry.scaled(USUAL_WIDTH_M * float(ground.size_at(aim_row)) / ground.width_m)
+
+
+def further(geometry: Geometry, times: float) -> Geometry:
+    """With a rectified picture that begins so many times as far from the camera."""
+    assert geometry.lens
+    camera = geometry.lens.camera
+    ground = _ground(camera, (geometry.ground.near_m - camera.ahead_m) * times)
+    return replace(geometry, ground=ground, lens=replace(geometry.lens, ground=ground))

@@ -1,0 +1,90 @@
+"""Follows corners from one picture to the next, by Lucas and Kanade's method (1981) on a pyramid."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter, uniform_filter
+
+from sim.arrays import Array
+
+CELL = 10  # pixels; each square of this side gives at most one corner
+CORNERS = 6  # in each row of squares, so that a busy wall does not get them all
+LEVELS, STEPS = 3, 4
+ALIKE = 0.85  # the correlation of two windows that show one corner
+_DOWN, _RIGHT = np.mgrid[-3:4, -3:4].reshape(2, -1).astype(np.float32)  # a window
+
+
+class Tracks(NamedTuple):
+    """A place in a picture is its column + 1j × its row."""
+
+    pair: Array
+    earlier: Array
+    later: Array
+
+
+def look_up(pictures: Array, which: Array, row: Array, column: Array) -> Array:
+    """Bilinear interpolation in (pictures, rows, columns). The edges are held."""
+    _, rows, columns = pictures.shape
+    row, column = row.clip(0, rows - 1.001), column.clip(0, columns - 1.001)
+    top, left = np.floor(row), np.floor(column)
+    corner = (top * columns + left).astype(np.intp) + which * (rows * columns)
+    a, b, c, d = (pictures.take(corner + step) for step in (0, 1, columns, columns + 1))
+    upper, lower = a + (b - a) * (column - left), c + (d - c) * (column - left)
+    return np.asarray(upper + (lower - upper) * (row - top))
+
+
+def _corners(pictures: Array) -> tuple[Array, Array, Array]:
+    """Shi and Tomasi's: where the picture changes in every direction. Each one's picture, row and column."""
+    down, right = np.gradient(pictures, axis=(1, 2))
+    a, b, c = (uniform_filter(each, (0, 5, 5)) for each in (down * down, down * right, right * right))
+    strength = a + c - np.hypot(a - c, 2 * b)
+    strength[:, :4] = strength[:, -4:] = strength[..., :4] = strength[..., -4:] = 0
+    count, rows, columns = len(pictures), *(side // CELL for side in pictures.shape[1:])
+    cells = strength[:, : rows * CELL, : columns * CELL].reshape(count, rows, CELL, columns, CELL)
+    cells = cells.swapaxes(2, 3).reshape(count, rows, columns, -1)
+    which, row, _ = np.indices((count, rows, CORNERS)).reshape(3, -1)
+    column = np.argsort(-cells.max(axis=3))[..., :CORNERS].ravel()
+    down, right = np.divmod(cells.argmax(axis=3)[which, row, column], CELL)
+    return which, row * CELL + down, column * CELL + right
+
+
+def _slides(earlier: Array, later: Array) -> Array:
+    """How many columns each picture moves as a whole. A turn moves it further than a window reaches."""
+    earlier, later = (each - gaussian_filter(each, (0, 0, 2)) for each in (earlier, later))
+    columns = earlier.shape[2]
+    spectrum = (np.fft.rfft(later, 2 * columns) * np.fft.rfft(earlier, 2 * columns).conj()).sum(axis=1)
+    tried = np.arange(-columns // 4, columns // 4 + 1)
+    return np.asarray(tried[np.fft.irfft(spectrum)[:, tried].argmax(axis=1)])
+
+
+def track(earlier: Array, later: Array) -> Tracks:
+    """Of float32 (pairs, rows, columns) pictures."""
+    pyramid = [gaussian_filter(np.array([earlier, later]), (0, 0, 0.6, 0.6))]
+    for _ in range(LEVELS - 1):
+        pyramid.append(gaussian_filter(pyramid[-1], (0, 0, 1, 1))[..., ::2, ::2].copy())
+    pair, row, column = _corners(pyramid[0][0])
+    which, flow = pair[:, None], _slides(*pyramid[-1])[pair].astype(np.complex64) / 2
+    for level in reversed(range(LEVELS)):
+        before, after = pyramid[level]
+        rows, columns = (
+            (at / 2**level).astype(np.float32)[:, None] + by for at, by in ((row, _DOWN), (column, _RIGHT))
+        )
+        window = _centred(look_up(before, which, rows, columns))
+        down, right = (
+            _centred(each.reshape(window.shape)) for each in np.gradient(window.reshape(-1, 7, 7), axis=(1, 2))
+        )
+        a, b, c = (np.einsum("ij,ij->i", *two) for two in ((down, down), (down, right), (right, right)))
+        a, c, flow = a + 0.01 * (a + c) + 1e-6, c + 0.01 * (a + c) + 1e-6, 2 * flow
+        for _ in range(STEPS):
+            seen = _centred(look_up(after, which, rows + flow.imag[:, None], columns + flow.real[:, None]))
+            d, r = (np.einsum("ij,ij->i", window - seen, slope) for slope in (down, right))
+            flow += ((a * r - b * d).clip(-1e3, 1e3) + 1j * (c * d - b * r)) / (a * c - b * b)
+    alike = (window * seen).sum(axis=1) / np.sqrt((window**2).sum(axis=1) * (seen**2).sum(axis=1) + 1e-12)
+    start = column + 1j * row
+    end, (height, width) = start + flow, earlier.shape[1:]
+    good = (alike > ALIKE) & (end.real > 3) & (end.real < width - 4) & (end.imag > 3) & (end.imag < height - 4)
+    return Tracks(pair[good], start[good], end[good])
+
+
+def _centred(windows: Array) -> Array:
+    return np.asarray(windows - windows.mean(axis=1, keepdims=True))

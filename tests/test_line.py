@@ -1,0 +1,68 @@
+"""The line that the teacher meant, on the open road."""
+
+import numpy as np
+import pytest
+
+import alvinn
+from alvinn.data.recorder import Tape
+from alvinn.lab.teach import header_of, record_tick, teaching_world
+from alvinn.learn.labels import curvature_toward
+from alvinn.learn.lesson import make_lesson
+from alvinn.learn.live import LiveLearner
+from sim.drivers import Expert, scripted
+from sim.loop import LOST_M, Drive
+
+
+@pytest.fixture(scope="module")
+def wandering():
+    """The scripted novice's recording, its true offsets, and what the expert would have steered."""
+    world = teaching_world("path", 3)
+    tape, drive, truth = Tape(header_of(world)), Drive(world, scripted("novice", world), LOST_M), []
+    for _ in range(600):
+        truth.append((world.offset[0], Expert().command(world).steering[0]))
+        record_tick(drive, [tape], "novice")
+    return tape.recording(), *np.array(truth).T
+
+
+def miss(aims, expert):
+    return np.std(curvature_toward(aims[30:550]) * 20 - expert[30:550])
+
+
+def test_labels_for_the_line_are_nearer_the_experts_steering_than_those_for_the_path(wandering):
+    recording, offsets, expert = wandering
+    line, path, wheel = (
+        make_lesson([recording], settings=alvinn.Settings(labels=k)) for k in ("line", "path", "wheel")
+    )
+    assert np.corrcoef(line.line.offset, offsets)[0, 1] > 0.95
+    assert miss(line.labels["aim"], expert) < 0.5 * miss(path.labels["aim"], expert)
+    assert curvature_toward(wheel.labels["aim"]) * 20 == pytest.approx(recording.steering)
+    assert line.mirrored and not path.mirrored
+
+
+def test_live_labels_find_the_line_too(wandering):
+    recording, _, expert = wandering
+    place, misses = make_lesson([recording]).place, []
+    for kind in ("line", "path"):
+        learner = LiveLearner(place, settings=alvinn.Settings(labels=kind))
+        for row in zip(recording.frames, recording.steering, recording.speed, strict=True):
+            learner.intake.add(*row, "novice", "path")
+        misses.append(miss(learner.buffer.labels["aim"], expert))
+    assert misses[0] < 0.6 * misses[1]
+
+
+def test_a_road_that_is_driven_on_one_side_is_not_mirrored(lessons):
+    lesson = make_lesson([lessons["two-lane"]])
+    assert lesson.by_line and not lesson.mirrored
+
+
+def test_a_stretch_of_open_ground_keeps_its_path_and_train_says_so(wandering, run):
+    recording = wandering[0][np.arange(600)]
+    recording.frames[300:] = np.random.default_rng(0).integers(90, 130, (300, 30, 32, 3))
+    line = make_lesson([recording]).line
+    assert line.aligned[30:280].min() > 0.9 and np.abs(line.offset[340:]).mean() < 0.05
+    recording.save("half.drive")
+    assert "that could not be aligned" in run("train", "half.drive", "--epochs", 1).out
+
+
+def test_unknown_labels_are_refused(refused):
+    assert "line, path, wheel" in refused("train", "a.drive", "--labels", "centre")
