@@ -7,6 +7,7 @@ import pygame
 import pytest
 from test_cockpit import Person, at_home, events, taught  # noqa: F401
 
+from alvinn import Recording
 from alvinn.cockpit.canvas import Canvas
 from alvinn.cockpit.garage import GENERATED, Preferences, choices
 from alvinn.cockpit.sketch import BOARD, SketchScreen
@@ -14,8 +15,9 @@ from alvinn.lab.teach import teaching_world
 from alvinn.lab.trial import Trial
 from sim.car import load_car
 from sim.circuit import check_fit, fits, load_track
-from sim.defaults import CARS, CONDITIONS, HARD, TRACKS
+from sim.defaults import CARS, CONDITIONS, HARD, RC, TAPE, TRACKS
 from sim.drivers import Expert
+from sim.errors import InputError
 from sim.loop import Drive
 
 KEYS = [
@@ -49,6 +51,10 @@ def test_every_road_car_and_track_in_the_garage_is_driven_or_refused_by_name(tra
     """Conditions and directions are dealt out among them. The test drive is started on each road type of a route."""
     known, rng = choices(), np.random.default_rng(0)
     for road, car in product(known["road"].values(), CARS):
+        if (road == TAPE) != (car == RC):
+            with pytest.raises(InputError, match="a small car needs a room"):
+                teaching_world(road, car=car)
+            continue
         line = known["track"][track] and load_track(track, reverse=rng.random() < 0.5)
         if line and not fits(line, load_car(car)):
             continue
@@ -60,6 +66,22 @@ def test_every_road_car_and_track_in_the_garage_is_driven_or_refused_by_name(tra
             assert world.frames.std() > 1
         if len(world.scene.roads) > 1 and line:
             assert all(Trial(world, each).world.frames.std() > 1 for each in world.scene.roads[::4])
+
+
+def test_the_small_car_is_taught_and_recorded_in_the_cockpit():
+    (chosen := Preferences(track="meadow")).choose("car", RC)
+    chosen.save()
+    person, app = at_home()
+    person.press("left", seconds=0.1)
+    for _ in range(90):
+        app.session.wheel = float(Expert().command(app.session.world).steering[0])
+        app.session.tick()
+        app.session.work(), app.session.work()
+    person.wait(0.2)
+    app.close()
+    assert app.session.draft.pilot.gaze.lens and Recording.open(app.recordings[0]).image(80).size == (160, 120)
+    chosen.choose("road", "snow")
+    assert chosen.place == Preferences(road="snow").place
 
 
 def test_pictures_of_a_mixed_route_on_a_track_are_drawn_while_it_is_taught():

@@ -56,7 +56,7 @@ def test_a_sawing_wheel_is_labelled_with_the_bend_it_drove(lessons):
 def test_labels_never_cross_a_segment(lessons):
     right = np.arange(200) >= 100
     recording = replace(lessons["dirt"][:200], steering=right * 0.8, segment=right.astype(int))
-    steering = 20 * curvature_toward(make_lesson([recording]).labels["aim"])
+    steering = 20 * curvature_toward(make_lesson([recording], settings=alvinn.Settings(labels="path")).labels["aim"])
     assert np.minimum(np.abs(steering), np.abs(steering - 0.8)).max() < 0.01
 
 

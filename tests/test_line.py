@@ -1,5 +1,7 @@
 """The line that the teacher meant, on the open road."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from alvinn.learn.lesson import make_lesson
 from alvinn.learn.live import LiveLearner
 from sim.drivers import Expert, scripted
 from sim.loop import LOST_M, Drive
+from sim.road import load_road
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +39,6 @@ def test_labels_for_the_line_are_nearer_the_experts_steering_than_those_for_the_
     assert np.corrcoef(line.line.offset, offsets)[0, 1] > 0.95
     assert miss(line.labels["aim"], expert) < 0.5 * miss(path.labels["aim"], expert)
     assert curvature_toward(wheel.labels["aim"]) * 20 == pytest.approx(recording.steering)
-    assert line.mirrored and not path.mirrored
 
 
 def test_live_labels_find_the_line_too(wandering):
@@ -50,7 +52,8 @@ def test_live_labels_find_the_line_too(wandering):
     assert misses[0] < 0.6 * misses[1]
 
 
-def test_a_road_that_is_driven_on_one_side_is_not_mirrored(lessons):
+def test_only_a_road_that_is_symmetrical_about_the_line_is_mirrored(lessons):
+    assert make_lesson([lessons["dirt"]]).mirrored
     lesson = make_lesson([lessons["two-lane"]])
     assert lesson.by_line and not lesson.mirrored
 
@@ -66,3 +69,9 @@ def test_a_stretch_of_open_ground_keeps_its_path_and_train_says_so(wandering, ru
 
 def test_unknown_labels_are_refused(refused):
     assert "line, path, wheel" in refused("train", "a.drive", "--labels", "centre")
+
+
+def test_the_texture_of_open_ground_is_not_taken_for_a_road():
+    road = load_road("path")
+    line = make_lesson([alvinn.record([replace(road, stripes=(), surface=road.ground)], "novice", 40, 3)]).line
+    assert line.share == 0 and not line.offset.any() and line.lane is None

@@ -1,6 +1,7 @@
 """The small car in its room, from the simulator through a tub to a pilot that drives it."""
 
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,7 +94,7 @@ def test_a_saved_model_keeps_its_lens_and_its_road_and_exports_them(room, taught
 def test_a_floor_that_shows_no_motion_is_said_to_leave_the_speed_a_guess(room):
     recording = room[2][:300]
     images = np.array([recording.image(index) for index in range(len(recording))])
-    images[:, 32:] = 100
+    images[:, 22:] = 100
     assert "flow" in alvinn.calibrate(alvinn.Recording.from_arrays(images, recording.steering)).guessed
 
 
@@ -115,7 +116,7 @@ def test_the_car_and_the_room_bring_each_other_and_figures_are_in_true_metres(ru
     assert recording.roads == ["tape"] and recording.image(14).size == (160, 120)
     assert 0.11 <= recording.header.camera.height_m <= 0.2 and 0.45 <= recording.speed[0] <= 2
     report = run("evaluate", "--road", "tape", "--driver", "straight", "--km", 0.02, "--trace", "t.csv", "--json").json
-    with open("t.csv") as file:
+    with Path("t.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert report["km"] == pytest.approx(0.02, abs=1e-3) and report["interventions"] > 2
     assert float(rows[-1]["distance_m"]) == pytest.approx(20, abs=0.3)

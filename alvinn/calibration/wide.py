@@ -24,7 +24,7 @@ SPEEDS = np.geomspace(0.7, 40, 36)  # camera heights a second
 LATER_S = (0.13, 0.3)  # the floor is carried on to the pictures that are this much later
 FLOWING = 0.02  # the least rise in the floor's match
 USUAL_RADIUS = 3.5  # camera heights, at full lock; the speed is guessed from it if the floor shows none
-_DARK = 20.0
+_DARK, _FAINT = 20.0, 0.01  # added against noise: before the logarithm, and to the edges' mean square
 
 
 def _pictures(pairs: Pairs, later: float) -> Array:
@@ -83,7 +83,7 @@ class _Floor:
         carried, turned = self._carried(speed), self._turned
         share = (self._later * turned).sum(axis=1, keepdims=True) / ((turned**2).sum(axis=1, keepdims=True) + 1e-6)
         rest = self._later - share * turned
-        return float((carried * rest).sum() / np.sqrt((carried**2).sum() * (rest**2).sum() + 1e-9))
+        return float((carried * rest).mean() / np.sqrt(((carried**2).mean() + _FAINT) * ((rest**2).mean() + _FAINT)))
 
 
 def _speed(floors: list[_Floor]) -> float | None:

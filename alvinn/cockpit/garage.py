@@ -16,7 +16,7 @@ from alvinn.learn.settings import Settings
 from alvinn.pilot.arbiter import MAX_NETWORKS
 from alvinn.pilot.pilot import Pilot, load_pilot
 from sim.car import VAN, Car
-from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, ROADS, TAPE, TRACKS
+from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, RC, ROADS, TAPE, TRACKS
 from sim.errors import InputError
 from sim.road import Road
 from sim.track_file import READERS
@@ -60,6 +60,16 @@ class Preferences:
 
     def forget_place(self) -> None:
         self.road, self.conditions, self.car, self.track, self.reverse = astuple(Preferences())[: len(self.place)]
+
+    def choose(self, setting: str, name: str) -> None:
+        """The small car and its room bring each other, and leave together."""
+        setattr(self, setting, name)
+        if (setting, name) in (("car", RC), ("road", TAPE)):
+            self.car, self.road, self.track = RC, TAPE, GENERATED
+        elif self.car == RC and name in (*ROADS, CIRCUIT, MIXED):
+            self.car = CARS[0]
+        elif self.road == TAPE and name in CARS:
+            self.road = ROADS[0]
 
     def switch(self, condition: str) -> None:
         """Conditions add up, and `clear` is none of them."""

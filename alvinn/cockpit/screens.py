@@ -95,7 +95,7 @@ class GarageScreen:
                 ticked = {name: name in now.split(",") for name in self._choices[setting]}
                 return [_Item(name, "☐☑"[on], on, partial(chosen.switch, name)) for name, on in ticked.items()]
             return [
-                _Item(name, "○●"[name == now], name == now, partial(setattr, chosen, setting, name))
+                _Item(name, "○●"[name == now], name == now, partial(chosen.choose, setting, name))
                 for name in self._choices[setting]
                 if self._can_move
             ]

@@ -8,9 +8,7 @@ from alvinn.cockpit.session import Session
 from alvinn.data.files import Output, home
 from alvinn.lab.roads import venue_for
 from alvinn.lab.teach import new_seed, teaching_world
-from sim.car import load_car
 from sim.errors import InputError
-from sim.road import load_roads
 
 
 def next_recording(name: str) -> Output:
@@ -25,11 +23,8 @@ def home_session(garage: Garage, seed: int | None = None) -> Session:
         if not known.keys() >= set(value.split(",") if setting == "conditions" else [value]):
             setattr(chosen, setting, value := getattr(Preferences(), setting))
         given[setting] = known.get(value, value)
-    # A small car and a room bring each other. They are always the same ones here, so that saved networks go on driving.
-    roads, car, track = given["road"], given["car"], given["track"]
-    if load_car(car).small != bool(load_roads(roads)[0].room):
-        roads, car = (None, car) if load_car(car).small else (roads, None)
-    at = venue_for([], roads, car, track, reverse=bool(track and chosen.reverse))
+    # The small car and its room are always the same ones here, so that saved networks go on driving.
+    at = venue_for([], given["road"], given["car"], given["track"], reverse=bool(given["track"] and chosen.reverse))
     world = teaching_world(
         at.roads, new_seed() if seed is None else seed, None, given["conditions"], 0, at.car, at.track
     )

@@ -192,7 +192,7 @@ class Geometry:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
         values = values | {"ground": Ground(**values["ground"]), "vehicle": Vehicle(**values["vehicle"])}
-        values["lens"] = values.get("lens") and Lens.from_dict(values["lens"])
+        values["lens"] = None if values.get("lens") is None else Lens.from_dict(values["lens"])
         return cls(**values)
 
     def scaled(self, factor: float) -> Self:

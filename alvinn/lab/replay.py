@@ -27,6 +27,7 @@ from sim.world import INTERVENTION_M
 PIECE_AIMS = (1.5, 9.0)  # the shortest and longest piece, in distances to the aim: 1 s and 6 s for most cars
 MAX_PIECES = 60  # spread over a long recording
 STRAYED_M = 1.5  # from the line or the path, where the lane shows no edges
+WIDEST_M = 2.5  # an edge any further off is another lane's; and one nearer than INTERVENTION_M is a rut
 PASS_AUTONOMY = 0.9
 PASSED = "It should drive: it keeps to the lane, and comes back when pushed aside."
 FAILED = "It will probably not drive: it does not keep to the lane."
@@ -96,7 +97,7 @@ def replay(
     whole, part = divmod(max(vehicle.delay_s, 0) * rate_hz, 1)
 
     wander, on_line = (line.offset, line.aligned > 0.5) if line else (steps * 0, steps < 0)
-    left, right = (line and line.lane) or (-STRAYED_M, STRAYED_M)
+    left, right = np.abs((line and line.lane) or (STRAYED_M, STRAYED_M)).clip(INTERVENTION_M, WIDEST_M) * (-1, 1)
     drift = np.diff(wander, append=0) * (np.diff(footage.segment, append=-1) == 0) / np.maximum(steps, 1e-3)
     drift, bends = drift.clip(-0.3, 0.3), vehicle.curvatures(footage.steering, rate_hz)
 

@@ -16,7 +16,8 @@ from sim.arrays import Array
 
 MATCHED = (0.15, 0.3)  # below the first correlation a stretch keeps its path, and above the second it has the line
 MATCHED_M = 6.0  # over about which that is judged
-HALO_M = 1.7
+CLEAR = 0.45  # the least contrast of a road's template; aligning the texture of open ground gives up to 0.4
+HALO, HALO_M = 0.75, 1.7  # a line's halo is fainter than this share of it, and nearer than this
 ZOOMS = (1, 2.2, 4.8)  # a lane is looked for at each, since a slow car may have a very wide one
 EDGE = 0.35  # of the strongest line's contrast
 NARROWEST_M = 0.6  # a line any nearer runs along the lane's middle
@@ -60,13 +61,18 @@ class UsualLine:
         return picture, self.offset[np.isfinite(self.aligned)][shown].clip(-4.7, 4.7)
 
 
+def trust_in(match: Array | float, template: Array) -> Array:
+    """From 0, where the path is kept, to 1."""
+    return np.asarray(np.interp(match, MATCHED, (0, 1)) * (np.linalg.norm(template, axis=1).max() > CLEAR))
+
+
 def edges_of(template: Array) -> Array:
     """The cells of the outermost clear line to the left and to the right. Empty unless there are both."""
     contrast = np.linalg.norm(template, axis=1)
     peaks = 1 + np.flatnonzero(contrast[1:-1] > np.maximum(contrast[:-2], contrast[2:]).clip(EDGE * contrast.max()))
     # Taking out the surround leaves a fainter halo of the opposite colour beside each line.
     beside = np.abs(np.subtract.outer(ACROSS[peaks], ACROSS[peaks])) < HALO_M
-    halo = beside & (template[peaks] @ template[peaks].T < 0) & np.less.outer(contrast[peaks], contrast[peaks])
+    halo = beside & (template[peaks] @ template[peaks].T < 0) & np.less.outer(contrast[peaks], HALO * contrast[peaks])
     lines = peaks[~halo.any(axis=1)]
     return np.asarray(
         lines[[0, -1]] if lines.size and min(-ACROSS[lines[0]], ACROSS[lines[-1]]) > NARROWEST_M else lines[:0]
@@ -113,7 +119,7 @@ def find_line(
     for step, match, counts in zip(steps, np.split(unrolled.match, ends), np.split(seen, ends), strict=True):
         frames = min(MATCHED_M / step.mean(), 200)
         lately = gaussian_filter1d(match, frames) / (gaussian_filter1d(counts, frames) + 1e-3)
-        aligned.append(np.interp(lately, MATCHED, (0, 1)))
+        aligned.append(trust_in(lately, unrolled.template))
     weights = np.concatenate(aligned)
     edges = edges_of(unrolled.template * (weights.mean() > 0.5))
     meant = (middle := lane_middle(edges, float(unrolled.offset.std()))) or 0.0

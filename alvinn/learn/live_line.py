@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alvinn.learn.line import MATCHED, MATCHED_M, edges_of, lane_middle
+from alvinn.learn.line import MATCHED_M, edges_of, lane_middle, trust_in
 from alvinn.learn.unrolling import ACROSS, CELL_M, SLIDES, STIFF, better_ways, matches, slid, slide_scores, whitened
 from sim.arrays import Array
 
@@ -45,4 +45,4 @@ class LiveLine:
         mean, square = self._offsets / self._count
         edges = edges_of(slid(template[None], np.array([round(-mean / CELL_M)]))[0])
         self.meant = mean + (lane_middle(edges, np.sqrt(max(square - mean**2, 0))) or 0)
-        return offset, float(np.interp(self._match, MATCHED, (0, 1)))
+        return offset, float(trust_in(self._match, template))

@@ -128,7 +128,7 @@ def load_model(path: PathLike, kind: type[M]) -> M:
                 Notes(**meta["notes"]), *kept, *(arrays[name] for name in ("road", "wander") if name in arrays)
             ),
             imports=tuple(ImportOptions(**each) for each in meta.get("imports", ())),
-            gaze=Gaze(**gaze | {"lens": gaze.get("lens") and Lens.from_dict(gaze["lens"])}),
+            gaze=Gaze(**gaze | {"lens": None if gaze.get("lens") is None else Lens.from_dict(gaze["lens"])}),
             geometry=None if meta.get("geometry") is None else Geometry.from_dict(meta["geometry"]),
             checks=Checks(**checks | {"witness": witness}),
         )
