@@ -43,11 +43,14 @@ def side_cameras(pilot: alvinn.Pilot, shots: list[Shot]) -> str:
 
 
 def pilotnet_errors(imported: Imported, taught: np.ndarray, tested: np.ndarray) -> np.ndarray:
-    """It gets the format's crop, or else the lower 55% of each image."""
+    """It gets the format's crop; or else the lower 65% of a tub's images, and 55% of any other's."""
     import pilotnet
 
     recording, crop = imported.recording, imported.recording.header.source.crop
-    images = pilotnet.decode([shot.file for shot in imported.shots], crop if crop[0] else (0.45, 1, 0, 1))
+    images = pilotnet.decode(
+        [shot.file for shot in imported.shots],
+        crop if crop[0] else (0.35 if "tub" in imported.format else 0.45, 1, 0, 1),
+    )
     model = pilotnet.fit(images[taught], recording.steering[taught], seed=0)
     return pilotnet.predict(model, images[tested]) - recording.steering[tested]
 
@@ -73,7 +76,7 @@ def main() -> None:
             start, stop = (len(recording) * each // 5 for each in (fold, fold + 1))
             taught = (index < start - GAP * options.folds) | (index >= stop + GAP * options.folds)
             pilot, test = alvinn.train(recording[taught].with_header(geometry=None)), recording[start:stop]
-            result, pilots[pilot] = score({pilot: test}), test
+            result, pilots[pilot] = score({pilot: recording}, slice(start, stop)), test
             sure.append(result.confidence)
             ours.append(result.predicted - result.recorded)
             print(

@@ -37,7 +37,7 @@ def trials(road: str, driver: str, seed: int) -> list[tuple]:
     for changes in KINDS:
         arbiter = alvinn.Arbiter([pilot := learn(lesson, seed, alvinn.Settings(**changes))], hand_backs=False)
         courses = (Course(load_roads(road), KM, seed, kicks=kicks, episode_km=0.5) for kicks in (False, True))
-        replays = score({pilot: lesson.unseen}).replay, score({pilot: other}).replay
+        replays = score({pilot: lesson.whole}, lesson.tested, lesson.line).replay, score({pilot: other}).replay
         rows.append((*(course.run(arbiter, 1).interventions for course in courses), *replays))
     return rows
 
@@ -48,7 +48,11 @@ if __name__ == "__main__":
     plain, kicked, *verdicts = map(np.array, zip(*(row for rows in results for row in rows), strict=True))
     for name, replays in zip(("train", "score"), verdicts, strict=True):
         passed, autonomy = np.array([(each.passed, each.autonomy) for each in replays]).T
-        counts = [each.interventions for each in replays]
+        counts, drove = [each.interventions for each in replays], plain == 0
+        print(
+            f"{name}: will_drive is true for {passed[drove].sum():.0f} of {drove.sum()} that drive with no "
+            f"intervention, and false for {(1 - passed[~drove]).sum():.0f} of {(~drove).sum()} that do not"
+        )
         print(
             f"{name}, {len(counts)} networks: rank correlation {spearmanr(counts, plain)[0]:.2f}, and "
             f"{spearmanr(counts, kicked)[0]:.2f} with kicks ({-spearmanr(autonomy, kicked)[0]:.2f} by autonomy); "

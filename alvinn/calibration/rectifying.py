@@ -9,8 +9,8 @@ from alvinn.data.geometry import AIM_LAGS, AIM_S, Geometry, Ground, Lens, Vehicl
 from sim.camera import Camera
 
 WIDEST = 1.0  # radians to either side; a pinhole picture any wider would be mostly its edges
-NEAREST = 0.35  # of the way to the aim; nearer ground is past steering for
-PERSPECTIVE = 0.92  # the picture ends just short of the horizon, for above the floor there is only furniture
+NEAREST = 0.25  # of the way to the aim; nearer ground is past steering for
+PERSPECTIVE = 0.75  # so the picture ends four times as far off as it begins; beyond are mostly glare and furniture
 
 
 def _ground(camera: Camera, near: float) -> Ground:

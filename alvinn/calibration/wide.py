@@ -22,7 +22,7 @@ WIDE, TURNING = 0.5, 0.25  # radians to the side, and a second in its sharper be
 STEEPEST = 1.1  # radians of pitch
 SPEEDS = np.geomspace(0.7, 40, 36)  # camera heights a second
 LATER_S = (0.13, 0.3)  # the floor is carried on to the pictures that are this much later
-FLOWING = 0.02  # the least rise in the floor's match
+FLOWING = 0.05  # the least rise in the floor's match
 USUAL_RADIUS = 3.5  # camera heights, at full lock; the speed is guessed from it if the floor shows none
 _DARK, _FAINT = 20.0, 0.01  # added against noise: before the logarithm, and to the edges' mean square
 

@@ -193,7 +193,7 @@ def explain(pilot: Pilot | PathLike, recording: Recording | None = None) -> Page
     if recording is not None:
         geometry, sights = pilot.geometry_in(calibrate(recording)), pilot.gaze.of_recording(recording)
         line = find_line([recording], [sights], geometry)
-        strip = line.strip() if line else strip
+        strip = (line.road, line.wander) if line else strip
         taught, labeller = labels_for(pilot, recording, geometry, line.offset if line else None)
         if not (rows := np.isfinite(taught["aim"])).any():
             raise InputError("the recording has no frame with a label: it takes a second or two of unbroken driving")

@@ -64,7 +64,7 @@ def save_preview(imported: Imported, output: Output) -> None:
         for each in axes[3 * SHOWN :]:
             each.remove()
         grid, axes = axes[0].get_gridspec(), axes[: 3 * SHOWN]
-        draw_road(figure.add_subplot(grid[3, :]), figure.add_subplot(grid[4, :]), *line.strip())
+        draw_road(figure.add_subplot(grid[3, :]), figure.add_subplot(grid[4, :]), line.road, line.wander)
     for index, sight, (full, small, retina) in zip(moments, sights, axes.reshape(3, -1).T, strict=True):
         if image := imported.whole(index):
             full.imshow(image.resize((320, 240)), extent=(0, 1, 1, 0), aspect=min(image.height / image.width, 1.5))

@@ -12,7 +12,7 @@ DRIVEN, MEANT = "#FF40FF", COLOURS[2]  # no road is painted magenta
 
 
 def draw_road(weaving: Any, straightened: Any, road: Array, wander: Array) -> None:
-    """On two axes. `road` and `wander` are as `UsualLine.strip` gives them."""
+    """On two axes. `road` and `wander` are a `UsualLine`'s."""
     cells, frames = np.rint(wander / CELL_M).astype(int), np.arange(len(road)) + 0.5
     for axes, picture, driven, title in (
         (weaving, road, 0 * wander, "The road, unrolled along the line driven. The car goes to the right."),

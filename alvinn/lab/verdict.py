@@ -47,6 +47,8 @@ def describe_line(lesson: Lesson, settings: Settings) -> list[str]:
         ]
     if not lesson.by_line:
         return ["It steers for where the car went, since corrections have no usual line."]
+    if line.share < 0.05:
+        return ["It steers for where the car went, since the road could not be aligned."]
     rest = f", and for where the car went in the {1 - line.share:.0%} that could not be aligned" * (line.share < 0.95)
     mirror = " The road is symmetrical, so it also learned mirrored frames." * lesson.mirrored
     return [f"It steers for the teacher's usual line{rest}.{mirror}"]

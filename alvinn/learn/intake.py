@@ -122,7 +122,7 @@ class Intake(Recorder):
         """The stretch's offsets from the line meant. As that line settles, the earlier labels move with it."""
         geometry, latest, meant = self.labeller.geometry, self._stretch[-1], line.meant
         driven = dead_reckoning(geometry, steering, speed, self.header.rate_hz)
-        section = cross_sections(geometry, np.array([each.frame for each in self._stretch]), *driven, len(speed) - 1)
+        section = cross_sections(geometry, np.array([each.frame for each in self._stretch]), *driven, slice(-1, None))
         latest.offset, latest.trust = line.add(section, float(np.diff(driven[2])[-1]))
         self.buffer.labels["aim"] += 1j * (line.meant - meant) * latest.trust
         return np.array([(each.offset - line.meant) * each.trust for each in self._stretch])

@@ -1,7 +1,8 @@
 """The line that the teacher meant, and what else the unrolled road tells: its edges, and whether it is symmetrical."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -10,7 +11,7 @@ from alvinn.calibration.rectifying import further
 from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.learn.labels import dead_reckoning
-from alvinn.learn.unrolling import ACROSS, Unrolled, align, cross_sections
+from alvinn.learn.unrolling import ACROSS, Piece, Template, cross_sections, fit_template
 from alvinn.pilot.gaze import Gaze
 from sim.arrays import Array
 
@@ -24,18 +25,20 @@ NARROWEST_M = 0.6  # a line any nearer runs along the lane's middle
 SYMMETRICAL = 0.8  # the correlation of the usual cross-section with its mirror image
 LANE_M = 3.6
 LANE_IN_VIEW = 0.7  # the share of the lane's width that the bottom row shows, at least
-SHOWN = 600  # frames
+PIECE, SAMPLED = 600, 3000  # frames that are unrolled at a time, and that a template is fitted to; so memory stays flat
 LANE_FRAMES = 1500  # are enough to measure a lane by
 
 
 @dataclass(frozen=True, eq=False)
 class UsualLine:
-    road: Unrolled
+    template: Template
+    road: Array  # a part of it as a uint8 picture, (frames, ACROSS, 3)
+    wander: Array  # the car's offset along that part
+    match: float  # the mean correlation of the straightened sections with the template
     # For each frame of the recordings, end to end:
     aligned: Array  # from 0 where the path is kept to 1; NaN where nothing was unrolled
     offset: Array  # of the car, in metres right of the line; 0 where that is not known
     lane: tuple[float, float] | None  # metres right of the line: the outermost clear edge to either side
-    contrast: float  # of those two together
     symmetrical: bool  # about the line, so that a mirrored frame is as good as a real one
 
     @property
@@ -51,14 +54,6 @@ class UsualLine:
         """A mask of the frames in which the teacher was beyond its edges."""
         left, right = self.lane or (-np.inf, np.inf)
         return np.asarray((self.offset < left) | (self.offset > right))
-
-    def strip(self) -> tuple[Array, Array]:
-        """A part of the road as a uint8 picture, (frames, ACROSS, 3), and the car's offset along it."""
-        shown = slice(first := max(len(self.road.sections) // 2 - SHOWN // 2, 0), first + SHOWN)
-        sections = self.road.sections[shown]
-        gain = 100 / max(float(np.abs(self.road.usual).max()), 0.05)
-        picture = np.nan_to_num(128 + gain * sections).clip(0, 255).astype(np.uint8)
-        return picture, self.offset[np.isfinite(self.aligned)][shown].clip(-4.7, 4.7)
 
 
 def trust_in(match: Array | float, template: Array) -> Array:
@@ -94,43 +89,49 @@ def has_usual_line(geometry: Geometry) -> bool:
     return geometry.ordered and "steering" not in geometry.guessed and not geometry.vehicle.top_speed
 
 
+def _pieces(
+    recordings: Sequence[Recording], sights: Sequence[Array], geometry: Geometry, road: str | None
+) -> Iterator[tuple[Array, Callable[[], Piece]]]:
+    """The frames of each, counted through all the recordings, and what unrolls it."""
+
+    def unroll(seen: Array, driven: tuple[Array, Array, Array], rows: slice) -> Piece:
+        return Piece(cross_sections(geometry, seen, *driven, rows), np.diff(driven[2])[rows])
+
+    for recording, seen, first in zip(recordings, sights, np.cumsum([0, *map(len, recordings)]), strict=False):
+        if road is not None:
+            recording = replace(recording, erased=np.where(recording.road == road, recording.erased, "another road"))
+        for run in recording.stretches():
+            driven = dead_reckoning(geometry, recording.steering[run], recording.speed[run], recording.header.rate_hz)
+            for rows in np.array_split(np.arange(run.stop - run.start), -((run.start - run.stop) // PIECE)):
+                yield first + run.start + rows, partial(unroll, seen[run], driven, slice(rows[0], rows[-1] + 1))
+
+
 def find_line(
     recordings: Sequence[Recording], sights: Sequence[Array], geometry: Geometry, road: str | None = None
 ) -> UsualLine | None:
-    if not has_usual_line(geometry):
+    if not (pieces := list(_pieces(recordings, sights, geometry, road)) if has_usual_line(geometry) else []):
         return None
-    stretches, steps, unrolled_in = [], [], [np.zeros(len(recording), bool) for recording in recordings]
-    for number, recording in enumerate(recordings):
-        on_road = (
-            recording
-            if road is None
-            else replace(recording, erased=np.where(recording.road == road, recording.erased, "-"))
-        )
-        for run in on_road.stretches():
-            driven = dead_reckoning(geometry, recording.steering[run], recording.speed[run], recording.header.rate_hz)
-            stretches.append(cross_sections(geometry, sights[number][run], *driven))
-            steps.append(np.diff(driven[2]))
-            unrolled_in[number][run] = True
-    if not stretches:
-        return None
-    unrolled, ends = align(stretches, np.concatenate(steps)), np.cumsum(list(map(len, steps)))[:-1]
-    seen = np.isfinite(unrolled.sections).any(axis=(1, 2)).astype(float)
-    aligned = []
-    for step, match, counts in zip(steps, np.split(unrolled.match, ends), np.split(seen, ends), strict=True):
-        frames = min(MATCHED_M / step.mean(), 200)
-        lately = gaussian_filter1d(match, frames) / (gaussian_filter1d(counts, frames) + 1e-3)
-        aligned.append(trust_in(lately, unrolled.template))
-    weights = np.concatenate(aligned)
-    edges = edges_of(unrolled.template * (weights.mean() > 0.5))
-    meant = (middle := lane_middle(edges, float(unrolled.offset.std()))) or 0.0
-    rows = np.concatenate(unrolled_in)
-    by_frame, offset = np.full(len(rows), np.nan), np.zeros(len(rows))
-    by_frame[rows], offset[rows] = weights, (unrolled.offset - meant) * weights
+    every = -(-sum(len(frames) for frames, _ in pieces) // SAMPLED)
+    sample = {index: pieces[index][1]() for index in range(0, len(pieces), every)}
+    template = fit_template(list(sample.values()))
+    aligned, offset, match = np.full((3, sum(map(len, recordings))), np.nan)
+    for index, (frames, unroll) in enumerate(pieces):
+        found = template.align(piece := sample.get(index) or unroll())
+        seen, lately = np.isfinite(piece.sections).any(axis=(1, 2)), min(MATCHED_M / piece.steps_m.mean(), 200)
+        match[frames] = gaussian_filter1d(found.match, lately) / (gaussian_filter1d(1.0 * seen, lately) + 1e-3)
+        aligned[frames], offset[frames] = trust_in(match[frames], template.whitened), found.offset
+
+    edges = edges_of(template.whitened * (np.nanmean(aligned) > 0.5))
+    middle = lane_middle(edges, float(np.nanstd(offset)))
+    meant = float(np.nanmean(offset)) if middle is None else middle
+    offset = np.nan_to_num((offset - meant) * aligned)
     lane = (float(ACROSS[edges[0]]) - meant, float(ACROSS[edges[1]]) - meant) if edges.size else None
-    contrast = float(np.linalg.norm(unrolled.template[edges], axis=1).sum())
-    return UsualLine(
-        unrolled, by_frame, offset, lane, contrast, middle is not None and _is_symmetrical(unrolled.template, edges)
-    )
+    symmetrical = middle is not None and _is_symmetrical(template.whitened, edges)
+
+    shown = np.concatenate([piece.sections for piece in sample.values()])[:PIECE]
+    wander = offset[np.concatenate([pieces[index][0] for index in sample])[:PIECE]].clip(-4.7, 4.7)
+    picture = np.nan_to_num(128 + 100 / max(np.abs(template.usual).max(), 0.05) * shown).clip(0, 255).astype(np.uint8)
+    return UsualLine(template, picture, wander, float(np.nanmean(match)), aligned, offset, lane, symmetrical)
 
 
 def first_part(recording: Recording) -> Recording:
@@ -141,11 +142,11 @@ def sized_by_lane(geometry: Geometry, recording: Recording) -> Geometry:
     """A wide camera's geometry, in metres that make its lane as wide as a road's. So the size of views suits it."""
     if not geometry.lens:
         return geometry
-    part, clearest, sized = first_part(recording), 0.0, geometry
-    for tried in (further(geometry, zoom).scaled(1 / zoom) for zoom in ZOOMS):
-        line = find_line([part], [Gaze.of(tried).of_recording(part)], tried)
-        if line and line.lane and line.contrast > clearest:
-            width = float(np.ptp(line.lane)) * geometry.speed / tried.speed
-            clearest = line.contrast
-            sized = further(geometry, max(LANE_IN_VIEW * width / geometry.ground.width_m, 1)).scaled(LANE_M / width)
-    return sized
+    part = first_part(recording)
+    tried = [further(geometry, zoom).scaled(1 / zoom) for zoom in ZOOMS]
+    lines = [find_line([part], [Gaze.of(each).of_recording(part)], each) for each in tried]
+    best = int(np.argmax([line.match * line.share if line else 0 for line in lines]))
+    if not ((line := lines[best]) and line.lane):
+        return tried[best]
+    width = float(np.ptp(line.lane)) * ZOOMS[best]
+    return further(geometry, max(LANE_IN_VIEW * width / geometry.ground.width_m, 1)).scaled(LANE_M / width)

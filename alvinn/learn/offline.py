@@ -81,7 +81,7 @@ def _begin(lesson: Lesson, settings: Settings, seed: int) -> Trainer:
     if start:
         trainer = going_on(start, place, settings, rng)
     else:
-        usual = lesson.line.road.usual if lesson.line and lesson.line.share > 0.5 else None
+        usual = lesson.line.template.usual if lesson.line and lesson.line.share > 0.5 else None
         retina = choose_retina(frames, aims, place.labeller, place.gaze, settings, rng, usual=usual)
         trainer = Trainer(place, retina, settings, rng)
     if not trainer.settings.rebuilds:  # with no confidence, there is nothing for a second look to tell

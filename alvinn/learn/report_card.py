@@ -39,7 +39,7 @@ class Curve:
         rows = np.sort([*worst, *evenly_spaced(lesson.training, KEPT_FRAMES - _WORST_KEPT)])
         steering = lesson.steering[rows]
         paces = lesson.labels["pace"][rows] if self._trainer.examples.pace else np.zeros(0)
-        strip = lesson.line.strip() if lesson.line else ()
+        strip = (lesson.line.road, lesson.line.wander) if lesson.line else ()
         return History(lesson.notes, np.reshape(self.points, (-1, 4)), lesson.frames[rows], steering, paces, *strip)
 
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import gaussian_filter1d, map_coordinates
+from scipy.ndimage import gaussian_filter1d
 
+from alvinn.calibration.tracking import look_up
 from alvinn.data.geometry import Geometry
 from alvinn.pilot.history import ROAD_CELLS
 from sim.arrays import Array
@@ -23,38 +24,33 @@ SURROUND_M = 0.7  # brightness that changes more slowly across the road is the l
 # A slide's score has a standard deviation of 1. From that is taken:
 STIFF = 0.08  # this for a change of one cell in a metre, as its square,
 NEAR = 0.5  # and this for the largest slide, as its square
-ROUNDS = 5
+ROUNDS = 4
 _CHANGES = np.subtract.outer(*[np.arange(2 * SLIDES + 1, dtype=np.float32)] * 2) ** 2
 _BLUR = np.exp(-0.5 * np.minimum(np.abs(np.subtract.outer(ACROSS, ACROSS)) / SURROUND_M, 6) ** 2).astype(np.float32)
 _DARK = 30.0  # added before the logarithm, against noise
-_CHUNK = 512  # frames at a time, so that memory stays flat
 
 
 def cross_sections(
-    geometry: Geometry, sights: Array, path: Array, heading: Array, distance: Array, first: int = 0
+    geometry: Geometry, sights: Array, path: Array, heading: Array, distance: Array, rows: slice
 ) -> Array:
-    """(frames, ACROSS, 3) for one stretch, from its `first` frame on. NaN where no frame saw the ground.
+    """(frames, ACROSS, 3) for some `rows` of one stretch. NaN where no frame saw the ground.
 
     A value is the logarithm of a colour, less its surround. Each is the median of several frames, which drops what the
     floor mirrors, since that moves with the car.
     """
-    ground, sections = geometry.sight, []
-    leads = ground.to_ground(SEEN_IN_ROWS).real[:, None]
-    for now in np.array_split(np.arange(first, len(sights)), (len(sights) - first) // _CHUNK + 1):
-        then = np.searchsorted(distance, distance[now] - leads, "right") - 1
-        centre, turn = (path[now] - path[then]) * np.exp(-1j * heading[then]), heading[now] - heading[then]
-        points = centre[..., None] + 1j * np.exp(1j * turn)[..., None] * ACROSS
-        row, column = ground.to_pixel(points.astype(np.complex64))
-        seen = (then >= 0)[..., None] & (np.abs(column - (COLUMNS - 1) / 2) < COLUMNS / 2) & (row < ROWS - 0.5)
-        start, seen = max(int(then.min()), 0), seen.astype(np.float32)
-        stacked = np.log(sights[start : now[-1] + 1] + np.float32(_DARK)).reshape(-1, COLUMNS, 3)
-        at = np.array([(then.clip(0) - start)[..., None] * ROWS + row.clip(0, ROWS - 1), column])
-        light = np.array([map_coordinates(stacked[..., c], at, order=1, mode="nearest") for c in range(3)])
-        surround = (light * seen) @ _BLUR / (seen @ _BLUR + 1e-6)
-        ranked, count = np.sort(np.where(seen, light - surround, np.nan), axis=1), seen.sum(axis=0).astype(int)
-        low, high = (np.take_along_axis(ranked, middle[None, None] // 2, 1)[:, 0] for middle in (count - 1, count))
-        sections.append(((low + high) / 2).transpose(1, 2, 0))
-    return np.concatenate(sections)
+    ground, now = geometry.sight, np.arange(len(sights))[rows]
+    then = np.searchsorted(distance, distance[now] - ground.to_ground(SEEN_IN_ROWS).real[:, None], "right") - 1
+    centre, turn = (path[now] - path[then]) * np.exp(-1j * heading[then]), heading[now] - heading[then]
+    points = centre[..., None] + 1j * np.exp(1j * turn)[..., None] * ACROSS
+    row, column = ground.to_pixel(points.astype(np.complex64))
+    seen = (then >= 0)[..., None] & (np.abs(column - (COLUMNS - 1) / 2) < COLUMNS / 2) & (row < ROWS - 0.5)
+    read, which = np.unique(then.clip(0, len(sights) - 1), return_inverse=True)
+    planes = np.log(np.moveaxis(sights[read], 3, 0) + np.float32(_DARK), order="C")
+    light = np.array([look_up(plane, which.reshape(*then.shape, 1), row, column) for plane in planes], np.float32)
+    surround = (light * seen) @ _BLUR / (seen.astype(np.float32) @ _BLUR + 1e-6)
+    ranked, count = np.sort(np.where(seen, light - surround, np.nan), axis=1), seen.sum(axis=0)
+    low, high = (np.take_along_axis(ranked, middle[None, None] // 2, 1)[:, 0] for middle in (count - 1, count))
+    return np.asarray((low + high) / 2).transpose(1, 2, 0)
 
 
 def slid(sections: Array, cells: Array) -> Array:
@@ -101,33 +97,52 @@ def _best_path(scores: Array, stiffness: Array) -> Array:
     return np.asarray(np.array(path[::-1]) - SLIDES)
 
 
-class Unrolled(NamedTuple):
-    # Each of these has a row for each frame of the stretches, end to end:
+class Piece(NamedTuple):
+    """Of unbroken driving."""
+
     sections: Array
-    offset: Array  # of the car, in metres right of its mean line
+    steps_m: Array  # driven to each
+
+
+class Alignment(NamedTuple):
+    """For each section of a piece."""
+
+    cells: Array  # by which the car was right of its mean line
     match: Array
-    # The mean of the straightened sections, (ACROSS, 3):
-    usual: Array
-    template: Array  # in whitened colours
+
+    @property
+    def offset(self) -> Array:
+        return np.asarray(gaussian_filter1d(self.cells * CELL_M, 1.5, mode="nearest"))
 
 
-def align(stretches: Sequence[Array], steps_m: Array) -> Unrolled:
-    """`stretches` are cross-sections, and `steps_m` how far the car drove to each."""
-    sections, ends = np.concatenate(stretches), np.cumsum(list(map(len, stretches)))[:-1]
-    seen, colours = np.isfinite(sections[..., :1]), np.nan_to_num(sections[::7]).reshape(-1, 3)
-    features = whitened(sections, colours.T @ colours / (seen[::7].sum() + 1))
-    stiffness = STIFF / np.maximum(steps_m, 0.02)
-    stiffness[ends] = 0
-    cells, near = np.zeros(len(sections), int), NEAR * np.linspace(-1, 1, 2 * SLIDES + 1, dtype=np.float32) ** 2
+class Template(NamedTuple):
+    """The mean of the straightened sections."""
 
-    def mean(values: Array) -> Array:
+    usual: Array  # (ACROSS, 3)
+    whitened: Array  # the same, of the whitened ones
+    covariance: Array  # of the colours
+
+    def align(self, piece: Piece) -> Alignment:
+        features, seen = whitened(piece.sections, self.covariance), np.isfinite(piece.sections[..., :1])
+        scores, near = slide_scores(features, self.whitened), NEAR * np.linspace(-1, 1, 2 * SLIDES + 1, dtype="f4") ** 2
+        cells = _best_path(scores / (scores.std() + np.float32(1e-9)) - near, STIFF / np.maximum(piece.steps_m, 0.02))
+        return Alignment(cells, matches(slid(features, cells), slid(seen, cells), self.whitened))
+
+
+def fit_template(pieces: Sequence[Piece]) -> Template:
+    """By aligning and averaging in turn."""
+    sections = np.concatenate([piece.sections for piece in pieces])
+    seen, colours = np.isfinite(sections[..., :1]), np.nan_to_num(sections).reshape(-1, 3)
+    covariance = colours.T @ colours / (seen.sum() + 1)
+    both = np.concatenate([np.nan_to_num(sections), whitened(sections, covariance)], axis=2)
+
+    def averaged(cells: Array) -> Template:
         """Faded where few of them saw anything."""
-        return np.asarray(np.nansum(slid(values, cells), axis=0) / (slid(seen, cells).sum(axis=0) + 0.1 * len(seen)))
+        mean = (slid(both, cells).sum(axis=0) / (slid(seen, cells).sum(axis=0) + 0.1 * len(seen))).astype(np.float32)
+        return Template(mean[:, :3], mean[:, 3:], covariance)
 
+    template = averaged(np.zeros(len(sections), int))
     for _ in range(ROUNDS):
-        scores = slide_scores(features, mean(features))
-        cells = _best_path(scores / (scores.std() + np.float32(1e-9)) - near, stiffness)
-        cells -= round(float(cells.mean()))
-    offset = np.concatenate([gaussian_filter1d(part, 1.5, mode="nearest") for part in np.split(cells * CELL_M, ends)])
-    match = matches(slid(features, cells), slid(seen, cells), template := mean(features).astype(np.float32))
-    return Unrolled(sections, offset, match, mean(sections), template)
+        cells = np.concatenate([template.align(piece).cells for piece in pieces])
+        template = averaged(cells - round(float(cells.mean())))
+    return template
