@@ -7,8 +7,10 @@ drives a minute of the same track in other light, and a minute on each of two ne
 import argparse
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 import alvinn
+from alvinn.calibration import calibrated
 from alvinn.data.export import export_recording
 from alvinn.data.source import WHOLE
 from alvinn.lab.teach import teaching_world
@@ -29,6 +32,7 @@ from sim.scene import Scene
 from sim.world import World
 
 MINUTE = 60 * RATE_HZ
+KINDS = ({}, {"epochs": 8}, {"epochs": 1}, {"hidden": 1, "epochs": 10}, {"views": False, "epochs": 10})
 
 
 class Ours:
@@ -84,16 +88,36 @@ def measure(room, seconds, peer):
         return (*drive(Ours(pilot), room), horizon, took, judge(pilot, lesson, alvinn.Settings()).score.will_drive)
 
 
+def verdicts(room, seconds):
+    """For good and bad models: `will_drive`, and whether it then drove a minute and a half with no departure."""
+    with threadpool_limits(1):
+        drive_file = alvinn.record("tape", "novice", seconds, room)
+        images = map(drive_file.image, range(len(drive_file)))
+        recording = calibrated(alvinn.Recording.from_arrays(images, drive_file.steering))
+        lesson, pairs = make_lesson([recording]), []
+        for settings in (alvinn.Settings(**changes) for changes in KINDS):
+            pilot = learn(lesson, 0, settings)
+            pairs.append(
+                (judge(pilot, lesson, settings).score.will_drive, not drive(Ours(pilot), room, MINUTE // 2)[0])
+            )
+        return pairs
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rooms", type=int, nargs="*", default=[100, 109])
     parser.add_argument("--seconds", type=float, nargs="+", default=[120, 30])
     parser.add_argument("--pilotnet", action="store_true", help="measure PilotNet, which needs PyTorch")
+    parser.add_argument("--verdicts", action="store_true", help="set will_drive beside real driving")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     rooms = range(options.rooms[0], options.rooms[-1] + 1)
     with ProcessPoolExecutor(options.jobs) as pool:
         for seconds in options.seconds:
+            if options.verdicts:
+                pairs = Counter(chain(*pool.map(partial(verdicts, seconds=seconds), rooms)))
+                print(*(f"will_drive {said}, drove {drove}: {n}" for (said, drove), n in pairs.items()), sep="\n")
+                continue
             print(
                 f"From {seconds:g} s\nroom  departures  offset  handed back  horizon's error  preparing s  will drive"
             )

@@ -1,5 +1,6 @@
 """Makes the pictures in the docs. python docs/pictures.py"""
 
+import io
 import os
 import subprocess
 import sys
@@ -23,6 +24,8 @@ from alvinn.cockpit.video import Film
 from alvinn.data.files import Output
 from alvinn.lab.figures import as_png, new_figure
 from alvinn.lab.teach import teaching_world
+from alvinn.lab.unrolled import draw_road
+from alvinn.learn.lesson import make_lesson
 from alvinn.pilot.playing import play
 from sim.camera import RATE_HZ, Camera
 from sim.defaults import CLEAR, CONDITIONS, ROADS
@@ -137,12 +140,22 @@ def race() -> None:
     as_image(canvas).save(DOCS / "racing.jpg", quality=85)
 
 
+def rooms() -> None:
+    sheet = np.array([teaching_world("tape", seed).frames[0] for seed in range(8)]).reshape(2, 4, 120, 160, 3)
+    Image.fromarray(np.vstack([np.hstack(row) for row in sheet])).save(DOCS / "rooms.jpg", quality=90)
+    line = make_lesson([alvinn.record("tape", "novice", 40, 6)]).line
+    figure, (weaving, straightened) = new_figure(2, 1, (8, 2.8))
+    draw_road(weaving, straightened, line.road, line.wander)
+    Image.open(io.BytesIO(as_png(figure))).convert("RGB").save(DOCS / "unrolled.jpg", quality=88)
+
+
 def as_image(canvas: Canvas) -> Image.Image:
     return Image.fromarray(pygame.surfarray.array3d(canvas.surface).swapaxes(0, 1))
 
 
 if __name__ == "__main__":
     contact_sheet()
+    rooms()
     network()
     route()
     playback()

@@ -12,6 +12,7 @@ RETURN = 1.5
 REVERSE = 3.0
 OVERSTEP = 1.2  # a person can ask for this much more than the tyres have
 SPORTY = 1.6  # how much quicker the wheel of a car with pedals is
+STICK = 2.5  # how much quicker a small car's is, whose bends come within a second
 
 
 def useful_lock(car: Car, speed: Array) -> Array:
@@ -25,6 +26,7 @@ def turn_wheel(wheel: Array, key: Array, speed: Array, seconds: float, car: Car 
     """The wheel after `key` (−1, 0 or 1) was held for `seconds`. A faster car gets a slower wheel."""
     most = useful_lock(car, speed)
     step = seconds * (SPORTY * most if car.pedals else (SPEED / np.maximum(speed, SPEED)) ** 1.5)
+    step = np.full_like(step, seconds * STICK) if car.small else step
     centring = np.where(key == 0, RETURN, REVERSE) * step
     toward_centre = wheel - wheel.clip(-centring, centring)
     turning = (key != 0) & (key * wheel >= 0)

@@ -1,4 +1,4 @@
-"""Files of format 2, as version 0.2.0 saved them. The expected numbers are the ones that it gave."""
+"""Files of formats 2 and 3. The expected numbers are the ones that the version which saved them gave."""
 
 import json
 import sqlite3
@@ -70,3 +70,10 @@ def test_a_recording_opens_with_every_row_and_its_header(name, pictures):
         assert recording.frames.tobytes() == b"".join(row[0] for row in database.execute("SELECT picture FROM frames"))
         jpegs = [jpeg for (jpeg,) in database.execute("SELECT jpeg FROM details")]
     assert len(recording) == 8 and list(recording.details or ()) == jpegs and len(jpegs) == pictures
+
+
+def test_format_3_keeps_a_lens_and_an_unrolled_road():
+    recording, pilot = Recording.open(FIXTURES / "v3.drive"), load_pilot(FIXTURES / "v3.npz")
+    assert recording.header.camera.fisheye == 0.78 and recording.header.geometry.lens and len(recording.details) == 3
+    assert pilot.gaze.lens == pilot.geometry.lens and pilot.history.road.shape == (20, 121, 3)
+    assert pilot.steer(recording.image(0))[:2] == pytest.approx((0.1783, 0.9802), abs=2e-3)

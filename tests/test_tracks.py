@@ -218,3 +218,22 @@ def test_a_road_keeps_its_own_width_unless_the_file_gives_one(saved, run):
     assert "10.0 m wide" in run("evaluate", "dirt.npz", "--track", as_csv(OVAL, "{x},{y},5,5"), "--km", 0.1).out
     powered = as_csv([complex(*p) for p in degrees(OVAL)], "{y},{x},20", "lat,lon,Power (W)\n")
     assert load_track(powered).half_width is None
+
+
+@pytest.mark.parametrize("header", ["x,y\nyards,yards", "x,y (yd)"])
+def test_a_unit_in_words_or_on_y_alone_holds_for_both(header):
+    angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    np.savetxt(
+        "t.csv", 100 * np.column_stack([np.cos(angles), np.sin(angles)]), delimiter=",", header=header, comments=""
+    )
+    assert load_track("t.csv").length == pytest.approx(2 * np.pi * 91.44, rel=0.01)
+    Path("t.csv").write_text(Path("t.csv").read_text().replace(header, "x,y\ncubits,cubits"))
+    with pytest.raises(InputError, match="'cubits' is not a known unit"):
+        load_track("t.csv")
+
+
+def test_the_lap_that_is_taken_from_a_session_is_not_the_one_through_the_pits():
+    angles = np.linspace(0, 10 * np.pi, 2000)
+    radius = 200 + 25 * np.exp(-(((angles - np.pi) / 0.3) ** 4))
+    track = load_track(np.column_stack([radius * np.cos(angles), radius * np.sin(angles)]))
+    assert track.closed and np.ptp(np.abs(track.position - track.position.mean())) < 2

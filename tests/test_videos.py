@@ -102,3 +102,12 @@ def test_the_footage_is_not_replaced_by_the_film_of_it(saved, run):
     Path("v/run.csv").write_text("steering\n" + "0.1\n-0.1\n" * (N // 2))
     assert "is an input" in run("watch", "dirt.npz", "--on", "v/run.csv", "--video", path, "--force", status=2).err
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(("name", "zeroed"), [("a.mjpeg", True), ("a.mjpeg", False), ("a.avi", False)])
+def test_jpegs_that_can_only_be_counted_are_read_as_far_as_a_splice(name, zeroed):
+    data = bytearray((path := film(name, header="frame")).read_bytes())
+    data[len(data) // 3 : len(data) // 3 + len(data) // 23] = bytes(len(data) // 23 * zeroed)
+    path.write_bytes(data)
+    result = imported()
+    assert len(numbers(result.recording)) > 50 and "frames shorter than its log" in " ".join(result.notes)

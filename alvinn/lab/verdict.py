@@ -19,7 +19,7 @@ from sim.scene import Stream
 KM, ROOM_KM = 2.0, 0.06
 EPISODE_KM = 0.25  # eight cars at once, so that it takes a fraction of a second
 PACED_EPISODE_KM = 1.0  # long enough to get up to speed
-OFF_CENTRE_M = 0.35
+OFF_CENTRE_M, ROOM_OFF_CENTRE_M = 0.35, 0.1
 
 
 class Verdict(NamedTuple):
@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
         return {"good": self.good, "will_drive": self.good, "verdict": " ".join(self.lines), **tested}
 
 
-def describe_line(lesson: Lesson, settings: Settings) -> list[str]:
+def describe_line(pilot: Pilot, lesson: Lesson, settings: Settings) -> list[str]:
     """What its labels aim at, unless that was chosen."""
     if settings.labels != "line":
         return []
@@ -50,7 +50,8 @@ def describe_line(lesson: Lesson, settings: Settings) -> list[str]:
     if line.share < 0.05:
         return ["It steers for where the car went, since the road could not be aligned."]
     rest = f", and for where the car went in the {1 - line.share:.0%} that could not be aligned" * (line.share < 0.95)
-    mirror = " The road is symmetrical, so it also learned mirrored frames." * lesson.mirrored
+    mirrored = lesson.mirrored and pilot.history.notes.held_out_rmse is not None  # live learning does not mirror
+    mirror = " The road is symmetrical, so it also learned mirrored frames." * mirrored
     return [f"It steers for the teacher's usual line{rest}.{mirror}"]
 
 
@@ -121,9 +122,10 @@ def _test_drive(pilot: Pilot, venue: Venue, lesson: Lesson, seed: int) -> tuple[
     where = f"{roads[0].name} on {track.name}" if track else f"unseen {roads[0].name}"
     pace = f"and {report.km / report.seconds * 3600:.0f} km/h " if pilot.pace else ""
     distance = f"{report.km * 1000:.0f} m" if car.small else f"{report.km:.1f} km"
+    offset = f"{(report.mean_offset_m or 0) * 100:.1f} cm" if car.small else f"{report.mean_offset_m or 0:.2f} m"
     return report, (
         f"Test drive, {distance} of {where}: {report.interventions} intervention(s), "
-        f"{report.mean_offset_m or 0:.2f} m from the lane centre {pace}on average."
+        f"{offset} from the lane centre {pace}on average."
     )
 
 
@@ -137,9 +139,10 @@ def _judge_by_driving(pilot: Pilot, lesson: Lesson, settings: Settings, seed: in
     if not good:
         said = f"It cannot drive yet. {why_it_fails(lesson, settings)}"
     elif any(
-        (each.mean_offset_m or 0) > OFF_CENTRE_M and not at.track for each, at in zip(reports, venues, strict=True)
+        (each.mean_offset_m or 0) > (ROOM_OFF_CENTRE_M if at.car.small else OFF_CENTRE_M) and not at.track
+        for each, at in zip(reports, venues, strict=True)
     ):
-        said = "It drives, but off centre. It copies its teacher's line faithfully, cut corners and all."
+        said = "It drives, but off centre. It copies its teacher's usual line."
     else:
         said = "It drives well."
     return Verdict(good, [*lines, f"Verdict: {said}"], report)
