@@ -11,7 +11,7 @@ from alvinn.calibration.rectifying import further
 from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.learn.labels import dead_reckoning
-from alvinn.learn.unrolling import ACROSS, Piece, Template, cross_sections, fit_template
+from alvinn.learn.unrolling import ACROSS, CELL_M, Piece, Template, cross_sections, fit_template
 from alvinn.pilot.gaze import Gaze
 from sim.arrays import Array
 
@@ -74,14 +74,26 @@ def edges_of(template: Array) -> Array:
     )
 
 
-def lane_middle(edges: Array, wander_m: float) -> float | None:
-    """A teacher whose mean line is no further from the lane's middle than they wander anyway meant the middle."""
-    return float(ACROSS[edges].mean()) if edges.size and abs(ACROSS[edges].mean()) < wander_m else None
+def _axis(profile: Array, edges: Array) -> float | None:
+    """Where a (ACROSS, channels) profile is symmetrical, from one edge to the other; None if it is nowhere."""
+    doubled, reach = edges.sum() + np.arange(-10, 11)[:, None], np.arange(np.ptp(edges) // 2 + 4)
+    left, right = (
+        profile.take(cells, axis=0, mode="clip") for cells in (doubled // 2 - reach, (doubled + 1) // 2 + reach)
+    )
+    left, right = (side - (left + right).mean(axis=1, keepdims=True) / 2 for side in (left, right))
+    alike = 2 * (left * right).sum(axis=(1, 2)) / ((left**2 + right**2).sum(axis=(1, 2)) + 1e-9)
+    return float(ACROSS[0] + doubled[alike.argmax(), 0] * CELL_M / 2) if alike.max() > SYMMETRICAL else None
 
 
-def _is_symmetrical(template: Array, edges: Array) -> bool:
-    lane = template[max(edges[0] - 3, 0) :][: np.ptp(edges) + 7]
-    return bool((lane * lane[::-1]).sum() > SYMMETRICAL * np.square(lane).sum())
+def lane_middle(template: Array, edges: Array, wander_m: float) -> tuple[float | None, bool]:
+    """The lane's middle, if the teacher meant it; and whether the lane is symmetrical in its colours too.
+
+    A teacher meant it whose mean line is no further from it than they wander anyway.
+    """
+    for profile in (template, np.linalg.norm(template, axis=1, keepdims=True)) if edges.size else ():
+        if (axis := _axis(profile, edges)) is not None:
+            return (axis, profile is template) if abs(axis) < wander_m else (None, False)
+    return None, False
 
 
 def has_usual_line(geometry: Geometry) -> bool:
@@ -122,11 +134,10 @@ def find_line(
         aligned[frames], offset[frames] = trust_in(match[frames], template.whitened), found.offset
 
     edges = edges_of(template.whitened * (np.nanmean(aligned) > 0.5))
-    middle = lane_middle(edges, float(np.nanstd(offset)))
+    middle, symmetrical = lane_middle(template.whitened, edges, float(np.nanstd(offset)))
     meant = float(np.nanmean(offset)) if middle is None else middle
     offset = np.nan_to_num((offset - meant) * aligned)
     lane = (float(ACROSS[edges[0]]) - meant, float(ACROSS[edges[1]]) - meant) if edges.size else None
-    symmetrical = middle is not None and _is_symmetrical(template.whitened, edges)
 
     shown = np.concatenate([piece.sections for piece in sample.values()])[:PIECE]
     wander = offset[np.concatenate([pieces[index][0] for index in sample])[:PIECE]].clip(-4.7, 4.7)

@@ -43,6 +43,6 @@ class LiveLine:
         self._seen += seen[0]
         self._offsets += offset, offset**2
         mean, square = self._offsets / self._count
-        edges = edges_of(slid(template[None], np.array([round(-mean / CELL_M)]))[0])
-        self.meant = mean + (lane_middle(edges, np.sqrt(max(square - mean**2, 0))) or 0)
+        centred = slid(template[None], np.array([round(-mean / CELL_M)]))[0]
+        self.meant = mean + (lane_middle(centred, edges_of(centred), np.sqrt(max(square - mean**2, 0)))[0] or 0)
         return offset, float(trust_in(self._match, template))
