@@ -137,3 +137,12 @@ def test_each_seed_has_a_room_and_a_car_of_its_own():
     assert worlds[0].car != worlds[1].car == worlds[2].car
     assert np.array_equal(worlds[1].frames, worlds[2].frames)
     assert worlds[0].scene.roads[0] != worlds[1].scene.roads[0]
+
+
+@pytest.mark.parametrize("kind", [(), ("--tub",)])
+def test_an_export_never_replaces_a_tub(room, run, refused, kind):
+    room[2][:5].save("a.drive")
+    run("export", "a.drive", "--tub", "-o", "tub")
+    before = Path("tub/manifest.json").read_bytes()
+    assert "holds other files" in refused("export", "a.drive", *kind, "-o", "tub", "--force")
+    assert Path("tub/manifest.json").read_bytes() == before

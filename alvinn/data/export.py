@@ -15,9 +15,7 @@ from alvinn.data.recording import NETWORK, Recording
 from sim.errors import InputError
 from sim.text import spreadsheet_safe
 
-_OWN_FILES = re.compile(
-    r"log\.csv|images|images/\d{6}\.png|manifest\.json|catalog_\d+\.catalog(_manifest)?|images/\d+_cam_image_array_\.jpg"
-)
+_OWN_FILES = re.compile(r"log\.csv|images|images/\d{6}\.png")  # not a tub's: it may be a car's only copy
 _TUB_FIELDS = {"cam/image_array": "image_array", "user/angle": "float", "user/throttle": "float", "user/mode": "str"}
 _CATALOG_RECORDS = 1000
 _STEADY_THROTTLE = 0.3  # a tub must have one, so a car that held its speed is given this
