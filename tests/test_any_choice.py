@@ -68,15 +68,19 @@ def test_every_road_car_and_track_in_the_garage_is_driven_or_refused_by_name(tra
             assert all(Trial(world, each).world.frames.std() > 1 for each in world.scene.roads[::4])
 
 
+def teach_as_the_expert(session, ticks):
+    for _ in range(ticks):
+        session.wheel = float(Expert().command(session.world).steering[0])
+        session.tick()
+        session.work(), session.work()
+
+
 def test_the_small_car_is_taught_and_recorded_in_the_cockpit():
     (chosen := Preferences(track="meadow")).choose("car", RC)
     chosen.save()
     person, app = at_home()
     person.press("left", seconds=0.1)
-    for _ in range(90):
-        app.session.wheel = float(Expert().command(app.session.world).steering[0])
-        app.session.tick()
-        app.session.work(), app.session.work()
+    teach_as_the_expert(app.session, 90)
     person.wait(0.2)
     app.close()
     assert app.session.draft.pilot.gaze.lens and Recording.open(app.recordings[0]).image(80).size == (160, 120)
@@ -88,10 +92,7 @@ def test_pictures_of_a_mixed_route_on_a_track_are_drawn_while_it_is_taught():
     Preferences(road="mixed route", track="meadow").save()
     person, app = at_home()
     person.press("up", seconds=0.2)
-    for _ in range(70):
-        app.session.wheel = float(Expert().command(app.session.world).steering[0])
-        app.session.tick()
-        app.session.work(), app.session.work()
+    teach_as_the_expert(app.session, 70)
     person.wait(0.2)
     app.close()
     assert app.session.draft.pilot and app.session.trial.verdict != "not yet tested"

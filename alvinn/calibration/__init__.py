@@ -27,9 +27,8 @@ def given_geometry(header: Header, speed: float = SPEED) -> Geometry:
         raise InputError("this drive does not come with its geometry")
     if header.camera.fisheye:
         return replace(rectified(header.camera, header.vehicle, speed), logged_speed=speed)
-    ground, vehicle = Ground.seen_by(header.camera), header.vehicle
-    scale = USUAL.width_m / ground.width_m
-    return Geometry(ground.scaled(scale), replace(vehicle, lock=vehicle.lock / scale), speed * scale, speed)
+    ground = Ground.seen_by(header.camera)
+    return Geometry(ground, header.vehicle, speed, speed).scaled(USUAL.width_m / ground.width_m)
 
 
 def _told_horizon(header: Header) -> float | None:

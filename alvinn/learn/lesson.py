@@ -80,10 +80,14 @@ class Lesson:
     start: Pilot | None  # to go on from
     line: UsualLine | None  # in `recordings`
     by_line: bool  # the labels steer for it
-    mirrored: bool  # half of its frames are shown mirrored
 
     def __len__(self) -> int:
         return len(self.frames)
+
+    @property
+    def mirrored(self) -> bool:
+        """Half of its frames are shown mirrored."""
+        return bool(self.by_line and self.line and self.line.symmetrical)
 
     @property
     def unseen(self) -> Recording:
@@ -260,15 +264,15 @@ def make_lesson(
         else choose_gaze(recordings[longest][sample], aims[longest][sample], geometry, settings.clutter)
     )
     sights = list(map(gaze.of_recording, recordings))
-    line, mirrored = find_line(recordings, sights, geometry, road), False
+    line = find_line(recordings, sights, geometry, road)
     by_line = bool(line) and settings.labels == "line" and not _are_corrections(recordings)
     if line and by_line:
-        offsets, mirrored = np.split(line.offset, np.cumsum(list(map(len, recordings)))[:-1]), line.symmetrical
+        offsets = np.split(line.offset, np.cumsum(list(map(len, recordings)))[:-1])
         labels = gather(labels_in(each, plain, road, offset) for each, offset in zip(recordings, offsets, strict=True))
     roads = roads_in(recordings) if road is None else [road]
     only = roads[0] if len(roads) == 1 else ""
     imports = [*(start.imports if start else ()), *(recording.header.imported for recording in recordings)]
-    labeller = replace(_labeller(geometry, labels["aim"], start.reach if start else 0, pacing), by_wheel=plain.by_wheel)
+    labeller = _labeller(geometry, labels["aim"], start.reach if start else 0, pacing)
     place = Place(header, only, labeller, gaze, tuple(dict.fromkeys(filter(None, imports))))
 
     wheel, speed, throttle = (
@@ -299,7 +303,6 @@ def make_lesson(
         start,
         line,
         by_line,
-        mirrored,
     )
 
 

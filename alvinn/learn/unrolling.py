@@ -1,7 +1,7 @@
 """The road, unrolled: the ground across each place that the car passed, and how far the car was from its usual line.
 
 A teacher wanders. Laid side by side, the cross-sections show that as a road that weaves. Sliding each to match the mean
-of all straightens it, and the slide is the wander. docs/learning.md has the method and its limits.
+of all straightens it, and the slide is the wander. docs/method.md has the method and its limits.
 """
 
 from collections.abc import Sequence
