@@ -97,13 +97,14 @@ def test_a_list_of_frames_is_a_batch(pilots, lessons):
     assert np.array_equal(listed, stacked) and np.array_equal(pilots["dirt"].read(list(frames)).steering, stacked)
 
 
-def test_a_camera_may_be_given_at_its_images_size(lessons):
-    lesson = lessons["dirt"]
+@pytest.mark.parametrize("road", ["dirt", "two-lane"])
+def test_a_camera_may_be_given_at_its_images_size(lessons, road):
+    lesson = lessons[road]
     large = lesson.frames.repeat(4, axis=1).repeat(4, axis=2)
     pilot = alvinn.train(Recording.from_arrays(large, lesson.steering, camera=Camera(120, 128), speed=12))
     assert pilot.geometry.ground.horizon == pytest.approx(Ground.seen_by(Camera()).horizon)
     policy = SimpleNamespace(steer=lambda frame: pilot.steer(frame.repeat(4, axis=0).repeat(4, axis=1)).steering)
-    assert alvinn.evaluate(policy, "dirt", 1, kicks=True).interventions == 0
+    assert alvinn.evaluate(policy, road, 1, kicks=True).interventions == 0
 
 
 def test_a_mirrored_camera_is_judged_in_the_sign_that_the_servo_would_get(lessons, run):
