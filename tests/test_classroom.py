@@ -83,7 +83,7 @@ def test_the_coach_names_a_habit_while_driving_and_afterwards(run, habit, words)
         assert words in advice(session)
     habits, short, *_ = run("info", "a.drive", "--json").json["advice"]
     assert words in habits and "Only 14 s" in short
-    assert f"Advice: {habits}" in run("train", "a.drive", "--epochs", 1, "--no-witness").out
+    assert f"Advice: {habits}" in run("train", "a.drive", "--epochs", 1, "--channels", 1).out
 
 
 def test_a_good_lesson_gets_no_advice(lessons):
@@ -118,7 +118,7 @@ def test_the_exercise_is_refused_until_it_is_written_and_then_it_is_what_trains(
     assert "unwritten.py, line" in refused("train", "dirt.drive", "--gradient", "unwritten:gradient")
     Path("written.py").write_text(solved(), "utf-8")
     run("gradcheck", "--gradient", "written:gradient")
-    options = ("train", "dirt.drive", "--epochs", 2, "--no-witness", "--force")
+    options = ("train", "dirt.drive", "--epochs", 2, "--channels", 1, "--force")
     run(*options, "-o", "ours.npz")
     run(*options, "-o", "yours.npz", "--gradient", "written:gradient", "--name", "Zoë")
     ours, yours = alvinn.load_pilot("ours.npz"), alvinn.load_pilot("yours.npz")
@@ -220,7 +220,7 @@ def test_a_students_file_that_fails_or_prints_gets_one_line_and_spoils_no_json(s
     Path("chatty.py").write_text(
         solved("    thetas, layers", "    print(sizes)\n    thetas, layers") + "print(1)", "utf-8"
     )
-    options = ("train", "dirt.drive", "--epochs", 1, "--no-witness", "--gradient")
+    options = ("train", "dirt.drive", "--epochs", 1, "--channels", 1, "--gradient")
     assert "[960, 64, 270]" in run(*options, "chatty:gradient", "--json").err
     Path("nan.py").write_text(solved("unroll(slopes)", "unroll(slopes) * (np.nan if sizes[0] > 9 else 1)"), "utf-8")
     assert "not finite for the 960-64-270 network" in run(*options, "nan:gradient", status=2).err

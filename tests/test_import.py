@@ -209,7 +209,7 @@ def test_train_and_score_take_a_folder_and_the_model_takes_its_images(lessons, r
         Image.fromarray(frame).resize((80, 60)).save(f"log/{index}.jpg")
         rows.append(f"{index}.jpg,{lesson.steering[index]}")
     Path("log/drive.csv").write_text("\n".join(rows))
-    run("train", "log", "--first", 0.8, "-o", "m.npz", "--epochs", 50, "--no-witness")
+    run("train", "log", "--first", 0.8, "-o", "m.npz", "--epochs", 50, "--channels", 1)
     score = run("score", "m.npz", "--on", "log", "--last", 0.2, "--json").json
     assert (score["frames"], score["shares"]) == (120, {"log": 1})
     assert score["replay_autonomy"] == 1 and Path(score["plot"]).exists()

@@ -435,7 +435,7 @@ def test_a_turned_camera_is_noticed_and_its_rotation_travels_with_the_model(less
     assert f"--rotate {turn}." in run("import", "log").out
     assert "--rotate" not in run("import", "log", "--rotate", turn, "-o", "a.drive").out
     assert np.array_equal(alvinn.Recording.open("a.drive").frames, lesson.frames)
-    run("train", "a.drive", "--epochs", 3, "--no-witness", "-o", "m.npz")
+    run("train", "a.drive", "--epochs", 3, "--channels", 1, "-o", "m.npz")
     pilot = alvinn.load_pilot("m.npz")
     assert pilot.read(images[:9]).steering == pytest.approx(
         pilot.read_sights(pilot.gaze.of_frames(lesson.frames[:9])).steering

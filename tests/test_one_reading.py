@@ -75,7 +75,7 @@ def test_two_roads_with_one_name_stay_two(run, home):
         Path(folder).mkdir()
         Path(folder, "mine.toml").write_text(load_road(road).toml)
         alvinn.record(f"{folder}/mine.toml", seconds=20).save(f"{folder}.drive")
-    trained = run("train", "a.drive", "b.drive", "--epochs", 30, "--no-witness", "--json").json["models"]
+    trained = run("train", "a.drive", "b.drive", "--epochs", 30, "--channels", 1, "--json").json["models"]
     models = [load_pilot(each["file"]) for each in trained]
     assert [(pilot.name, round(pilot.history.notes.seconds)) for pilot in models] == [("mine", 19), ("mine-2", 19)]
     replace(models[1], name="mine", road="mine").save(home / "models" / "mine-2-001.npz")  # as if trained alone
@@ -111,7 +111,7 @@ def test_a_mirrored_camera_is_judged_in_the_sign_that_the_servo_would_get(lesson
     lesson = lessons["dirt"][:450]
     for name, frames in (("log", lesson.frames), ("mirrored", lesson.frames[:, :, ::-1])):
         write_log(name, frames, steering=lesson.steering)
-    run("train", "log", "-o", "m.npz", "--epochs", 30, "--no-witness")
+    run("train", "log", "-o", "m.npz", "--epochs", 30, "--channels", 1)
     assert "It should drive" in run("score", "m.npz", "--on", "log").out
     run("import", "mirrored", "-o", "mirrored.drive")
     for on in ("mirrored", "mirrored.drive"):

@@ -98,7 +98,7 @@ def test_a_throttle_is_kept_only_if_it_follows_the_road_and_never_passes_the_cap
     throttle = 0.6 - 0.3 * (bends if follows else np.random.default_rng(0).permutation(bends))
     header = replace(drive.header, roads={}, car="", car_toml="")
     replace(drive, header=header, throttle=throttle, road=np.full(len(drive), "")).save("a.drive")
-    said = run("train", "a.drive", "-o", "m.npz", "--no-witness", "--epochs", 20).out
+    said = run("train", "a.drive", "-o", "m.npz", "--channels", 1, "--epochs", 20).out
     assert ("has learned the throttle" if follows else "keeps to a constant") in said
     free, capped = (
         np.array([part.run(frame)[1] for frame in drive.frames[:400]])

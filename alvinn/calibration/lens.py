@@ -16,6 +16,7 @@ from sim.camera import Camera
 PIXEL = 1 / 80  # of a picture 160 wide
 NOISE = 0.25 * PIXEL  # a corner that is further than this from where it should be counts for less
 BOUNCE = 0.004  # radians by which a car usually pitches and rolls from one picture to the next
+AGREEING = 15  # corners of a pair, for its turn to count
 STEPS, STRIDE = 30, 1.7  # reweighting makes each step too short, so it is lengthened
 
 
@@ -67,7 +68,12 @@ USUAL, SPREAD = Optics(0.35, 1.0, 0.7, 0.0, 0.0, 1.0), Optics(0.5, 0.5, 0.15, 0.
 class Fit(NamedTuple):
     optics: Optics
     turns: Array  # radians to the right, for each pair
-    agreeing: Array  # for each pair, how many of its corners moved as they should
+    sure: Array  # the pairs in which enough corners moved as they should
+
+    @property
+    def swing(self) -> float:
+        """The turn of a pair in the sharper bends."""
+        return float(np.quantile(np.abs(self.turns[self.sure]), 0.9)) + 1e-9
 
 
 def _misses(optics: Optics, own: Array, tracks: Tracks) -> Array:
@@ -108,4 +114,4 @@ def fit_optics(tracks: Tracks, pairs: int) -> Fit:
         change = (shared + STRIDE * change).clip(LOWEST, HIGHEST) - shared
         shared, own = shared + change, own + (solved[..., -1] - solved[..., :-1] @ change).T
     far = np.abs(_misses(optics := Optics(*shared.tolist()), own, tracks)) / NOISE
-    return Fit(optics, own[0], np.bincount(pair, far < 2, pairs))
+    return Fit(optics, own[0], np.flatnonzero(np.bincount(pair, far < 2, pairs) >= AGREEING))

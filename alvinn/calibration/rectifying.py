@@ -9,7 +9,7 @@ from alvinn.data.geometry import AIM_LAGS, AIM_S, Geometry, Ground, Lens, Vehicl
 from sim.camera import Camera
 
 WIDEST = 1.0  # radians to either side; a pinhole picture any wider would be mostly its edges
-NEAREST = 0.25  # of the way to the aim; nearer ground is past steering for
+NEAREST = 0.4  # of the way to the aim. Nearer ground is past steering for, and a fast car must see beyond its aim
 PERSPECTIVE = 0.75  # so the picture ends four times as far off as it begins; beyond are mostly glare and furniture
 
 

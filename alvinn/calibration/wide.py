@@ -7,7 +7,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from alvinn.calibration.fit import MIN_PAIRS, is_chance, response_to
-from alvinn.calibration.lens import Optics, fit_optics
+from alvinn.calibration.lens import AGREEING, Fit, Optics, fit_optics
 from alvinn.calibration.pairs import BEFORE_S, Pairs
 from alvinn.calibration.rectifying import rectified
 from alvinn.calibration.still import bonnet
@@ -17,7 +17,9 @@ from alvinn.data.source import DETAIL_SHAPE, Source
 from sim.arrays import Array
 
 PAIRS = 240
-AGREEING = 15  # corners of a pair, for its turn to count
+# A lens of less than NARROW radians to the side shows its width only in a large turn. So it is fitted again, to
+# pictures that are up to SWING radians apart in the sharper bends.
+NARROW, SWING = 0.95, 0.3
 WIDE, TURNING = 0.5, 0.25  # radians to the side, and a second in its sharper bends: with less, a pinhole fits better
 STEEPEST = 1.1  # radians of pitch
 SPEEDS = np.geomspace(0.7, 40, 36)  # camera heights a second
@@ -97,22 +99,33 @@ def _speed(floors: list[_Floor]) -> float | None:
     return float(near[matches(near).argmax()]) if rises.max() > FLOWING else None
 
 
+def _fit_optics(pairs: Pairs, earlier: Array, aspect: float) -> Fit | None:
+    """None if too few corners can be followed."""
+    (rows, columns), (pair, *ends) = DETAIL_SHAPE, track(earlier[..., 1], _pictures(pairs, pairs.step)[..., 1])
+    if len(pair) < AGREEING * MIN_PAIRS:
+        return None
+    places = ((2 * end.real + 1) / columns - 1 + 1j * ((2 * end.imag + 1) / rows - 1) * aspect for end in ends)
+    fit = fit_optics(Tracks(pair, *places), len(pairs))
+    return fit if len(fit.sure) >= max(MIN_PAIRS, len(pairs) / 2) else None
+
+
 def fit_wide(sample: Pairs, source: Source) -> Geometry | None:
     """None unless the video shows such a lens clearly."""
     pairs = sample[np.flatnonzero(sample.ahead >= max(LATER_S[-1] * sample.rate_hz, sample.step))]
     if len(pairs := pairs[np.unique(np.linspace(0, len(pairs) - 1, min(PAIRS, len(pairs))).astype(int))]) < MIN_PAIRS:
         return None
-    earlier, (rows, columns), aspect = _pictures(pairs, 0), DETAIL_SHAPE, np.divide(*source.upright_shape)
-    pair, *ends = track(earlier[..., 1], _pictures(pairs, pairs.step)[..., 1])
-    if len(pair) < AGREEING * MIN_PAIRS:
+    earlier, aspect = _pictures(pairs, 0), np.divide(*source.upright_shape)
+    fit = _fit_optics(pairs, earlier, aspect)
+    if not fit:
         return None
-    places = ((2 * end.real + 1) / columns - 1 + 1j * ((2 * end.imag + 1) / rows - 1) * aspect for end in ends)
-    optics, turns, agreeing = fit_optics(Tracks(pair, *places), len(pairs))
-    sure, pairs_hz = np.flatnonzero(agreeing >= AGREEING), pairs.rate_hz / pairs.step
-    if len(sure) < max(MIN_PAIRS, len(pairs) / 2) or optics.half_fov < WIDE or optics.pitch > STEEPEST:
+    apart = replace(pairs, step=min(round(SWING / fit.swing * pairs.step), int(LATER_S[-1] * pairs.rate_hz)))
+    if fit.optics.half_fov < NARROW and apart.step > pairs.step and (better := _fit_optics(apart, earlier, aspect)):
+        pairs, fit = apart, better
+    optics, turns, sure, pairs_hz = fit.optics, fit.turns, fit.sure, pairs.rate_hz / pairs.step
+    if optics.half_fov < WIDE or optics.pitch > STEEPEST:
         return None
     response = response_to(pairs[sure], turns[sure])
-    if np.quantile(np.abs(turns[sure]), 0.9) * pairs_hz < TURNING or is_chance(response, len(sure)):
+    if fit.swing * pairs_hz < TURNING or is_chance(response, len(sure)):
         return None
 
     horizon = 0.5 + optics.places(np.eye(3, 1)).imag[0] / aspect / 2

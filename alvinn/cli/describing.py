@@ -11,6 +11,7 @@ from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
 from alvinn.lab.scoring import Score, beats_constant
 from alvinn.lab.verdict import describe_pace
 from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.retina import Retina
 
 _MIRRORED = (
     "It will not drive: the same steering turns the picture one way in this recording, and the other way in the "
@@ -39,6 +40,12 @@ def describe_recording(terminal: Terminal, path: Path, recording: Recording) -> 
     return s
 
 
+def _describe_channel(number: int, channel: Retina) -> str:
+    mix = ", ".join(f"{share:+.2f}" for share in channel.mix)
+    lines = f", and keeps thin {'bright' if channel.lines > 0 else 'dark'} lines" if channel.lines else ""
+    return f"Channel {number} of its retina mixes red, green and blue as {mix}{lines}."
+
+
 def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, Any]:
     notes, sizes = pilot.history.notes, pilot.network.sizes
     errors = f"Held-out RMSE {figure(notes.held_out_rmse)}, a constant's {figure(notes.constant_rmse)}."
@@ -48,9 +55,8 @@ def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, An
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
         *pilot.imports,
         *(describe_geometry(pilot.geometry, pilot.source) if pilot.geometry else ()),
-        f"Its retina mixes red, green and blue as {', '.join(f'{share:+.2f}' for share in pilot.retina.mix)}.",
+        *(_describe_channel(number, channel) for number, channel in enumerate(pilot.retina.channels, 1)),
         *["It sees only thin bright lines, such as paint."] * pilot.gaze.lines,
-        *["A second network, with an unlike retina, steers with it and checks it."] * bool(pilot.checks.witness),
         *describe_pace(pilot),
         f"Taught on {figure(notes.seconds, 0)} s of driving{f' in the {notes.car}' if notes.car else ''}.",
         "Test it with `evaluate`." if notes.road_toml else errors,

@@ -7,7 +7,7 @@ import numpy as np
 from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, Box, Canvas
 from alvinn.cockpit.playground import STUCK, Playground
 from alvinn.net.layout import roll
-from alvinn.pilot.retina import SMALL_SHAPE
+from alvinn.pilot.retina import SMALL_SHAPE, first_channel
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 from sim.toml_file import Colour
@@ -76,11 +76,14 @@ def draw_network(canvas: Canvas, playground: Playground, changes: bool) -> None:
     _arrow(canvas, 700, 290, 446, PERSON, "Each weight moves against δ × its input")
 
     frame = example.picture.T.reshape(ROWS, COLUMNS, 3).clip(0, 255).astype(np.uint8)
-    for top, name, picture in ((78, "One example", frame), (248, "Its retina x", example.x.reshape(ROWS, COLUMNS))):
+    for top, name, picture in (
+        (78, "One example", frame),
+        (248, "Its retina x", first_channel(example.x).reshape(ROWS, COLUMNS)),
+    ):
         canvas.text(name, 286, top - 10, 12, FAINT)
         canvas.picture(picture, (286, top, 144, 135))
 
-    weights = roll(network.sizes, network.vector - playground.before * changes)[0][:, 1:]
+    weights = first_channel(roll(network.sizes, network.vector - playground.before * changes)[0][:, 1:])
     largest, hidden = float(np.abs(errors).max()), layers[1][0]
     tiles = _tiles(weights, hidden, errors / (largest + 1e-30))
     scale = min(UNITS[2] / tiles.shape[1], UNITS[3] / tiles.shape[0], 5)

@@ -12,7 +12,7 @@ from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.familiarity import FIT
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.retina import SMALL_SHAPE, Retina
+from alvinn.pilot.retina import SMALL_SHAPE, Retina, first_channel
 from sim.arrays import Array
 from sim.camera import COLUMNS, RATE_HZ, ROWS
 from sim.toml_file import Colour
@@ -74,7 +74,7 @@ def draw_insides(canvas: Canvas, pilot: Pilot | None, sight: Array, wheel: float
         outputs, code = pilot.network.predict(retina)[0], pilot.code
         hill, paces, rest = (outputs[head] for head in pilot.heads)
         rebuilt = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
-    _pictures(canvas, sight, retina, rebuilt)
+    _pictures(canvas, sight, first_channel(retina), rebuilt)
     title = f"Output units of {pilot.name}" if pilot else "Output units: the hill to be learned"
     _panel(canvas, (_LEFT, 184, _WIDTH, 160), title)
     answers = (float(code.decode(hill)) if pilot else None, wheel)
@@ -135,7 +135,7 @@ def _wheel(canvas: Canvas, session: Session) -> None:
 
 
 def _hidden_units(canvas: Canvas, pilot: Pilot | None) -> None:
-    weights = pilot.network.weights[0][:_UNITS_SHOWN, 1:] if pilot else np.zeros((0, 0))
+    weights = first_channel(pilot.network.weights[0][:_UNITS_SHOWN, 1:]) if pilot else np.zeros((0, 0))
     count = f": {len(weights)} of {pilot.network.sizes[1]}" if pilot else ""
     _panel(canvas, (10, 556, 566, 128), f"Hidden units' weights{count}")
     if not pilot:

@@ -18,7 +18,7 @@ from alvinn.pilot.code import PACE_UNITS
 from alvinn.pilot.familiarity import FIT
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot, as_pilot
-from alvinn.pilot.retina import SMALL_SHAPE
+from alvinn.pilot.retina import SMALL_SHAPE, first_channel, side_by_side
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError
@@ -34,26 +34,26 @@ def _hidden_units(pilot: Pilot) -> list[Html]:
     first, second = (theta[:, 1:] for theta in pilot.network.weights[:2])
     deep = len(pilot.network.sizes) > 3
     outgoing = second if deep else second[pilot.heads.steering]
-    diagrams = []
+    diagrams, width = [], 96 * len(pilot.retina.channels)
     for unit, weights in enumerate(first):
         strip = np.repeat(
             outgoing[None, :, unit] / (np.abs(outgoing).max() + 1e-12), max(len(outgoing) // 8, 1), axis=0
         )
         above = (
-            pixels(strip, f"weights out of unit {unit}", 118)
+            pixels(strip, f"weights out of unit {unit}", width)
             if len(outgoing) > 1
             else tag("div", f"{outgoing[0, unit]:+.2f}")
         )
-        below = pixels(_scaled(weights).reshape(ROWS, COLUMNS), f"weights into unit {unit}", 118)
+        below = pixels(side_by_side(_scaled(weights)), f"weights into unit {unit}", width)
         diagrams.append(captioned(f"unit {unit}", tag("div", above, style="margin-bottom: 3px"), below))
     fed = "the next hidden layer" if deep else "the steering units, from full left to full right"
     return [
         tag("h2", "What each hidden unit looks for"),
         tag(
             "p",
-            "As in Pomerleau's diagrams: the square is a unit's weights from the retina, and the strip above is "
-            f"its weights to {fed}. White is positive and black negative. A unit is excited by a road that is "
-            "bright where its weights are white, and votes for the steering where its strip is white.",
+            "As in Pomerleau's diagrams: each square is a unit's weights from one channel of the retina, and the "
+            f"strip above is its weights to {fed}. White is positive and black negative. A unit is excited by a road "
+            "that is bright where its weights are white, and votes for the steering where its strip is white.",
         ),
         row(diagrams),
     ]
@@ -117,12 +117,14 @@ def saliency(pilot: Pilot, retinas: Array) -> Array:
 def _saliency(pilot: Pilot, frames: Array) -> list[Html]:
     figures = []
     for frame, slopes in zip(frames, saliency(pilot, pilot.retina(frames)), strict=True):
-        signed = _scaled(slopes).clip(-1, 1).reshape(ROWS, COLUMNS, 1)
+        signed = side_by_side(_scaled(slopes).clip(-1, 1))[..., None]
         colours = 255 - np.abs(signed) * (255 - np.where(signed > 0, (213, 94, 0), (0, 114, 178)))
-        figures.append(tag("figure", pixels(frame, "frame"), pixels(colours.astype(np.uint8), "saliency")))
+        figures.append(
+            tag("figure", pixels(frame, "frame"), pixels(colours.astype(np.uint8), "saliency", 3 * signed.shape[1]))
+        )
     said = (
-        "The same backward pass, carried on to the retina: brighten an orange pixel and the network steers further "
-        "right, a blue one and it steers further left."
+        "The same backward pass, carried on to each channel of the retina: brighten an orange pixel and the network "
+        "steers further right, a blue one and it steers further left."
     )
     return [tag("h2", "Saliency"), tag("p", said), row(figures)]
 
@@ -137,14 +139,14 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
     figures = [
         captioned(
             f"r {r:.2f}, conf. {pilot.steer(frame).confidence:.2f}",
-            pixels(retina.reshape(ROWS, COLUMNS), "retina"),
+            pixels(first_channel(retina).reshape(ROWS, COLUMNS), "retina"),
             pixels(made.reshape(SMALL_SHAPE), "reconstruction"),
         )
         for frame, retina, made, r in zip(frames, retinas, rebuilt, resemblance, strict=True)
     ]
     said = (
-        "The retina, and below it what the hidden units can rebuild. Their correlation r feeds the confidence. The "
-        "last frame is upside down, to show a picture that the network does not know."
+        "The retina's first channel, and below it what the hidden units can rebuild. Their correlation r feeds the "
+        "confidence. The last frame is upside down, to show a picture that the network does not know."
     )
     return [heading, tag("p", said), row(figures)]
 
@@ -161,10 +163,9 @@ def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
         why = "it does not know this road" if familiarity < trust else pilot.checks.worst(signs)
         said = f"hands back: {why}" if familiarity * trust < FIT else "drives"
         figures.append(captioned(f"{familiarity:.2f} × {trust:.2f}, {said}", pixels(frame, "frame")))
-    witness = "a second network with an unlike retina, and " * bool(pilot.checks.witness)
     said = (
         "Confidence is the chance that this is its road, times the chance that it steers rightly there. To steer, it "
-        f"also asks {witness}views from either side, so its answer differs a little from the one hill above. These "
+        "also asks views from either side, so its answer differs a little from the one hill above. These "
         f"are its least confident frames, and two that were spoiled. Judged alone, one under {FIT} is handed back."
     )
     return [tag("h2", "Why it hands back"), tag("p", said), row(figures)]

@@ -6,7 +6,7 @@ A car is lost when it crosses the lane's edge. Where no line was found, it start
 kicked car is measured from the first one, so that the teacher's own wandering is not held against it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,9 @@ PASS_AUTONOMY = 0.9
 PASSED = "It should drive: it keeps to the lane, and comes back when pushed aside."
 FAILED = "It will probably not drive: it does not keep to the lane."
 NOT_REPLAYED = "No replay: that takes long enough stretches of film, in which the picture turns with the steering."
+
+# A driver's steering for each virtual car, from the frame that the car is at, and its offset and heading from there.
+Steer = Callable[[Array, Array, Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,24 +78,30 @@ def seen_from(ground: Ground, sights: Array, offset: Array, heading: Array) -> A
     return np.asarray(np.array(views) + 0.5, np.uint8).reshape(sights.shape)
 
 
-def replay(
-    sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry, line: UsualLine | None
-) -> Replay | None:
-    """With hand-backs off. The `line` has a row for each frame.
+def arbiter_on(sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry) -> Steer:
+    """The pilots steer together, with hand-backs off. `sights` is what each sees of the footage."""
+    arbiter = Arbiter(list(sights), footage.header.rate_hz, hand_backs=False)
+    by_gaze = {pilot.gaze: each for pilot, each in sights.items()}
+    # A gaze from another camera may end above this one's horizon.
+    lowest = max(geometry.ground.horizon, 0) + 0.02
+    grounds = {gaze: geometry.ground.between(gaze.top, max(gaze.bottom, lowest)) for gaze in by_gaze}
+
+    def steer(rows: Array, offset: Array, heading: Array) -> Array:
+        views = {gaze: seen_from(grounds[gaze], each[rows], offset, heading) for gaze, each in by_gaze.items()}
+        return arbiter.steer_sights([views[pilot.gaze] for pilot in sights]).steering
+
+    return steer
+
+
+def replay(steer: Steer, footage: Recording, geometry: Geometry, line: UsualLine | None) -> Replay | None:
+    """The `line` has a row for each frame.
 
     None if the footage cannot be driven on: it is too short, or its geometry is a guess.
     """
-    rate_hz, vehicle, eyes = (
-        footage.header.rate_hz,
-        geometry.vehicle,
-        {pilot.eye: each for pilot, each in sights.items()},
-    )
+    rate_hz, vehicle = footage.header.rate_hz, geometry.vehicle
     if "steering" in geometry.guessed or not (pieces := _pieces(footage.segment, geometry.aim_s * rate_hz) * 3):
         return None
-    arbiter, side = Arbiter(list(sights), rate_hz, hand_backs=False), np.repeat([-1.0, 0.0, 1.0], len(pieces) // 3)
-    # A gaze from another camera may end above this one's horizon.
-    lowest = max(geometry.ground.horizon, 0) + 0.02
-    grounds = [geometry.ground.between(gaze.top, max(gaze.bottom, lowest)) for _, gaze in eyes]
+    side = np.repeat([-1.0, 0.0, 1.0], len(pieces) // 3)
     lengths, steps = np.array(list(map(len, pieces))), geometry.speeds(footage.speed) / rate_hz
     whole, part = divmod(max(vehicle.delay_s, 0) * rate_hz, 1)
 
@@ -108,10 +117,7 @@ def replay(
     interventions = []
     for tick in range(lengths.max()):
         rows, going = np.array([piece[min(tick, len(piece) - 1)] for piece in pieces]), tick < lengths
-        views = {
-            eye: seen_from(ground, eyes[eye][rows], offset, heading) for ground, eye in zip(grounds, eyes, strict=True)
-        }
-        steering = arbiter.steer_sights([views[pilot.eye] for pilot in sights]).steering
+        steering = steer(rows, offset, heading)
         sent = np.vstack([steering - footage.steering[rows], sent[:-1]])
         mean, curvature = vehicle.follow(
             curvature, vehicle.centre + sent[-2] + part * (sent[-1] - sent[-2]), 1 / rate_hz

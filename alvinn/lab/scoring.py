@@ -12,7 +12,7 @@ from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.lab.diagnosis import Diagnosis, diagnose
 from alvinn.lab.figures import BLUE, ORANGE, as_png, new_figure
-from alvinn.lab.replay import Replay, replay, replay_keys
+from alvinn.lab.replay import Replay, arbiter_on, replay, replay_keys
 from alvinn.learn.lesson import labels_for
 from alvinn.learn.line import UsualLine, find_line
 from alvinn.learn.steering_error import rmse
@@ -127,7 +127,7 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None), li
         line = find_line([own], [sights], geometry)
     line = line and line.at(rows)
     alike = {each: played.sights[each] for each in seen if (seen[each].header.source, each.gaze.lens) == view}
-    driven = replay(alike, kept, geometry, line)
+    driven = replay(arbiter_on(alike, kept, geometry), kept, geometry, line)
     taught, side = most_used.geometry, np.sign(found.vehicle.lock)
     known = taught and "steering" not in (*found.guessed, *taught.guessed)
     mirrored = bool(taught and known and taught.vehicle.lock * side < 0)

@@ -12,8 +12,8 @@ from alvinn.net import check_gradient
 from alvinn.net.costs import COSTS
 from alvinn.net.layout import roll
 from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.retina import side_by_side
 from sim.arrays import Array
-from sim.camera import COLUMNS, ROWS
 
 _UNITS_LISTED = 6
 
@@ -54,12 +54,11 @@ class Walkthrough:
     def forward(self) -> list[Html]:
         code, first = self.pilot.code, self.network.weights[0]
         unit = int(np.abs(self.errors[0]).argmax())
-        products = (first[unit, 1:] * self.a[0]).reshape(ROWS, COLUMNS)
+        products = side_by_side(first[unit, 1:] * self.a[0])
         pictures = {
             "frame": self.frame,
-            "retina x": self.a[0].reshape(ROWS, COLUMNS),
-            f"unit {unit}'s weights θ": first[unit, 1:].reshape(ROWS, COLUMNS)
-            / (np.abs(first[unit, 1:]).max() + 1e-12),
+            "retina x": side_by_side(self.a[0]),
+            f"unit {unit}'s weights θ": side_by_side(first[unit, 1:]) / (np.abs(first[unit, 1:]).max() + 1e-12),
             "their products θx": products / (np.abs(products).max() + 1e-12),
         }
         parts = [
@@ -68,7 +67,7 @@ class Walkthrough:
                 "p",
                 "A hidden unit multiplies each pixel by its weight, adds them up with its bias, and squashes the sum.",
             ),
-            row(captioned(name, pixels(picture, name, 192)) for name, picture in pictures.items()),
+            row(captioned(name, pixels(picture, name, 4 * picture.shape[1])) for name, picture in pictures.items()),
             _formula(
                 f"z = bias + Σθx = {first[unit, 0]:+.4f} {products.sum():+.4f} = {self.z[0][unit]:+.4f},"
                 f" and a = 1 / (1 + exp(−z)) = {self.a[1][unit]:.4f}"

@@ -23,7 +23,7 @@ EXPLAINED = (
 )
 UNLEARNED_LOG_ODDS = -2.0
 _LATEST = 12  # pieces of evidence; live, older ones are of weights that have since improved
-_BETTER = np.array([1, -1, -1, -1])  # the way in which each of the second look's signs is
+_BETTER = np.array([1, -1, -1])  # the way in which each of the second look's signs is
 _AHEAD, _WHOLE = np.tile(np.arange(16) < 8, 3), np.ones(LOOK_SIZE, bool)  # the blocks of a look that are compared
 
 
@@ -46,8 +46,8 @@ def gather(examples: Examples, network: Network, checks: Checks, frames: Array, 
     looks = look_of(halved(retina.light(planes)))
 
     def steer() -> tuple[Array, Array]:
-        x = retina.inputs(light := retina.light(planes))
-        return second_look(light, x, network.predict(x)[:, heads.steering])
+        x = retina.inputs(retina.light(planes))
+        return second_look(x, network.predict(x)[:, heads.steering])
 
     # Right is what it answers without the clutter: a label has the teacher's wobble in it, which nothing foretells.
     plain, mirrored = slice(int(n * VIEWED), None), slice(n - round(n * MIRRORED), None)
@@ -109,7 +109,7 @@ def _has_learned(evidence: Sequence[Evidence]) -> bool:
 def fit_checks(checks: Checks, evidence: Sequence[Evidence]) -> Checks:
     """A bad sign may count for nothing, but never for good."""
     if not _has_learned(evidence):  # such a network always agrees with itself, so no sign would count against it
-        return Checks(checks.witness, checks.swing, constant=UNLEARNED_LOG_ODDS)
+        return Checks(checks.swing, constant=UNLEARNED_LOG_ODDS)
     signs, right = np.concatenate([each.signs for each in evidence]), np.concatenate([each.right for each in evidence])
     usual, share = signs.mean(axis=0), np.full(len(signs), 1 / len(signs))
     terms = np.column_stack([signs - usual, np.ones(len(signs))])

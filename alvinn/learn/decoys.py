@@ -6,16 +6,19 @@ A network that has only ever seen its own road finds that road in everything.
 from functools import lru_cache
 
 import numpy as np
+from PIL import Image
 
 from alvinn.data.geometry import Ground
-from alvinn.learn.views import beam_of, in_headlights, lens
+from alvinn.data.recording import Recording
+from alvinn.learn.views import lens
+from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import as_planes
-from sim.arrays import Array
+from sim.arrays import Array, evenly_spaced
 from sim.camera import COLUMNS, PIXELS, ROWS
 
 _COUNT = 2048  # too many for the hidden units to learn by heart
 _FARTHEST_M = 80.0  # beyond this a road is narrower than a pixel
-_UPTURNED = 0.07  # of the decoys; without them, a camera that hangs upside down may be trusted
+_OWN_SHARE, _MISPLACED_COUNT = 0.3, 450  # of the decoys; without them, a camera that hangs upside down is trusted
 _BANDS = 5  # the road itself, then up to four lines or ruts
 
 
@@ -57,15 +60,19 @@ def decoys(ground: Ground) -> Array:
     return planes.clip(0, 255).astype(np.uint8)
 
 
-def draw_decoys(bank: Array, frames: Array, count: int, rng: np.random.Generator) -> Array:
-    """Float planes from the bank, to go with the lesson's `frames`."""
-    planes = bank[rng.integers(len(bank), size=count)].astype(np.float32)
-    # Decoys are headlit as often as the lesson is, or any road at night would pass for the network's own.
-    lit = in_headlights(frames)
-    if lit.any():
-        beam = beam_of(frames[lit])
-        planes[rng.random(count) < lit.mean()] *= beam / beam.max()
-    # The road's own colours in the wrong shape.
-    upturned = round(count * _UPTURNED)
-    planes[:upturned] = as_planes(frames[:upturned, ::-1])
+def misplaced(recording: Recording, gaze: Gaze) -> Array:
+    """Sights from a camera that hangs upside down, or that points at the walls. They have the lesson's own colours."""
+    sights = []
+    for count, index in enumerate(evenly_spaced(np.arange(len(recording)), _MISPLACED_COUNT).tolist()):
+        pixels = np.asarray(recording.image(index))
+        moved = (pixels[::-1], pixels[::-1, ::-1], np.roll(pixels, len(pixels) // 3, axis=0))[count % 3]
+        sights.append(gaze.of_detail(Image.fromarray(moved)))
+    return np.array(sights)
+
+
+def draw_decoys(ground: Ground, own: Array, count: int, rng: np.random.Generator) -> Array:
+    """Float planes: made-up roads, and some of the lesson's `own` sights that are not its road."""
+    planes = decoys(ground)[rng.integers(_COUNT, size=count)].astype(np.float32)
+    few = round(count * _OWN_SHARE)
+    planes[:few] = as_planes(own[rng.integers(len(own), size=few)])
     return planes

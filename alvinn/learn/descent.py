@@ -11,7 +11,6 @@ from alvinn.net.costs import COSTS
 from alvinn.net.layout import roll
 from alvinn.pilot.code import Heads
 from sim.arrays import Array
-from sim.camera import PIXELS
 from sim.errors import InputError
 
 BATCH = 64  # examples in a step
@@ -23,9 +22,9 @@ HILL_BIAS = -2.0  # a hill's units average about 1/(1 + e²). Starting there hel
 DIVERGED = 20.0  # times the first cost, at which training gives up
 
 
-def start_network(settings: Settings, heads: Heads, rng: np.random.Generator) -> Network:
+def start_network(settings: Settings, inputs: int, heads: Heads, rng: np.random.Generator) -> Network:
     output = "linear" if settings.outputs == 1 else "sigmoid"
-    sizes = (PIXELS, *settings.hidden_layers, heads.size)
+    sizes = (inputs, *settings.hidden_layers, heads.size)
     network = Network.random(sizes, rng, settings.initial_range, output, dtype=np.float32)
     if output == "sigmoid" and settings.initial_range:
         network.weights[-1][: heads.hills, 0] += HILL_BIAS

@@ -1,16 +1,17 @@
 """From labelled frames to what a network learns from: inputs x and targets y."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from alvinn.learn.clutter import add_clutter
-from alvinn.learn.decoys import decoys, draw_decoys
+from alvinn.learn.decoys import draw_decoys
 from alvinn.learn.labels import Labeller
 from alvinn.learn.settings import Settings
 from alvinn.learn.views import views_for, warped
 from alvinn.pilot.code import Heads, PaceCode, SteeringCode
-from alvinn.pilot.retina import Retina, as_planes, halved
+from alvinn.pilot.retina import Retina, as_planes, first_channel, halved
 from sim.arrays import Array
 
 DECOYS_PER_VIEW = 0.25  # enough to teach "not my road", and few enough to leave the hidden units to the road
@@ -19,7 +20,7 @@ CORNER_GROUP = 4  # frames that share one, for speed
 
 
 class Batch(NamedTuple):
-    x: Array  # (n, 960) retinas
+    x: Array  # (n, inputs) retinas
     y: Array  # (n, outputs) targets
     steering: Array  # (n,); NaN for a decoy
     light: Array  # (n, 3, 960): what the retinas were made from
@@ -28,7 +29,7 @@ class Batch(NamedTuple):
 def targets(code: SteeringCode, pace: PaceCode | None, steering: Array, paces: Array, retinas: Array | None) -> Array:
     """The steering hills, any hills of pace, then for a reconstruction head the halved retinas, moved into 0..1."""
     hills = [code.encode(steering), *([pace.encode(paces)] if pace else [])]
-    return np.hstack(hills if retinas is None else [*hills, 0.5 + 0.5 * halved(retinas)])
+    return np.hstack(hills if retinas is None else [*hills, 0.5 + 0.5 * halved(first_channel(retinas))])
 
 
 class Examples:
@@ -37,8 +38,10 @@ class Examples:
     def __init__(self, labeller: Labeller, retina: Retina, settings: Settings, rng: np.random.Generator) -> None:
         self.labeller, self.retina, self.settings, self.rng = labeller, retina, settings, rng
         self._ground = labeller.geometry.sight
+        self._rebuilt = replace(retina, others=()) if retina.others else retina
         self.code = SteeringCode(settings.outputs, "peak", labeller.span)
         self.pace = labeller.pacing.code if labeller.pacing and settings.paced else None
+        self.misplaced: Array | None = None  # see decoys.py; without whole images, the sights are turned over
         self.heads = Heads.of(self.code, self.pace, settings.rebuilds)
 
     def views(self, frames: Array, labels: Array) -> tuple[Array, Array]:
@@ -67,12 +70,13 @@ class Examples:
         settings, retina, n = self.settings, self.retina, len(frames)
         planes, labels = self.views(frames, labels)
         steering = self.labeller.steering(labels["aim"])
-        clean = retina.inputs(retina.light(planes)) if settings.rebuilds else None
+        clean = self._rebuilt.inputs(retina.light(planes)) if settings.rebuilds else None
         y = targets(self.code, self.pace, steering, labels["pace"], clean)
         if decoy_count is None:
             decoy_count = round(n * DECOYS_PER_VIEW) if settings.decoys and settings.rebuilds else 0
         if decoy_count:
-            planes = np.concatenate([planes, draw_decoys(decoys(self._ground), frames, decoy_count, self.rng)])
+            own = frames[:, ::-1] if self.misplaced is None else self.misplaced
+            planes = np.concatenate([planes, draw_decoys(self._ground, own, decoy_count, self.rng)])
             y = np.concatenate([y, np.zeros((decoy_count, self.heads.size), np.float32)])
             y[n:, self.heads.picture] = 0.5  # a decoy's target is no hill and a flat picture
         self.clutter(planes, mild)

@@ -45,8 +45,8 @@ def _fisher(
     count: int,
     detail: float = 0,
     usual: Array | None = None,
-) -> Retina:
-    """Mix the colours so that the road stands out most from everything else: Fisher's discriminant.
+) -> tuple[Retina, Retina]:
+    """The two mixes of the colours in which the road stands out most from everything else: Fisher's discriminants.
 
     The road is what stays put from frame to frame. Tarmac in a lawn is best told by hue, which shadows
     hardly change; ruts in snow only by brightness. The `usual` cross-section shows the road without its bends.
@@ -67,9 +67,11 @@ def _fisher(
         add_clutter(planes, ground, rng)
     rest = edges() - road
     road = road if usual is None else usual.T
-    mix = eigh(road @ road.T, (rest @ rest.transpose(0, 2, 1)).mean(axis=0))[1][:, -1]
-    mix /= np.copysign(np.abs(mix).sum(), mix.sum())
-    return Retina(tuple(mix), surround=float(np.interp(mix.sum(), _MIX_SUMS, _SURROUNDS)))
+    _, second, first = eigh(road @ road.T, (rest @ rest.transpose(0, 2, 1)).mean(axis=0))[1].T
+    first, second = (mix / np.copysign(np.abs(mix).sum(), mix.sum()) for mix in (first, second))
+    surround = float(np.interp(first.sum(), _MIX_SUMS, _SURROUNDS))
+    # The second is mostly a hue. Its contrast is set for the whole frame, so that a row with none stays faint.
+    return Retina(tuple(first), surround), Retina(tuple(second), _SURROUNDS[0], row_share=0)
 
 
 def _broad(retina: Retina) -> Retina:
@@ -101,16 +103,21 @@ def choose_retina(
     ground, clutter = labeller.geometry.sight, settings.clutter
     if labeller.chooses_speed:
         # A corner far ahead is a surface that ends, or lies across a row. Kerbs are too thin to show that.
-        return replace(_fisher(frames, ground, clutter, rng, count, _WHOLE_ROW), surround=_WHOLE_ROW, row_share=0.5)
-    retina = _fisher(frames, ground, clutter, rng, count, usual=usual)
-    return _broad(retina) if gaze.lines or _steadiness(retina, frames, aims) < _UNSTEADY else retina
+        first, second = _fisher(frames, ground, clutter, rng, count, _WHOLE_ROW)
+        first = replace(first, surround=_WHOLE_ROW, row_share=0.5)
+    else:
+        first, second = _fisher(frames, ground, clutter, rng, count, usual=usual)
+        first = _broad(first) if gaze.lines or _steadiness(first, frames, aims) < _UNSTEADY else first
+    if settings.channels == 1:
+        return first
+    return replace(first, others=(_unlike(first, frames, aims), second)[: settings.channels - 1])
 
 
 def choose_gaze(recording: Recording, aims: Array, geometry: Geometry, clutter: bool) -> Gaze:
     """Thin lines alone, if they show the road as steadily as the whole picture. Changing light counts against that."""
 
     def steadiness(sights: Array) -> float:
-        retina = _fisher(sights, geometry.sight, clutter, np.random.default_rng(0), len(sights))
+        retina, _ = _fisher(sights, geometry.sight, clutter, np.random.default_rng(0), len(sights))
         return _steadiness(_broad(retina), sights, aims)
 
     whole, lines = Gaze.of(geometry), Gaze.of(geometry, lines=True)
@@ -120,11 +127,11 @@ def choose_gaze(recording: Recording, aims: Array, geometry: Geometry, clutter: 
     return lines if steadiness(lines.of_recording(recording)) > steadiness(seen) * (1 - _light_change(seen)) else whole
 
 
-def choose_witness(retina: Retina, frames: Array, aims: Array) -> Retina:
-    """An unlike retina: thin lines in grey, dark or bright as the road has them. With none, another surround."""
+def _unlike(retina: Retina, frames: Array, aims: Array) -> Retina:
+    """A channel that other things fool: thin dark or bright lines, or another surround if the road has none."""
     groups = np.array_split(np.argsort(np.angle(aims)), min(2 * _GROUPS, len(frames)))
     usual = np.array([(GREY @ retina.light_of(frames[rows])).mean(axis=0) for rows in groups], np.float32)
     peaks = {side: ridges(side * usual).reshape(-1, ROWS, COLUMNS)[:, 7:, 3:-3].max(axis=2).mean() for side in (-1, 1)}
     if peaks[side := max(peaks, key=peaks.__getitem__)] > _FAINTEST_LINE:
-        return Retina(surround=_WHOLE_ROW, dark=retina.dark, lines=side)
+        return Retina(surround=_WHOLE_ROW, lines=side)
     return _broad(retina) if retina.surround < _BROAD_SURROUND else replace(retina, surround=2.5, row_share=1)

@@ -66,7 +66,7 @@ class LiveLearner:
         self._corrects = start if start and start.road == self.road else None
         if start:
             self._begin(trainer := going_on(start, self.place, settings, self._rng))
-            # Live, there is no time to train a witness, and too few views for shifted ones to help the steering.
+            # Live, there are too few views for shifted ones to help the steering.
             trainer.checks = start.checks if self._corrects else trainer.checks
 
     def _begin(self, trainer: Trainer) -> None:
@@ -88,7 +88,7 @@ class LiveLearner:
         buffer, trainer, labeller = self.buffer, self.trainer, self.intake.labeller
         if not trainer:
             seen = (buffer.frames, buffer.labels["aim"], labeller, self.place.gaze)
-            retina = choose_retina(*seen, self.settings, self._rng, RETINA_SAMPLE)
+            retina = choose_retina(*seen, replace(self.settings, channels=1), self._rng, RETINA_SAMPLE)
             self._begin(Trainer(replace(self.place, labeller=labeller), retina, self.settings, self._rng))
             return False
         trainer.examples.labeller = labeller  # with the teacher's latest habits

@@ -13,17 +13,17 @@ from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
 from alvinn.learn.confidence import gather
 from alvinn.learn.deck import CHUNK, Deck
-from alvinn.learn.descent import BATCH, Descent, start_network
-from alvinn.learn.eyesight import SAMPLE, choose_retina, choose_witness
+from alvinn.learn.decoys import misplaced
+from alvinn.learn.descent import BATCH
+from alvinn.learn.eyesight import SAMPLE, choose_retina
 from alvinn.learn.lesson import Lesson, make_lesson
 from alvinn.learn.rehearsal import going_on
 from alvinn.learn.report_card import Curve, tested
 from alvinn.learn.settings import DEFAULTS, Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import lbfgs
-from alvinn.pilot.code import Heads
 from alvinn.pilot.pilot import Pilot, as_pilot, checked_name
-from alvinn.pilot.second_look import Checks, Witness
+from alvinn.pilot.second_look import Checks
 from sim.arrays import Array, evenly_spaced
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
@@ -84,23 +84,12 @@ def _begin(lesson: Lesson, settings: Settings, seed: int) -> Trainer:
         usual = lesson.line.template.usual if lesson.line and lesson.line.share > 0.5 else None
         retina = choose_retina(frames, aims, place.labeller, place.gaze, settings, rng, usual=usual)
         trainer = Trainer(place, retina, settings, rng)
-    if not trainer.settings.rebuilds:  # with no confidence, there is nothing for a second look to tell
-        return trainer
-    witness = None
-    if settings.witness and settings.optimiser != "lbfgs":
-        if old := start and start.checks.witness:
-            witness = Witness(old.retina, replace(old.network, vector=old.network.vector.astype(np.float32)))
-        else:  # from a generator of its own, so that leaving it out changes nothing else
-            network = start_network(trainer.settings, _hill_alone(trainer), rng.spawn(1)[0])
-            witness = Witness(choose_witness(trainer.retina, frames, aims), network)
+    if place.gaze.lens:
+        trainer.examples.misplaced = misplaced(max(lesson.recordings, key=len), place.gaze)
     # How hard a shifted view is steered back depends on the speed, so one that chooses its own cannot check it.
-    checks_views = settings.views and not place.labeller.chooses_speed
-    trainer.checks = Checks(witness, place.labeller.swing if checks_views else 0.0)
+    if trainer.settings.rebuilds and settings.views and not place.labeller.chooses_speed:
+        trainer.checks = Checks(place.labeller.swing)
     return trainer
-
-
-def _hill_alone(trainer: Trainer) -> Heads:
-    return Heads.of(trainer.examples.code, None, rebuilds=False)
 
 
 def _chunks(lesson: Lesson, epochs: int | None) -> int:
@@ -112,20 +101,13 @@ def _chunks(lesson: Lesson, epochs: int | None) -> int:
 def _descend(trainer: Trainer, deck: Deck, curve: Curve, progress: Progress) -> None:
     lesson = deck.lesson
     frames, chunks = len(lesson.training), _chunks(lesson, trainer.settings.epochs)
-    witness, hill, costs = trainer.checks.witness, _hill_alone(trainer), []
-    witness_descent = Descent(witness.network, hill, trainer.settings) if witness else None
+    costs = []
     rng = np.random.default_rng(trainer.examples.rng.integers(MAX_SEED))  # the deck's is in use on another thread
-    for done, (x, y, _, light) in enumerate(deck.batches(chunks)):
+    for done, (x, y, *_) in enumerate(deck.batches(chunks)):
         rate_share = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
         for _ in range(REUSE):
-            batches = np.array_split(rng.permutation(len(x)), round(len(x) / BATCH))
-            for rows in batches:
+            for rows in np.array_split(rng.permutation(len(x)), round(len(x) / BATCH)):
                 costs.append(trainer.descent.step(x[rows], y[rows], frames, rate_share))
-
-        if witness and witness_descent:  # the same pictures through its own retina; once, as it rebuilds nothing
-            x = witness.retina.inputs(light)
-            for rows in batches:
-                witness_descent.step(x[rows], y[rows, hill.steering], frames, rate_share)
         if done == 0 or (done + 1) % math.ceil(chunks / CURVE_POINTS) == 0 or done + 1 == chunks:
             curve.add((done + 1) * CHUNK, float(np.mean(costs)))
             costs = []

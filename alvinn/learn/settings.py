@@ -32,7 +32,7 @@ class Settings:
     views: bool = True  # shifted, turned and bent; without them the second look has none either
     clutter: bool = True
     decoys: bool = True  # in training; confidence is fitted against them in any case
-    witness: bool = True  # a second network, with an unlike retina; it takes a reconstruction head and gradient descent
+    channels: int = 3  # of the retina that is chosen; live learning has time for only one
     pace: bool = True  # learn the speed or the throttle too, if the lesson has one that varies; it takes a hill
     gradient: Callable[..., Any] | None = None  # a student's backpropagation, in place of ours; see own_gradient.py
     labels: str = "line"  # steer for the teacher's usual line, for where the car went, or as the wheel was recorded
@@ -42,6 +42,7 @@ class Settings:
         for units in self.hidden_layers:
             check_range("hidden", units, 1, MAX_UNITS, whole=True)
         check_range("outputs", self.outputs, 1, 200, whole=True)
+        check_range("channels", self.channels, 1, 3, whole=True)
         check_range("l2", 0 if self.l2 is None else self.l2, 0, 1e6)
         check_range("initial range", self.initial_range, 0, 100)
         if self.learning_rate is not None:
@@ -85,7 +86,5 @@ class Settings:
 
 DEFAULTS = Settings()
 # The published layer sizes, with ALVINN's cost and optimiser. The papers' views had no clutter.
-_PAPERS = Settings(
-    loss="mse", optimiser="momentum", clutter=False, decoys=False, witness=False, pace=False, labels="path"
-)
+_PAPERS = Settings(loss="mse", optimiser="momentum", clutter=False, decoys=False, channels=1, pace=False, labels="path")
 PRESETS = {"1991": replace(_PAPERS, hidden=5, reconstruction=False), "1993": replace(_PAPERS, hidden=4)}

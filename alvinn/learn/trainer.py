@@ -33,7 +33,7 @@ class Trainer:
         self._name = name or place.name
         self._place, self.retina, self.settings = place, retina, settings
         self.examples = Examples(place.labeller, retina, settings, rng)
-        self.network = network or start_network(settings, self.examples.heads, rng)
+        self.network = network or start_network(settings, retina.size, self.examples.heads, rng)
         self.descent = Descent(self.network, self.examples.heads, settings)
         self.checks = Checks()  # for its pilot, yet to be fitted
 

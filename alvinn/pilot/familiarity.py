@@ -14,7 +14,7 @@ import numpy as np
 
 from alvinn.net.costs import sigmoid
 from alvinn.pilot.code import height
-from alvinn.pilot.retina import SMALL_PIXELS, SMALL_SHAPE, centring, halved
+from alvinn.pilot.retina import SMALL_PIXELS, SMALL_SHAPE, centring, first_channel, halved
 from sim.arrays import Array, dot, typed
 
 FIT = 0.68  # below this confidence, about two to one, a network is not fit to drive
@@ -82,7 +82,7 @@ def look_of(small: Array) -> Array:
 
 
 def clues(light: Array, inputs: Array, hills: Array, rebuilt: Array) -> Clues:
-    seen, small = halved(inputs), halved(light)
+    seen, small = halved(first_channel(inputs)), halved(light)
     seen, rebuilt = seen - seen @ _MEAN, rebuilt - rebuilt @ _MEAN
     resemblance = dot(seen, rebuilt) / np.sqrt(dot(seen, seen) * dot(rebuilt, rebuilt) + 1e-6)
     shape = (rebuilt.reshape(-1, SMALL_SHAPE[1]) @ _EDGES).reshape(-1, 1, SMALL_PIXELS)

@@ -79,12 +79,12 @@ class Gaze:
         if self.plain:
             return frames
         if self.lens:
-            return np.array([self._of_detail(Image.fromarray(frame)) for frame in frames], np.uint8).reshape(
+            return np.array([self.of_detail(Image.fromarray(frame)) for frame in frames], np.uint8).reshape(
                 frames.shape
             )
         return _drawn(stretched(thin_lines(frames)), stretched(frames)) if self.lines else stretched(frames)
 
-    def _of_detail(self, image: Image.Image) -> Array:
+    def of_detail(self, image: Image.Image) -> Array:
         def shrunk(image: Image.Image) -> Array:
             box = (0, self.top * image.height, image.width, self.bottom * image.height)
             return np.asarray(image.resize((COLUMNS, ROWS), Image.Resampling.BILINEAR, box))
@@ -102,7 +102,7 @@ class Gaze:
             return self.of_frames(images)
         if self.plain or not source.has_detail:
             return self.of_frames(np.array(list(map(source.to_frame, images))))
-        return np.array([self._of_detail(source.detail(image)) for image in images])
+        return np.array([self.of_detail(source.detail(image)) for image in images])
 
     def of_recording(self, recording: Recording) -> Array:
         if self.plain:
@@ -112,5 +112,5 @@ class Gaze:
             if recording.details is None:
                 sights[index] = self.of_frames(recording.frames[index : index + 1])[0]
             else:
-                sights[index] = self._of_detail(recording.image(index))
+                sights[index] = self.of_detail(recording.image(index))
         return sights

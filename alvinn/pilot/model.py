@@ -13,7 +13,7 @@ from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History
 from alvinn.pilot.retina import Retina
 from alvinn.pilot.second_look import Checks
-from sim.camera import PIXELS, Camera
+from sim.camera import Camera
 from sim.errors import InputError
 
 MAX_WEIGHT = 1e6  # far beyond any trained weight, and too small to overflow
@@ -37,22 +37,16 @@ class Model:
     pace: PaceCode | None = None
 
     def __post_init__(self) -> None:
-        outputs = self.heads.size
-        if (self.network.sizes[0], self.network.sizes[-1]) != (PIXELS, outputs):
-            raise InputError(f"this pilot needs {PIXELS} inputs and {outputs} outputs, not {self.network.sizes}")
+        inputs, outputs = self.retina.size, self.heads.size
+        if (self.network.sizes[0], self.network.sizes[-1]) != (inputs, outputs):
+            raise InputError(f"this pilot needs {inputs} inputs and {outputs} outputs, not {self.network.sizes}")
         if len(self.network.sizes) < 3:
             raise InputError("a pilot needs a hidden layer")
         if self.heads.hills > 1 and self.network.output != "sigmoid":
             raise InputError("a steering hill needs sigmoid outputs")
         if self.familiarity and not self.familiarity.well_formed:
             raise InputError("the confidence's arrays have the wrong shape")
-        witness = self.checks.witness
-        if witness and (witness.network.sizes, witness.retina.dark) != (
-            (*self.network.sizes[:-1], self.code.units),
-            self.retina.dark,
-        ):
-            raise InputError("the witness has the wrong shape")
-        for numbers in (self.network.vector, *(self.familiarity or ()), *([witness.network.vector] if witness else ())):
+        for numbers in (self.network.vector, *(self.familiarity or ())):
             if not np.abs(numbers).max() <= MAX_WEIGHT:
                 raise InputError("some weights are not finite or far too large")
 

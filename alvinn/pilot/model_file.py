@@ -17,9 +17,10 @@ from alvinn.pilot.code import PaceCode, SteeringCode
 from alvinn.pilot.familiarity import Familiarity
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History, Notes
+from alvinn.pilot.migration import migrate
 from alvinn.pilot.model import MAX_WEIGHT, Model
 from alvinn.pilot.retina import Retina
-from alvinn.pilot.second_look import Checks, Witness
+from alvinn.pilot.second_look import Checks
 from sim.arrays import Array
 from sim.camera import Camera
 from sim.errors import InputError, check_range
@@ -34,11 +35,10 @@ def save_model(model: Model, path: PathLike) -> None:
     output = Output.of(path, force=True)
     if output.path.suffix.lower() != ".npz" and output.path.exists():
         raise InputError(f"{path} already exists and is not a model; choose a name that ends in .npz")
-    if type(model.retina) is not Retina:
+    if any(type(channel) is not Retina for channel in model.retina.channels):
         raise InputError(
             "a model file keeps a retina's fields and not its code, so it cannot keep a subclass of Retina"
         )
-    witness = model.checks.witness
     meta = {
         "format": FORMAT,
         "version": VERSION,
@@ -53,7 +53,7 @@ def save_model(model: Model, path: PathLike) -> None:
         "camera": model.camera and asdict(model.camera),
         "gaze": asdict(model.gaze),
         "geometry": model.geometry and asdict(model.geometry),
-        "checks": vars(model.checks) | {"witness": witness and asdict(witness.retina)},
+        "checks": asdict(model.checks),
         "imports": list(map(asdict, model.imports)),
         "notes": asdict(model.history.notes),
     }
@@ -62,7 +62,6 @@ def save_model(model: Model, path: PathLike) -> None:
             file,
             meta=json.dumps(meta, default=lambda number: number.item()),
             weights=model.network.vector,
-            witness=witness.network.vector if witness else np.zeros(0),
             curve=model.history.curve,
             frames=model.history.frames,
             labels=model.history.labels,
@@ -105,18 +104,13 @@ def load_model(path: PathLike, kind: type[M]) -> M:
             raise ValueError("its weights are not floating-point numbers")
         if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
             raise ValueError("its name is not text")
+        migrate(meta, arrays)
         code, pace = SteeringCode(**meta["code"]), PaceCode(**meta["pace"]) if meta.get("pace") else None
         kept = (arrays["curve"], arrays["frames"], arrays["labels"], arrays.get("paces", np.zeros(0)))
-        gaze, checks, witness = meta.get("gaze", {}), meta.get("checks", {}), None
-        if checks.get("witness"):
-            sizes = (*meta["sizes"][:-1], code.units)
-            witness = Witness(
-                Retina(**checks["witness"]),
-                Network(sizes, arrays["witness"].astype(np.float32, casting="same_kind"), meta["output"]),
-            )
+        gaze = meta.get("gaze", {})
         return kind(
             network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
-            retina=Retina(**meta["retina"]),
+            retina=Retina.from_dict(meta["retina"]),
             code=code,
             pace=pace,
             familiarity=Familiarity(*familiarity) if familiarity else None,
@@ -130,7 +124,7 @@ def load_model(path: PathLike, kind: type[M]) -> M:
             imports=tuple(ImportOptions(**each) for each in meta.get("imports", ())),
             gaze=Gaze(**gaze | {"lens": None if gaze.get("lens") is None else Lens.from_dict(gaze["lens"])}),
             geometry=None if meta.get("geometry") is None else Geometry.from_dict(meta["geometry"]),
-            checks=Checks(**checks | {"witness": witness}),
+            checks=Checks(**meta.get("checks", {})),
         )
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
         if str(error).startswith(str(path)):

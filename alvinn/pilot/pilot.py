@@ -14,6 +14,7 @@ from alvinn.net.costs import sigmoid
 from alvinn.pilot.familiarity import FIT, clues
 from alvinn.pilot.model import Model
 from alvinn.pilot.model_file import load_model, save_model
+from alvinn.pilot.retina import first_channel
 from alvinn.pilot.second_look import SecondLook
 from sim.arrays import Array, typed
 from sim.camera import COLUMNS, ROWS
@@ -97,7 +98,7 @@ class Pilot(Model):
         return Glance(light, inputs, outputs, self.familiarity.log_odds(found), found.resemblance)
 
     def look_again(self, glance: Glance) -> Readings:
-        steering, signs = self._second_look(glance.light, glance.inputs, glance.outputs[:, self.heads.steering])
+        steering, signs = self._second_look(glance.inputs, glance.outputs[:, self.heads.steering])
         pace = self.pace.decode(glance.outputs[:, self.heads.pace]) if self.pace else np.full(len(steering), np.nan)
         return Readings(steering, sigmoid(glance.log_odds), self.checks.trust(signs), signs, glance.resemblance, pace)
 
@@ -122,7 +123,7 @@ class Pilot(Model):
         return f"<Pilot {self.name[:MAX_NAME]!r}: {'-'.join(map(str, self.network.sizes))}{taught}>"
 
     def _repr_png_(self) -> bytes:
-        units = self.network.weights[0][:64, 1:].reshape(-1, ROWS, COLUMNS)
+        units = first_channel(self.network.weights[0][:64, 1:]).reshape(-1, ROWS, COLUMNS)
         picture = Thumbnail(f"{repr(self)[1:-1]}. Its hidden units' weights:", 48 * -(-len(units) // 16))
         for first in range(0, len(units), 16):
             picture.add_row(units[first : first + 16] / (2.5 * units.std() + 1e-9), 16)

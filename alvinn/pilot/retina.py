@@ -1,7 +1,8 @@
-"""From colour pictures to the one-channel image that a network sees."""
+"""From colour pictures to the one to three channels that a network sees."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from sim.errors import InputError, check_range
 
 SMALL_SHAPE = (ROWS // 2, COLUMNS // 2)  # of the reconstruction
 SMALL_PIXELS = PIXELS // 4
+MAX_CHANNELS = 3
 GAIN = 0.7  # a row of typical contrast stays clear of the soft limit
 GREY = (1 / 3, 1 / 3, 1 / 3)
 # Bands of rows from far to near, and the shifts that slide a window of 3, 5 and 7 columns: wider than a line is there.
@@ -25,6 +27,16 @@ def _by_channel(pictures: Array) -> Array:
 def as_planes(pictures: Array) -> Array:
     """uint8 (n, 30, 32, 3) as float32 (n, 3, 960), the layout that all image arithmetic uses."""
     return _by_channel(pictures).astype(np.float32, order="C")
+
+
+def first_channel(values: Array) -> Array:
+    """Of inputs, or of weights from them. It is the one that is reconstructed, and that small pictures show."""
+    return values[..., :PIXELS]
+
+
+def side_by_side(values: Array) -> Array:
+    """One example's inputs, or one unit's weights, as a picture with each channel beside the last."""
+    return np.hstack(list(values.reshape(-1, ROWS, COLUMNS)))
 
 
 def halved(pictures: Array) -> Array:
@@ -72,6 +84,7 @@ class Retina:
     dark: float = 40.0  # levels of 255, added before the logarithm so that it does not blow up the noise in the dark
     floor: float = 0.02  # less contrast than this is left faint
     lines: int = 0  # see only thin lines: −1 dark ones, such as ruts, or 1 bright ones, such as paint
+    others: tuple["Retina", ...] = ()  # further channels. They take the logarithm with this one's `dark`
 
     def __post_init__(self) -> None:
         if np.shape(self.mix) != (3,):
@@ -84,7 +97,23 @@ class Retina:
         check_range("the retina's dark level", self.dark, 1, 1000)
         check_range("the retina's floor", self.floor, 1e-4, 10)
         check_range("the retina's lines", self.lines, -1, 1, whole=True)
+        if len(self.others) >= MAX_CHANNELS or any(not isinstance(each, Retina) or each.others for each in self.others):
+            raise InputError(f"the retina's others are up to {MAX_CHANNELS - 1} retinas of one channel each")
+        object.__setattr__(self, "others", tuple(self.others))
         object.__setattr__(self, "mix", (float(red), float(green), float(blue)))
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Retina":
+        values = values | {"others": tuple(map(cls.from_dict, values.get("others", ())))}
+        return cls(**values)
+
+    @property
+    def channels(self) -> tuple["Retina", ...]:
+        return (self, *self.others)
+
+    @property
+    def size(self) -> int:
+        return PIXELS * len(self.channels)
 
     def light(self, planes: Array) -> Array:
         """The logarithm of (n, 3, 960) planes."""
@@ -96,7 +125,10 @@ class Retina:
         return np.asarray(self._logarithms.take(_by_channel(sights)))
 
     def inputs(self, light: Array) -> Array:
-        """(n, 3, 960) logarithms as (n, 960) network inputs."""
+        """(n, 3, 960) logarithms as (n, `size`) network inputs, channel after channel."""
+        return np.concatenate([channel._seen(light) for channel in self.channels], axis=1)
+
+    def _seen(self, light: Array) -> Array:
         grey = np.array(self.mix, np.float32) @ light
         if self.lines:
             grey = ridges(self.lines * grey)
@@ -106,7 +138,7 @@ class Retina:
         return typed(np.tanh(rows).reshape(-1, PIXELS))
 
     def __call__(self, sights: Array) -> Array:
-        """uint8 (n, 30, 32, 3) sights as (n, 960) network inputs."""
+        """uint8 (n, 30, 32, 3) sights as (n, `size`) network inputs."""
         return self.inputs(self.light_of(sights))
 
     @cached_property

@@ -1,13 +1,11 @@
 """A second look, for the network that steers: better steering, and the odds that it is right.
 
-A witness is another network, with an unlike retina, so it is fooled by other things. The product of the two hills keeps
-what they agree on. Both are also shown the picture as it would be from either side, where the steering must change by
-a known amount. A logistic regression turns how well all this agrees into the odds.
+The network is also shown the picture as it would be from either side, where the steering must change by a known amount.
+A logistic regression turns how well the three answers agree into the odds.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +14,6 @@ from alvinn.net import Network
 from alvinn.net.costs import sigmoid
 from alvinn.net.layout import unroll
 from alvinn.pilot.code import SteeringCode, height
-from alvinn.pilot.retina import Retina
 from sim.arrays import Array, dot
 from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError, check_range
@@ -25,7 +22,6 @@ SHIFT_M = 0.6  # far enough to be fooled differently, and well within the views 
 SIDES = (0, -1, 1)  # the picture itself, and the views from its left and its right
 SIGNS = (
     "it sees no clear way",
-    "its two networks disagree",
     "its steering does not follow a shifted view",
     "it steers far harder than it was taught to",
 )
@@ -34,14 +30,8 @@ AGREED = 0.03  # of full steering; a smaller difference counts for nothing
 NEAR_LOCK, FADING = 0.85, 0.1
 
 
-class Witness(NamedTuple):
-    retina: Retina
-    network: Network  # its outputs are the steering hill alone
-
-
 @dataclass(frozen=True, eq=False)
 class Checks:
-    witness: Witness | None = None
     swing: float = 0.0  # how far a view from SHIFT_M aside should change the steering; 0 if not taught views
     usual: tuple[float, ...] = (0,) * len(SIGNS)  # each of SIGNS in the lesson
     weights: tuple[float, ...] = (0,) * len(SIGNS)  # of their differences from that, in the log-odds
@@ -68,15 +58,15 @@ def _shifted(theta: Array, ground: Ground, shift_m: float) -> Array:
     columns = np.arange(COLUMNS)
     slide = shift_m * ground.size_at(np.arange(ROWS, dtype=float)) / ground.width_m * COLUMNS
     read = (1 - np.abs(columns[:, None] - (columns + slide[:, None])[:, None])).clip(0)  # row, from, to
-    moved = read @ theta[:, 1:].T.reshape(ROWS, COLUMNS, -1)
-    return np.column_stack([theta[:, 0], moved.reshape(ROWS * COLUMNS, -1).T])
+    moved = read @ theta[:, 1:].T.reshape(-1, ROWS, COLUMNS, len(theta))
+    return np.column_stack([theta[:, 0], moved.reshape(-1, len(theta)).T])
 
 
-def _from_sides(network: Network, units: int, ground: Ground | None, sides: Sequence[int]) -> Network:
+def _from_sides(network: Network, units: int, ground: Ground, sides: Sequence[int]) -> Network:
     """Copies of a network, one for each side, as one wide network that gives only their hills."""
     first, *later = network.weights
     later[-1] = later[-1][:units]
-    copies = [_shifted(first, ground, side * SHIFT_M) if ground and side else first for side in sides]
+    copies = [_shifted(first, ground, side * SHIFT_M) for side in sides]
     apart = np.eye(len(copies), dtype=np.float32)
     thetas = [np.vstack(copies)]
     thetas += [np.column_stack([np.tile(theta[:, 0], len(copies)), np.kron(apart, theta[:, 1:])]) for theta in later]
@@ -89,20 +79,13 @@ class SecondLook:
         self._reach, ground = code.reach(self._centre), geometry.sight if geometry and checks.swing else None
         sides = SIDES if ground else SIDES[:1]
         self._swings, self._is_centre = np.multiply(sides, checks.swing), 1.0 * np.equal(sides, 0)
-        self._aside, witness = ground and _from_sides(network, code.units, ground, sides[1:]), checks.witness
-        self._witness = witness and Witness(witness.retina, _from_sides(witness.network, code.units, ground, sides))
+        self._aside = ground and _from_sides(network, code.units, ground, sides[1:])
 
-    def __call__(self, light: Array, inputs: Array, hill: Array) -> tuple[Array, Array]:
+    def __call__(self, inputs: Array, hill: Array) -> tuple[Array, Array]:
         """The steering, and (n, SIGNS) signs of how well it is founded. `inputs` and `hill` are the network's own."""
         units, sides = self._code.units, len(self._swings)
-        hills = other = np.concatenate([hill, self._aside.predict(inputs)], axis=1) if self._aside else hill
-        if self._witness:
-            other = self._witness.network.predict(self._witness.retina.inputs(light))
-            hills = np.sqrt(hills * other)
-        # As shares of full steering: each side's answer, and then each network's alone.
-        answers = self._code.decode(np.concatenate([hills, hill, other[:, :units]], axis=1).reshape(-1, units))
-        answers = (answers.reshape(-1, sides + 2) - self._centre) / self._reach
-        shares, apart = answers[:, :sides], answers[:, -1] - answers[:, -2]
+        hills = np.concatenate([hill, self._aside.predict(inputs)], axis=1) if self._aside else hill
+        shares = (self._code.decode(hills.reshape(-1, units)).reshape(-1, sides) - self._centre) / self._reach
 
         heights = height(hills.reshape(-1, units)).reshape(-1, sides)
         room = np.maximum(((NEAR_LOCK - np.abs(shares)) / FADING).clip(0, 1), self._is_centre)
@@ -112,6 +95,6 @@ class SecondLook:
         mean = dot(shares, counts)
         scatter = dot(np.square(shares - mean[:, None]), counts)
 
-        doubts = (heights.sum(axis=-1) / sides, apart * apart + AGREED**2, scatter + AGREED**2)
+        doubts = (heights.sum(axis=-1) / sides, scatter + AGREED**2)
         signs = np.concatenate([each[:, None] for each in (*map(np.log, doubts), np.abs(mean))], axis=1)
         return (self._centre + self._reach * mean).clip(*self._code.span), signs

@@ -24,6 +24,7 @@ def train(
     name: Name = None,
     hidden: Annotated[str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{DEFAULTS.hidden}].")] = None,
     outputs: Annotated[int | None, Option(help=f"Steering units [{DEFAULTS.outputs}]; 1 is linear.")] = None,
+    channels: Annotated[int | None, Option(help=f"Of the retina, each of 30×32 inputs [{DEFAULTS.channels}].")] = None,
     loss: Annotated[str | None, Option("--loss", "--cost", help=" or ".join(LOSSES) + ".")] = None,
     l2: Annotated[
         float | None, Option("--l2", "--lambda", help="The weight penalty λ [frames / 800; 0 with mse].")
@@ -42,7 +43,6 @@ def train(
     no_views: Annotated[bool, Option("--no-views", help="Use no shifted, turned or bent views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Paint no clutter over the pictures.")] = False,
     no_decoys: Annotated[bool, Option("--no-decoys", help="Train on no pictures of other roads.")] = False,
-    no_witness: Annotated[bool, Option("--no-witness", help="Train no second network to check the first.")] = False,
     no_pace: Annotated[bool, Option("--no-pace", help="Learn only to steer, and no speed or throttle.")] = False,
     gradient: Gradient = None,
     live: Annotated[bool, Option("--live", help="In order, as the cockpit learns.")] = False,
@@ -65,11 +65,12 @@ def train(
     from alvinn.pilot.pilot import checked_name, load_pilot
 
     terminal = Terminal(as_json)
-    left_out = {"views": no_views, "clutter": no_clutter, "decoys": no_decoys, "witness": no_witness, "pace": no_pace}
+    left_out = {"views": no_views, "clutter": no_clutter, "decoys": no_decoys, "pace": no_pace}
     settings = _settings(
         preset,
         hidden=None if hidden is None else tuple(comma_list("--hidden", hidden, int, "32 or 32,16")),
         outputs=outputs,
+        channels=channels,
         loss=loss,
         l2=l2,
         initial_range=initial_range,

@@ -1,0 +1,38 @@
+"""Brings the contents of a model file of format 1 or 2 into today's structure."""
+
+from typing import Any
+
+import numpy as np
+
+from alvinn.net import Network
+from alvinn.net.layout import unroll
+from sim.arrays import Array
+
+
+def _joined(network: Network, witness: Network) -> Network:
+    """One network with the hidden units of both. Each of the witness's outputs gets the mean of the two sums."""
+    thetas = []
+    for ours, theirs in zip(network.weights, witness.weights, strict=True):
+        above, below = (
+            np.pad(ours, ((0, 0), (0, theirs.shape[1] - 1))),
+            np.insert(theirs, [1] * (ours.shape[1] - 1), 0, 1),
+        )
+        thetas.append(np.vstack([above, below]))
+    above[: len(below)] = (above[: len(below)] + below) / 2
+    thetas[-1] = above
+    return Network((thetas[0].shape[1] - 1, *map(len, thetas)), unroll(thetas), network.output)
+
+
+def migrate(meta: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """Changes both in place."""
+    if "witness" not in (checks := meta.get("checks", {})):
+        return
+    # Format 2 had a second network with a retina of its own, and checked how far the two disagreed.
+    del checks["usual"][1], checks["weights"][1]
+    if retina := checks.pop("witness"):
+        sizes, output = tuple(meta["sizes"]), meta["output"]
+        witness = Network(
+            (*sizes[:-1], meta["code"]["units"]), arrays["witness"].astype(np.float32, casting="same_kind"), output
+        )
+        joined = _joined(Network(sizes, arrays["weights"], output), witness)
+        meta["sizes"], arrays["weights"], meta["retina"]["others"] = joined.sizes, joined.vector, [retina]
