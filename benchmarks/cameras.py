@@ -1,4 +1,4 @@
-"""Changes of camera, for uint8 (cars, 30, 32, 3) frames. The FAULTS are neither trained nor tuned on."""
+"""Changes of camera, for uint8 (cars, 30, 32, 3) frames. Confidence is fitted with only the MILD ones."""
 
 import io
 from collections.abc import Callable
@@ -12,11 +12,13 @@ _DOWN, _RIGHT = np.indices((30, 32, 1))[:2] / np.array([29, 31])[:, None, None, 
 
 
 def _jpeg(frames: np.ndarray, quality: int) -> np.ndarray:
-    """At four times the size, as a camera would compress it."""
+    """At a camera's size, which is 128×120 for a frame."""
+
+    size = (max(frames.shape[2], 128), max(frames.shape[1], 120))
 
     def one(frame: np.ndarray) -> Image.Image:
-        Image.fromarray(frame.astype(np.uint8)).resize((128, 120)).save(file := io.BytesIO(), "JPEG", quality=quality)
-        return Image.open(file).resize((32, 30), Image.Resampling.BOX)
+        Image.fromarray(frame.astype(np.uint8)).resize(size).save(file := io.BytesIO(), "JPEG", quality=quality)
+        return Image.open(file).resize(frames.shape[2:0:-1], Image.Resampling.BOX)
 
     return np.array(list(map(one, frames)))
 
@@ -32,6 +34,7 @@ def _saturated(frames: np.ndarray, times: float) -> np.ndarray:
 MILD: dict[str, Change] = {
     "darker": lambda frames: 0.7 * frames,
     "brighter": lambda frames: 1.2 * frames,
+    "overexposed": lambda frames: 1.6 * frames,
     "gamma 0.75": lambda frames: 255 * (frames / 255) ** 0.75,
     "gamma 1.35": lambda frames: 255 * (frames / 255) ** 1.35,
     "warmer": lambda frames: frames * [1.12, 1, 0.88],

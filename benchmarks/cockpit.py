@@ -55,7 +55,7 @@ def main(folder: Path, minutes: int, track: str | None) -> None:
             median, worst = np.quantile(times, [0.5, 0.99])
             results.append((np.mean(times), megabytes()))
             print(f"minute {minute}: median {median * 60:.2f} of 1/60 s, 99th percentile {worst * 30:.2f} of 1/30 s")
-        steps = session.draft.learner.steps
+        steps = session.draft.learner.updates
         app.handle(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_l), canvas)
         times = timed(app, canvas, UPDATES)
         inside = np.mean(times) * 60, np.quantile(times, 0.99) * 30

@@ -11,27 +11,32 @@ import json
 import pickle
 import tempfile
 from dataclasses import replace
-from functools import cache
+from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from cameras import MILD, filmed
 from joblib import Parallel, delayed
-from PIL import Image
 
 import alvinn
 from alvinn.lab.teach import teaching_world
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.live import learn_live
 from alvinn.learn.offline import learn
+from alvinn.net import Adam, Network
+from alvinn.pilot.confidence import WEIGHTS
 from sim.defaults import CLEAR, HARD, ROADS
 from sim.drivers import Expert, scripted
-from sim.loop import LOST_M, Drive
+from sim.loop import Drive
 from sim.road import load_roads
 from sim.scene import Scene
 from sim.world import World
 
-ROOMS = range(14)
+HIDDEN, STEPS, BATCH, DECAY = 10, 6000, 512, 5e-5
+WRONG = 0.5  # of full steering, from the expert's
+ONE_SIDED = ("two-lane", "highway")  # whose mirror image is another road
+ROOMS, TRACKS = range(14), ("hill-climb", "knot", "meadow", "paperclip")
 # Each teaches all five road types: the seed, conditions, teacher, seconds, way of learning, and changed settings.
 LESSONS = [
     (11, HARD, "novice", 120, learn, {}),
@@ -44,7 +49,15 @@ LESSONS = [
     (18, CLEAR, "novice", 60, learn, {"views": False, "epochs": 20}),
     (19, CLEAR, "novice", 30, learn, {"epochs": 8, "hidden": 16}),
 ]
-UNLEARNED = 20  # the seed of lessons whose steering is shuffled
+# These learn nothing, from frames that are shuffled.
+_WAYS = (
+    {"views": False},
+    {"learning_rate": 1e-6},
+    {"l2": 3000},
+    {"views": False, "epochs": 3},
+    {"l2": 300, "epochs": 1},
+)
+UNLEARNED = dict(zip(ROADS, _WAYS, strict=True))
 
 
 def kept(folder: Path, make, *arguments):
@@ -56,9 +69,9 @@ def kept(folder: Path, make, *arguments):
 
 def road_pilot(road: str, number: int) -> alvinn.Pilot:
     if number == len(LESSONS):
-        lesson = make_lesson([alvinn.record(road, "novice", 30, UNLEARNED)])
+        lesson = make_lesson([alvinn.record(road, "novice", 30, 20)])
         lesson = replace(lesson, frames=np.random.default_rng(0).permutation(lesson.frames))
-        return learn(lesson, 0, alvinn.Settings(**[{}, {"learning_rate": 1e-6}, {"l2": 3000}][ROADS.index(road) % 3]))
+        return learn(lesson, 0, alvinn.Settings(**UNLEARNED[road]))
     seed, conditions, teacher, seconds, way, changes = LESSONS[number]
     settings = alvinn.Settings(**changes)
     return way(make_lesson([alvinn.record(road, teacher, seconds, seed, conditions=conditions)]), seed, settings)
@@ -66,6 +79,16 @@ def road_pilot(road: str, number: int) -> alvinn.Pilot:
 
 def room_pilot(room: int) -> alvinn.Pilot:
     return alvinn.train(alvinn.record("tape", "novice", 30 if room % 2 else 90, room), room)
+
+
+def racing_pilot(seed: int) -> alvinn.Pilot:
+    return alvinn.train(
+        alvinn.record("circuit", "novice", 90, seed, car="racer", track=TRACKS[seed % len(TRACKS)]), seed
+    )
+
+
+def racing_frames(track: str) -> np.ndarray:
+    return alvinn.record("circuit", "novice", 90, 30, car="racer", track=track).frames[::2]
 
 
 def filmed_drive(world: World, ticks: int, every: int) -> tuple[np.ndarray, np.ndarray]:
@@ -96,3 +119,106 @@ def room_frames(room: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         world.throw(side * world.roadmap.half_width[0] * rng.uniform(1.2, 3, 4), side * rng.uniform(0.15, 1, 4))
         off.append(world.frames)
     return frames, steering, np.concatenate(off)
+
+
+def later_frames(room: int) -> np.ndarray:
+    """Of the lesson's own drive, after the part that was learned from."""
+    return filmed_drive(teaching_world("tape", room), 2700, 9)[0][-150:]
+
+
+def changed(pictures: np.ndarray, share: float) -> np.ndarray:
+    """A share of them through cameras that differ a little, or are overexposed."""
+    pictures, rows = pictures.copy(), np.random.default_rng(0).permutation(len(pictures))[: int(share * len(pictures))]
+    changes = [*MILD.values(), *[MILD["overexposed"]] * 3]
+    for change, some in zip(changes, np.array_split(rows, len(changes)), strict=True):
+        pictures[some] = filmed(change, pictures[some])
+    return pictures
+
+
+def cases(pilot: alvinn.Pilot, pictures: np.ndarray, drivable, weight: float) -> np.ndarray:
+    """A row for each picture: its clues, whether the pilot can drive there, and its share of the `weight`."""
+    sights = pilot.gaze.of_images(pilot.source, np.ascontiguousarray(pictures))
+    clues = pilot.reference.clues(pilot.features(sights))
+    return np.column_stack([clues, np.full(len(clues), drivable), np.full(len(clues), weight / len(clues))])
+
+
+# The weights on file may be for other clues, so nothing that is done here may use them.
+without_confidence = patch("alvinn.pilot.pilot.log_odds", lambda clues: np.zeros(len(clues)))
+
+
+@without_confidence
+def road_cases(folder: Path, road: str, number: int) -> np.ndarray:
+    pilot, found = kept(folder, road_pilot, road, number), []
+    for other, conditions in product(ROADS, (HARD, CLEAR)):
+        frames, steering = kept(folder, road_frames, other, conditions)
+        frames = changed(frames, 0.4) if conditions == CLEAR else frames
+        if other == road:
+            right = np.abs(pilot.read(frames).steering - steering) < WRONG
+            found.append(cases(pilot, frames, right & (number < len(LESSONS)), 1.5 if conditions == HARD else 0.5))
+            found.append(cases(pilot, frames[::8, ::-1], False, 0.025))
+            if road in ONE_SIDED:
+                found.append(cases(pilot, frames[::4, :, ::-1], False, 0.1))
+        else:
+            found.append(cases(pilot, frames[::3], False, 0.1))
+    return np.vstack(found)
+
+
+@without_confidence
+def room_cases(folder: Path, room: int) -> np.ndarray:
+    pilot, (frames, _, off) = kept(folder, room_pilot, room), kept(folder, room_frames, room)
+    later = kept(folder, later_frames, room)
+    others = np.concatenate([kept(folder, room_frames, other)[0][::7] for other in ROOMS if other != room])
+    return np.vstack(
+        [
+            cases(pilot, changed(frames, 0.2), True, 2),
+            cases(pilot, changed(later, 0.6), True, 2),
+            cases(pilot, later[:, ::-1, ::-1], False, 0.4),
+            cases(pilot, off, False, 0.4),
+            cases(pilot, others, False, 1.2),
+        ]
+    )
+
+
+@without_confidence
+def racing_cases(folder: Path, seed: int) -> np.ndarray:
+    pilot, frames = kept(folder, racing_pilot, seed), np.concatenate([kept(folder, racing_frames, t) for t in TRACKS])
+    others = np.concatenate([kept(folder, road_frames, road, CLEAR)[0] for road in ("dirt", "path", "snow")])
+    return np.vstack(
+        [cases(pilot, frames, True, 3), cases(pilot, frames[::8, ::-1], False, 0.3), cases(pilot, others, False, 0.7)]
+    )
+
+
+def fitted(rows: np.ndarray) -> Network:
+    """By Adam on the cross-entropy. The network that is returned takes the raw clues, and gives log-odds."""
+    clues, drivable, weight, rng = rows[:, :-2], rows[:, -2:-1], rows[:, -1], np.random.default_rng(0)
+    mean, spread = clues.mean(axis=0), clues.std(axis=0)
+    network = Network.random((clues.shape[1], HIDDEN, 1), rng, 0.5)
+    adam, x = Adam(network.vector), (clues - mean) / spread
+    for step, batch in enumerate(rng.choice(len(rows), (STEPS, BATCH), p=weight / weight.sum())):
+        gradient = network.cost_and_gradient(x[batch], drivable[batch], DECAY * BATCH)[1]
+        adam.step(gradient, 0.03 * min(1, 2 * (1 - step / STEPS)))
+    first = network.weights[0]
+    first[:, 1:] /= spread
+    first[:, 0] -= first[:, 1:] @ mean
+    return replace(network, output="linear")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, help="a folder for the pilots and frames, so that another run is quick")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, Parallel(-1, backend="multiprocessing") as parallel:
+        folder = options.keep or Path(scratch)
+        shared = [(road_frames, *each) for each in product(ROADS, (HARD, CLEAR))] + [(room_frames, n) for n in ROOMS]
+        parallel(delayed(kept)(folder, *each) for each in shared + [(racing_frames, track) for track in TRACKS])
+        rows = parallel(delayed(road_cases)(folder, *each) for each in product(ROADS, range(len(LESSONS) + 1)))
+        rows += parallel(delayed(room_cases)(folder, room) for room in ROOMS)
+        rows += parallel(delayed(racing_cases)(folder, seed) for seed in range(len(TRACKS)))
+    np.save("/tmp/w/rows.npy", np.vstack(rows).astype("f"))
+    network = fitted(np.vstack(rows))
+    WEIGHTS.write_text(json.dumps({"sizes": network.sizes, "weights": network.vector.round(4).tolist()}) + "\n")
+    print(f"Fitted to {sum(map(len, rows)):,} pictures of {len(rows)} pilots, and written to {WEIGHTS}")
+
+
+if __name__ == "__main__":
+    main()

@@ -16,7 +16,7 @@ from PIL import Image
 import alvinn
 from alvinn import Arbiter, InputError, Recording, load_pilot
 from alvinn.data.source import Source
-from alvinn.pilot.arbiter import HAND_BACK, Votes, most_confident
+from alvinn.pilot.choice import HAND_BACK, Votes, most_confident
 from alvinn.pilot.code import SteeringCode
 from alvinn.pilot.retina import Retina
 
@@ -98,8 +98,8 @@ def test_cars_in_a_batch_do_not_affect_each_other(pilots, unseen):
 
 
 def test_resting_rivals_save_work_and_change_the_choice_by_a_frame_at_most(pilots, unseen, monkeypatch):
-    looks, glance = [], alvinn.Pilot.glance
-    monkeypatch.setattr(alvinn.Pilot, "glance", lambda self, light: looks.append(1) or glance(self, light))
+    looks, glance = [], alvinn.Pilot.read_light
+    monkeypatch.setattr(alvinn.Pilot, "read_light", lambda self, light: looks.append(1) or glance(self, light))
     frames, chosen, work = [*unseen["dirt"][:67], *unseen["two-lane"][:67], *unseen["dirt"][:67]], [], []
     for rule in (most_confident, lambda votes: most_confident(votes)):  # someone's own rule hears from all
         arbiter = Arbiter(list(pilots.values()), rule=rule)

@@ -10,7 +10,6 @@ from conftest import ROOT, drives
 import alvinn
 from alvinn import Arbiter, load_pilot
 from alvinn.pilot.retina import ridges
-from alvinn.pilot.second_look import SIGNS, Checks
 from sim.camera import Camera
 from sim.render import Renderer
 from sim.scene import Pose, Scene

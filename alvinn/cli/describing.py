@@ -49,7 +49,7 @@ def _describe_channel(number: int, channel: Retina) -> str:
 def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, Any]:
     notes, sizes = pilot.history.notes, pilot.network.sizes
     errors = f"Held-out RMSE {figure(notes.held_out_rmse)}, a constant's {figure(notes.constant_rmse)}."
-    head = "with a reconstruction head" if pilot.familiarity else "with no reconstruction head, so no confidence"
+    head = "with a reconstruction head" if pilot.rebuilds else "with no reconstruction head, so no confidence"
     terminal.say(
         f"{path}: network '{pilot.name}', {'-'.join(map(str, sizes))}, {len(pilot.network.vector):,} weights",
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
@@ -66,7 +66,7 @@ def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, An
         "road": pilot.road,
         "sizes": sizes,
         "pace": pilot.pace.kind if pilot.pace else None,
-        "reconstruction": bool(pilot.familiarity),
+        "reconstruction": pilot.rebuilds,
     }
     values["geometry"] = pilot.geometry and geometry_facts(pilot.geometry, pilot.source)
     return values | {name: value for name, value in vars(notes).items() if not name.endswith("_toml")}

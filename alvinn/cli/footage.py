@@ -60,7 +60,7 @@ def watch_recording(
     handed = played.hand_back[frames.start : frames.stop]
     ranges = [[frames.start / rate_hz + each for each in span] for span in ranges_of(handed, rate_hz)]
     listed = " ".join(f"{start:.1f}:{stop:.1f}" for start, stop in ranges[:20]) + " ..." * (len(ranges) > 20)
-    if not pilots[0].familiarity:
+    if not pilots[0].rebuilds:
         terminal.say(NO_CONFIDENCE)
     terminal.say(f"It would hand back {handed.mean():.0%} of the time{', at seconds ' * bool(ranges)}{listed}")
     result = {"frames": len(frames), "handback_share": float(handed.mean()), "hand_backs": ranges}

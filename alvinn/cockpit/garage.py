@@ -151,7 +151,7 @@ class Garage:
                 continue
             if pilot.camera == subject.car.true_camera:
                 key = path.relative_to(home()).as_posix()
-                newest = all(other.subject != subject or not other.pilot.familiarity for other in garage.saved)
+                newest = all(other.subject != subject or not other.pilot.rebuilds for other in garage.saved)
                 garage.saved.append(Saved(key, pilot, bool(garage.preferences.networks.get(key, newest))))
         return garage
 
@@ -171,7 +171,7 @@ class Garage:
     def draft(self, subject: Subject, header: Header, seed: int) -> Draft:
         """Its learner: a copy of its network if one is on, or else a new one."""
         if subject not in self.drafts:
-            own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.familiarity)
+            own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.rebuilds)
             place = Place.simulated(header, subject.road.name if subject.road else "")
             self.drafts[subject] = Draft(LiveLearner(place, seed, next(own, None), self.settings))
         return self.drafts[subject]

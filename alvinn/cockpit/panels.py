@@ -9,7 +9,7 @@ from alvinn.cockpit.handover import Control
 from alvinn.cockpit.session import TRACE_S, Session
 from alvinn.data.source import Source
 from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.familiarity import FIT
+from alvinn.pilot.confidence import FIT
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import SMALL_SHAPE, Retina, first_channel

@@ -159,8 +159,7 @@ class Playground:
             return
         learner, self.before = self.learner, self.trainer.network.vector.copy()
         try:
-            while not learner.study():
-                pass
+            learner.study()
             if learner.updates % _OFFER_EVERY == 0 and (pilot := learner.pilot()):
                 self.trial.offer(pilot)
         except InputError as error:

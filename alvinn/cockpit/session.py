@@ -118,16 +118,17 @@ class Session:
                 self.draft.pilot = self.garage.newest(self.draft)
             except InputError as error:  # its weights have blown up
                 self.draft.pilot, self.problem = None, str(error)
-            if self.trial and self._tried != (version := (learner, learner.steps, learner.seconds)):
+            if self.trial and self._tried != (version := (learner, learner.updates, learner.seconds)):
                 self._tried = version
                 self.trial.offer(self.draft.pilot) if self.draft.pilot else self.trial.restart()
         pilots = self.garage.pilots(self.world.car) if self.garage else []
-        if any(pilot.familiarity is None for pilot in pilots):  # such a pilot drives alone
-            pilots = [pilot for pilot in pilots if pilot.familiarity] or pilots[:1]
+        if not all(pilot.rebuilds for pilot in pilots):  # such a pilot drives alone
+            pilots = [pilot for pilot in pilots if pilot.rebuilds] or pilots[:1]
         if not pilots:
             self.arbiter, self.decision, self.autopilot = None, None, False
             return
-        self.arbiter = self.arbiter or Arbiter(pilots, delay_s=self._pilot_delay_s)
+        # The person often has the wheel, so the car does not always follow the arbiter's steering.
+        self.arbiter = self.arbiter or Arbiter(pilots, delay_s=self._pilot_delay_s, closed_loop=False)
         self.arbiter.set_pilots(pilots)
         if self.arbiter.confidences is None:
             self.decision = ArbiterSeat(self.arbiter).decide(self.frame[None], self.world.car)

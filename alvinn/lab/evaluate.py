@@ -13,7 +13,8 @@ from alvinn.data.files import PathLike
 from alvinn.lab.jobs import in_parallel
 from alvinn.lab.policies import ArbiterSeat, Factory, Policy, drives_many, seat
 from alvinn.lab.roads import taught_on, venue_for
-from alvinn.pilot.arbiter import Arbiter, most_confident
+from alvinn.pilot.arbiter import Arbiter
+from alvinn.pilot.choice import most_confident
 from alvinn.pilot.pilot import Pilot, load_pilot
 from sim.arrays import Array
 from sim.camera import RATE_HZ

@@ -15,7 +15,7 @@ from alvinn.learn.lesson import labels_for
 from alvinn.learn.line import find_line
 from alvinn.learn.steering_error import worst_apart
 from alvinn.pilot.code import PACE_UNITS
-from alvinn.pilot.familiarity import FIT
+from alvinn.pilot.confidence import FIT
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.pilot import Pilot, as_pilot
 from alvinn.pilot.retina import SMALL_SHAPE, first_channel, side_by_side
@@ -131,7 +131,7 @@ def _saliency(pilot: Pilot, frames: Array) -> list[Html]:
 
 def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
     heading = tag("h2", "Reconstructions")
-    if not pilot.familiarity:
+    if not pilot.rebuilds:
         return [heading, tag("p", "This network has no reconstruction head, so it has no confidence.")]
     frames = np.concatenate([frames[: SHOWN - 1], frames[:1, ::-1]])
     retinas, resemblance = pilot.retina(frames), pilot.read(frames).resemblance
@@ -152,21 +152,18 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
 
 
 def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
-    if not pilot.familiarity:
+    if not pilot.rebuilds:
         return []
     odd = np.concatenate([frames[:1, ::-1], np.roll(frames[:1], COLUMNS // 2, axis=2)])
     frames = np.concatenate([frames[np.argsort(pilot.read(frames).confidence)[: SHOWN - len(odd)]], odd])
     readings, figures = pilot.read(frames), []
-    for frame, familiarity, trust, signs in zip(
-        frames, readings.familiarity, readings.trust, readings.signs, strict=True
-    ):
-        why = "it does not know this road" if familiarity < trust else pilot.checks.worst(signs)
-        said = f"hands back: {why}" if familiarity * trust < FIT else "drives"
-        figures.append(captioned(f"{familiarity:.2f} × {trust:.2f}, {said}", pixels(frame, "frame")))
+    for frame, resemblance, confidence in zip(frames, readings.resemblance, readings.confidence, strict=True):
+        said = "hands back" if confidence < FIT else "drives"
+        figures.append(captioned(f"r {resemblance:.2f}, conf. {confidence:.2f}, {said}", pixels(frame, "frame")))
     said = (
-        "Confidence is the chance that this is its road, times the chance that it steers rightly there. To steer, it "
-        "also asks views from either side, so its answer differs a little from the one hill above. These "
-        f"are its least confident frames, and two that were spoiled. Judged alone, one under {FIT} is handed back."
+        "Confidence is the chance that the network can drive this road. It falls when the reconstruction is worse than "
+        "usual, when the hill is low, and when the picture is unlike any in the lesson. These are its least confident "
+        f"frames, and two that were spoiled. Judged alone, one under {FIT} is handed back."
     )
     return [tag("h2", "Why it hands back"), tag("p", said), row(figures)]
 
@@ -218,7 +215,7 @@ def explain(pilot: Pilot | PathLike, recording: Recording | None = None) -> Page
         for i in worst_apart(answers - labels, SHOWN)
     )
     head = f", {PACE_UNITS} for the {pilot.pace.kind}" if pilot.pace else ""
-    head += " and a 15×16 reconstruction of the retina" if pilot.familiarity else ""
+    head += " and a 15×16 reconstruction of the retina" if pilot.rebuilds else ""
     return page(
         f"Inside the network “{pilot.name}”",
         tag(

@@ -80,7 +80,7 @@ def seen_from(ground: Ground, sights: Array, offset: Array, heading: Array) -> A
 
 def arbiter_on(sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry) -> Steer:
     """The pilots steer together, with hand-backs off. `sights` is what each sees of the footage."""
-    arbiter = Arbiter(list(sights), footage.header.rate_hz, hand_backs=False)
+    arbiter = Arbiter(list(sights), footage.header.rate_hz, hand_backs=False, closed_loop=False)
     by_gaze = {pilot.gaze: each for pilot, each in sights.items()}
     # A gaze from another camera may end above this one's horizon.
     lowest = max(geometry.ground.horizon, 0) + 0.02

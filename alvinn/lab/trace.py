@@ -10,7 +10,7 @@ import numpy as np
 from alvinn.data.files import Output
 from alvinn.lab.evaluate import Episode
 from alvinn.lab.figures import BLUE, COLOURS, ORANGE, as_png, label, new_figure
-from alvinn.pilot.familiarity import FIT
+from alvinn.pilot.confidence import FIT
 from sim.arrays import Array
 from sim.car import STEP_S
 from sim.text import spreadsheet_safe

@@ -5,7 +5,6 @@ from collections import deque
 import numpy as np
 
 from alvinn.lab.policies import ArbiterSeat
-from alvinn.learn.confidence import UNLEARNED_LOG_ODDS
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
 from sim.arrays import Array
@@ -45,8 +44,6 @@ class Trial:
     def offer(self, pilot: Pilot) -> None:
         """Newer weights take the wheel, and drive until the verdict is wholly theirs."""
         if self._arbiter:
-            if self._arbiter.pilots[0].checks.constant == UNLEARNED_LOG_ODDS:  # that doubt must not outlast its weights
-                self._arbiter.reset()
             self._arbiter.set_pilots([pilot])
         else:
             self._arbiter = Arbiter([pilot], hand_backs=not self._kicks)

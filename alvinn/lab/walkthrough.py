@@ -33,7 +33,7 @@ class Walkthrough:
         self.loss = "mse" if network.output == "linear" or pilot.history.notes.loss == "mse" else "cross-entropy"
         self.x = pilot.retina(frame[None])
         self.y = targets(
-            pilot.code, pilot.pace, np.array([label]), np.array([pace]), self.x if pilot.familiarity else None
+            pilot.code, pilot.pace, np.array([label]), np.array([pace]), self.x if pilot.rebuilds else None
         )
         self.cost = COSTS[self.loss].weighted(importance(pilot.heads))
         layers, _ = network.forward(self.x)

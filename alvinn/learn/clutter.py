@@ -23,7 +23,7 @@ _GROUND = Camera().to_ground(np.maximum(_ROW, 4), _COLUMN)
 _MASKS = 768  # shapes of each kind: too many to learn by heart
 _NOISE = 2**18  # numbers that all the sensor noise is cut from
 _BANK, _MILD = 2560, 512  # clutters in all, and how many of them are mild
-MILD_SHARE = 0.4  # full clutter is worse than any weather, so confidence is calibrated on less
+MILD_SHARE = 0.4  # of each kind's share, for a network that must trust the far road
 
 # The share of views that get each kind of clutter. On average a view has three.
 OWN_ROAD_AHEAD = 0.09

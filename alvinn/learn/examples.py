@@ -23,7 +23,6 @@ class Batch(NamedTuple):
     x: Array  # (n, inputs) retinas
     y: Array  # (n, outputs) targets
     steering: Array  # (n,); NaN for a decoy
-    light: Array  # (n, 3, 960): what the retinas were made from
 
 
 def targets(code: SteeringCode, pace: PaceCode | None, steering: Array, paces: Array, retinas: Array | None) -> Array:
@@ -59,26 +58,25 @@ class Examples:
             viewed[cornered] = labeller.in_corner(labels[cornered], chosen)
         return planes, viewed
 
-    def clutter(self, planes: Array, mild: bool = False) -> None:
+    def clutter(self, planes: Array) -> None:
         """It teaches a network not to trust the far road, but that is all that tells a speed."""
         if self.settings.clutter:
             looks_far = self.labeller.chooses_speed
-            add_clutter(planes, self._ground, self.rng, mild or looks_far, other_roads=not looks_far)
+            add_clutter(planes, self._ground, self.rng, looks_far, other_roads=not looks_far)
 
-    def make(self, frames: Array, labels: Array, mild: bool = False, decoy_count: int | None = None) -> Batch:
+    def make(self, frames: Array, labels: Array) -> Batch:
         """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
         settings, retina, n = self.settings, self.retina, len(frames)
         planes, labels = self.views(frames, labels)
         steering = self.labeller.steering(labels["aim"])
         clean = self._rebuilt.inputs(retina.light(planes)) if settings.rebuilds else None
         y = targets(self.code, self.pace, steering, labels["pace"], clean)
-        if decoy_count is None:
-            decoy_count = round(n * DECOYS_PER_VIEW) if settings.decoys and settings.rebuilds else 0
+        decoy_count = round(n * DECOYS_PER_VIEW) if settings.decoys and settings.rebuilds else 0
         if decoy_count:
             own = frames[:, ::-1] if self.misplaced is None else self.misplaced
             planes = np.concatenate([planes, draw_decoys(self._ground, own, decoy_count, self.rng)])
             y = np.concatenate([y, np.zeros((decoy_count, self.heads.size), np.float32)])
             y[n:, self.heads.picture] = 0.5  # a decoy's target is no hill and a flat picture
-        self.clutter(planes, mild)
-        light = retina.light(planes)
-        return Batch(retina.inputs(light), y, np.concatenate([steering, np.full(decoy_count, np.nan)]), light)
+        self.clutter(planes)
+        x = retina.inputs(retina.light(planes))
+        return Batch(x, y, np.concatenate([steering, np.full(decoy_count, np.nan)]))

@@ -12,7 +12,6 @@ from alvinn.data.geometry import Geometry
 from alvinn.learn.corners import Corners, corners_for
 from alvinn.learn.pacing import Pacing, Run, SpeedHabits
 from alvinn.learn.views import MAX_SHIFT_M, aims_from
-from alvinn.pilot.second_look import SHIFT_M
 from sim.arrays import Array
 
 LABEL = np.dtype([("aim", complex), ("pace", float)])  # the pace is NaN where none is taught
@@ -170,12 +169,6 @@ class Labeller:
 
     def steering(self, aims: Array) -> Array:
         return np.asarray((self.geometry.vehicle.centre + self.reach * self.sharpness(aims)).clip(-1, 1))
-
-    @property
-    def swing(self) -> float:
-        """How much the steering that is taught differs in the second look's view from the left."""
-        ahead = np.array(complex(self.geometry.aim_m(self.geometry.speed)))
-        return float(self.sharpness(self._moved(ahead, np.array(-SHIFT_M), np.array(0.0))))
 
     def recalled(self, steering: Array, paces: Array) -> Array:
         """Labels from what they taught: the inverse of `steering`."""

@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from alvinn.data.recording import NETWORK
 from alvinn.learn.buffer import Buffer
-from alvinn.learn.confidence import Evidence, gather
 from alvinn.learn.examples import Examples
 from alvinn.learn.eyesight import choose_retina
 from alvinn.learn.intake import Intake
@@ -32,7 +31,7 @@ FIRST_FRAMES, RETINA_SAMPLE = 15, 96  # enough to choose the retina from, and as
 VIEWS = 48  # in one update, which then fits between two pictures
 AVERAGING = 0.04  # the weights that drive move this share of the way to the jittery trained ones at each update
 CAUTIOUS_FRAMES = 900  # a minute; fewer corrections get a lower rate, or they would overwrite a whole lesson
-_EVIDENCE_EVERY, _EVIDENCE_KEPT = 6, 30  # pieces of work; so confidence is fitted to the last four seconds
+FIRST_UPDATES = 20  # before there is a network to show
 _KEEP_WORKING_S = 8.0  # after the last new label
 _UNDO_S = 8  # how far back an erasure also takes the weights: further than the cockpit erases
 _CURVE_EVERY, _CURVE_POINTS, _CURVE_FRAMES = 12, 400, 32  # updates to a point, at first; the rest are limits
@@ -57,17 +56,14 @@ class LiveLearner:
         # Corrections are driven wherever the network went wrong, so they have no usual line.
         self.intake = Intake(self.place, self.buffer, start, self._undo, settings.labels == "line" and not start)
         self.trainer: Trainer | None = None
-        self.steps = self.updates = 0
+        self.updates = 0
         self.scripted = False  # its lesson was begun by a stand-in for the person
         self.curve: list[tuple[float, ...]] = []  # rows as in History
         self._curve_every, self._costs = _CURVE_EVERY, list[float]()
         self._earlier: deque[tuple[int, Array, Array]] = deque(maxlen=_UNDO_S)  # frame, trained and averaged weights
-        self._evidence: deque[Evidence] = deque(maxlen=_EVIDENCE_KEPT)
         self._corrects = start if start and start.road == self.road else None
         if start:
-            self._begin(trainer := going_on(start, self.place, settings, self._rng))
-            # Live, there are too few views for shifted ones to help the steering.
-            trainer.checks = start.checks if self._corrects else trainer.checks
+            self._begin(going_on(start, self.place, settings, self._rng))
 
     def _begin(self, trainer: Trainer) -> None:
         self.trainer, self.network = trainer, replace(trainer.network, vector=trainer.network.vector.copy())
@@ -83,22 +79,18 @@ class LiveLearner:
         if self.learning:
             self.study()
 
-    def study(self) -> bool:
-        """One small piece of training. Returns whether the weights were updated, as they mostly are."""
+    def study(self) -> None:
+        """One update of the weights. The first call only chooses the retina."""
         buffer, trainer, labeller = self.buffer, self.trainer, self.intake.labeller
         if not trainer:
             seen = (buffer.frames, buffer.labels["aim"], labeller, self.place.gaze)
             retina = choose_retina(*seen, replace(self.settings, channels=1), self._rng, RETINA_SAMPLE)
             self._begin(Trainer(replace(self.place, labeller=labeller), retina, self.settings, self._rng))
-            return False
+            return
         trainer.examples.labeller = labeller  # with the teacher's latest habits
         frame, second = self.intake.frames - 1, self.place.header.rate_hz
         if not self._earlier or frame // second > self._earlier[-1][0] // second:
             self._earlier.append((frame, trainer.network.vector.copy(), self.network.vector.copy()))
-        self.steps += 1
-        if trainer.settings.rebuilds and self.steps % _EVIDENCE_EVERY == 0:
-            self._evidence.append(gather(trainer.examples, self.network, trainer.checks, *buffer.draw(VIEWS // 2)))
-            return False
         x, y, *_ = trainer.examples.make(*buffer.draw(VIEWS))
         caution = min(len(buffer) / CAUTIOUS_FRAMES, 1) if self._corrects else 1
         self._costs.append(trainer.descent.step(x, y, len(buffer), caution))
@@ -106,14 +98,13 @@ class LiveLearner:
         self.updates += 1
         if len(self._costs) >= self._curve_every or not self.curve:
             self._plot(trainer)
-        return True
 
     def _undo(self, since: int) -> None:
         while len(self._earlier) > 1 and self._earlier[-1][0] > since:
             self._earlier.pop()
         if not (self.start or len(self.buffer)):
             self.trainer = None
-            for kept in (self._earlier, self._evidence, self.curve):
+            for kept in (self._earlier, self.curve):
                 kept.clear()
         elif self.trainer and self._earlier:
             _, self.trainer.network.vector[:], self.network.vector[:] = self._earlier[-1]
@@ -143,9 +134,7 @@ class LiveLearner:
     def pilot(self) -> Pilot | None:
         """The network as it is now; None until it has learned something."""
         buffer, trainer = self.buffer, self.trainer
-        if not trainer or not len(buffer) or self.steps < 4 * _EVIDENCE_EVERY:
-            return None
-        if trainer.settings.rebuilds and not self._evidence:
+        if not trainer or not len(buffer) or self.updates < FIRST_UPDATES:
             return None
         steering = self.place.labeller.steering(buffer.labels["aim"])
         kept = evenly_spaced(np.arange(len(buffer)), KEPT_FRAMES)
@@ -153,7 +142,7 @@ class LiveLearner:
         history = History(self.place.notes, np.reshape(self.curve, (-1, 4)), buffer.frames[kept], steering[kept], paces)
         history = history.noting(seconds=self.seconds, speed=self.intake.speed, mean_steering=float(steering.mean()))
         history = history.after(self._corrects.history) if self._corrects else history
-        return trainer.pilot(self.network, self._evidence, history, len(buffer))
+        return trainer.pilot(self.network, history, len(buffer))
 
 
 def warm_up(place: Place) -> None:

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
-from alvinn.learn.confidence import gather
 from alvinn.learn.deck import CHUNK, Deck
 from alvinn.learn.decoys import misplaced
 from alvinn.learn.descent import BATCH
@@ -23,7 +22,6 @@ from alvinn.learn.settings import DEFAULTS, Settings
 from alvinn.learn.trainer import Trainer
 from alvinn.net import lbfgs
 from alvinn.pilot.pilot import Pilot, as_pilot, checked_name
-from alvinn.pilot.second_look import Checks
 from sim.arrays import Array, evenly_spaced
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
@@ -31,7 +29,6 @@ from sim.errors import check_range
 VIEWS = 100_000  # for 1,800 frames, which is two minutes; with a third fewer, it strays more in bad weather
 REUSE = 2  # making a view costs several steps on it, so each is learned from twice
 LBFGS_CHUNKS, LBFGS_ITERATIONS = 40, 150  # about as long as the default training takes
-EVIDENCE_CHUNKS = 12  # a look has 48 numbers, and their covariance needs a few thousand examples
 CURVE_POINTS = 30
 
 Progress = Callable[[float], None]  # called with the share of the work that is done
@@ -65,12 +62,7 @@ def learn(lesson: Lesson, seed: int, settings: Settings, progress: Progress = la
         trainer = _begin(lesson, settings, seed)
         deck, curve = Deck(lesson, trainer.examples), Curve(lesson, trainer)
         (_minimise if settings.optimiser == "lbfgs" else _descend)(trainer, deck, curve, progress)
-        evidence = [
-            gather(examples, trainer.network, trainer.checks, frames, labels)
-            for _ in range(EVIDENCE_CHUNKS if trainer.settings.rebuilds else 0)
-            for examples, frames, labels in deck.chunk()
-        ]
-        pilot = trainer.pilot(trainer.network, evidence, curve.history(), len(lesson.training))
+        pilot = trainer.pilot(trainer.network, curve.history(), len(lesson.training))
         return tested(pilot, lesson)
 
 
@@ -86,9 +78,6 @@ def _begin(lesson: Lesson, settings: Settings, seed: int) -> Trainer:
         trainer = Trainer(place, retina, settings, rng)
     if place.gaze.lens:
         trainer.examples.misplaced = misplaced(max(lesson.recordings, key=len), place.gaze)
-    # How hard a shifted view is steered back depends on the speed, so one that chooses its own cannot check it.
-    if trainer.settings.rebuilds and settings.views and not place.labeller.chooses_speed:
-        trainer.checks = Checks(place.labeller.swing)
     return trainer
 
 

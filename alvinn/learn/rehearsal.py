@@ -35,7 +35,7 @@ def going_on(start: Pilot, place: Place, settings: Settings, rng: np.random.Gene
     if settings.retina not in (None, start.retina):
         raise InputError(f"'{start.name}' has its retina already, so it cannot be chosen when going on from it")
     loss = settings.loss or start.history.notes.loss
-    settings = replace(settings, hidden=hidden, outputs=outputs, reconstruction=bool(start.familiarity), loss=loss)
+    settings = replace(settings, hidden=hidden, outputs=outputs, reconstruction=start.rebuilds, loss=loss)
     untaught = slice(0) if place.labeller.pacing else start.heads.pace  # the new lesson has no pace, so that is lost
     return Trainer(place, start.retina, settings, rng, _without(start.network, untaught), start.name)
 

@@ -29,9 +29,9 @@ class Settings:
     learning_rate: float | None = None  # each optimiser has its own default
     epochs: int | None = None  # views to make for each frame, or L-BFGS iterations; by default it suits the data
     retina: "Retina | None" = None  # by default one is chosen to suit the lesson; see eyesight.py
-    views: bool = True  # shifted, turned and bent; without them the second look has none either
+    views: bool = True  # shifted, turned and bent
     clutter: bool = True
-    decoys: bool = True  # in training; confidence is fitted against them in any case
+    decoys: bool = True
     channels: int = 3  # of the retina that is chosen; live learning has time for only one
     pace: bool = True  # learn the speed or the throttle too, if the lesson has one that varies; it takes a hill
     gradient: Callable[..., Any] | None = None  # a student's backpropagation, in place of ours; see own_gradient.py

@@ -1,11 +1,9 @@
 """The one trainer: a network in the making, with its examples and its descent. It serves offline and live learning."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from alvinn.learn.confidence import Evidence, fit_checks, fit_familiarity
 from alvinn.learn.descent import Descent, diverged, start_network
 from alvinn.learn.examples import Examples
 from alvinn.learn.lesson import Place
@@ -16,7 +14,6 @@ from alvinn.pilot.history import History
 from alvinn.pilot.model import MAX_WEIGHT
 from alvinn.pilot.pilot import Pilot
 from alvinn.pilot.retina import Retina
-from alvinn.pilot.second_look import Checks
 from sim.arrays import Array
 
 
@@ -35,13 +32,11 @@ class Trainer:
         self.examples = Examples(place.labeller, retina, settings, rng)
         self.network = network or start_network(settings, retina.size, self.examples.heads, rng)
         self.descent = Descent(self.network, self.examples.heads, settings)
-        self.checks = Checks()  # for its pilot, yet to be fitted
 
     def steer(self, x: Array, network: Network | None = None) -> Array:
-        """From the network's own hill, with no second look."""
         return self.examples.code.decode((network or self.network).predict(x)[:, self.examples.heads.steering])
 
-    def pilot(self, network: Network, evidence: Sequence[Evidence], history: History, frames: int) -> Pilot:
+    def pilot(self, network: Network, history: History, frames: int) -> Pilot:
         """A pilot with its own copy of the weights, which were learned from so many `frames`."""
         if not np.abs(network.vector).max() < MAX_WEIGHT:
             raise diverged("the weights blew up")
@@ -57,8 +52,6 @@ class Trainer:
             retina=self.retina,
             code=self.examples.code,
             pace=self.examples.pace,
-            familiarity=fit_familiarity(evidence) if evidence else None,
-            checks=fit_checks(self.checks, evidence) if evidence else self.checks,
             name=self._name,
             road=place.road,
             source=place.header.source,

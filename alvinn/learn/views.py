@@ -12,8 +12,6 @@ from scipy.ndimage import gaussian_filter
 from scipy.sparse import csr_array
 
 from alvinn.data.geometry import Ground
-from alvinn.pilot.familiarity import headlit
-from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 from sim.camera import COLUMNS, PIXELS, ROWS
 
@@ -26,7 +24,7 @@ _FILL_WITHIN_M = 25.0  # further off, a view hardly leaves the frame
 _BEND_WITHIN_M = 50.0  # a bend's parabola would throw the horizon out of the picture
 _VANS_LENS = 0.67  # the tangent of half of its view's width
 _DARK = 25.0  # levels of 255; keeps a ratio of two dark pixels near 1
-_ANY_RETINA = Retina()
+_HEADLIT = 1.75  # times as bright
 _ROW, _COLUMN = np.indices((ROWS, COLUMNS), float).reshape(2, -1)
 
 
@@ -81,9 +79,9 @@ def resampling(ground: Ground, seen: Array) -> csr_array:
 
 
 def in_headlights(frames: Array) -> Array:
-    """A mask, by the test that a pilot uses. Every other row and column is enough for it."""
-    green = frames[:, ::2, ::2, 1].reshape(len(frames), -1).astype(np.float32)
-    return np.asarray(headlit(_ANY_RETINA.light(green)) > 0.5)
+    """A mask of the frames that are far brighter just ahead than at the far sides."""
+    ahead, sides = (part.mean(axis=(1, 2)) + 40 for part in (frames[:, 18:, 12:20, 1], frames[:, :12, ::31, 1]))
+    return np.asarray(ahead > _HEADLIT * sides)
 
 
 def beam_of(frames: Array) -> Array:

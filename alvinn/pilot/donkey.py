@@ -34,7 +34,7 @@ class DonkeyPart:
         check_range("max_throttle", max_throttle or 0, 0, 1)
         pilots = list(map(as_pilot, models))
         for model, pilot in zip(models, pilots, strict=True):
-            if not pilot.familiarity:
+            if not pilot.rebuilds:
                 raise InputError(
                     f"{model} has no reconstruction head, so it cannot tell when it is lost and must not drive a car; "
                     "train one with the default settings"

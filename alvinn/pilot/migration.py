@@ -24,12 +24,8 @@ def _joined(network: Network, witness: Network) -> Network:
 
 
 def migrate(meta: dict[str, Any], arrays: dict[str, Array]) -> None:
-    """Changes both in place."""
-    if "witness" not in (checks := meta.get("checks", {})):
-        return
-    # Format 2 had a second network with a retina of its own, and checked how far the two disagreed.
-    del checks["usual"][1], checks["weights"][1]
-    if retina := checks.pop("witness"):
+    """Changes both in place. What those formats fitted for their confidence is not read: see confidence.py."""
+    if retina := meta.get("checks", {}).get("witness"):  # a second network, with a retina of its own
         sizes, output = tuple(meta["sizes"]), meta["output"]
         witness = Network(
             (*sizes[:-1], meta["code"]["units"]), arrays["witness"].astype(np.float32, casting="same_kind"), output

@@ -1,6 +1,7 @@
 """A model: one network, with all else that was learned or chosen with it."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,11 +9,9 @@ from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
 from alvinn.pilot.code import Heads, PaceCode, SteeringCode
-from alvinn.pilot.familiarity import Familiarity
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History
 from alvinn.pilot.retina import Retina
-from alvinn.pilot.second_look import Checks
 from sim.camera import Camera
 from sim.errors import InputError
 
@@ -24,7 +23,6 @@ class Model:
     network: Network  # `heads` says which outputs are which
     retina: Retina = field(default_factory=Retina)
     code: SteeringCode = field(default_factory=SteeringCode)
-    familiarity: Familiarity | None = None  # None without a reconstruction head
     name: str = "network"
     road: str = ""  # the road type it was taught on, if known
     source: Source = field(default_factory=Source)
@@ -33,7 +31,6 @@ class Model:
     imports: tuple[ImportOptions, ...] = ()  # how the logs that taught it were read
     gaze: Gaze = field(default_factory=Gaze)
     geometry: Geometry | None = None  # of its lesson; format 1 did not keep it
-    checks: Checks = field(default_factory=Checks)
     pace: PaceCode | None = None
 
     def __post_init__(self) -> None:
@@ -44,15 +41,19 @@ class Model:
             raise InputError("a pilot needs a hidden layer")
         if self.heads.hills > 1 and self.network.output != "sigmoid":
             raise InputError("a steering hill needs sigmoid outputs")
-        if self.familiarity and not self.familiarity.well_formed:
-            raise InputError("the confidence's arrays have the wrong shape")
-        for numbers in (self.network.vector, *(self.familiarity or ())):
-            if not np.abs(numbers).max() <= MAX_WEIGHT:
-                raise InputError("some weights are not finite or far too large")
+        if self.rebuilds and not len(self.history.frames):
+            raise InputError("a network with a reconstruction head must keep frames of its lesson, for its confidence")
+        if not np.abs(self.network.vector).max() <= MAX_WEIGHT:
+            raise InputError("some weights are not finite or far too large")
 
     @property
+    def rebuilds(self) -> bool:
+        """It has a reconstruction head, and so a confidence."""
+        return self.network.sizes[-1] > Heads.of(self.code, self.pace, False).size
+
+    @cached_property
     def heads(self) -> Heads:
-        return Heads.of(self.code, self.pace, bool(self.familiarity))
+        return Heads.of(self.code, self.pace, self.rebuilds)
 
     @property
     def eye(self) -> tuple[Source, Gaze]:

@@ -14,13 +14,11 @@ from alvinn.data.geometry import Geometry, Lens
 from alvinn.data.source import ImportOptions, Source
 from alvinn.net import Network
 from alvinn.pilot.code import PaceCode, SteeringCode
-from alvinn.pilot.familiarity import Familiarity
 from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.history import History, Notes
 from alvinn.pilot.migration import migrate
 from alvinn.pilot.model import MAX_WEIGHT, Model
 from alvinn.pilot.retina import Retina
-from alvinn.pilot.second_look import Checks
 from sim.arrays import Array
 from sim.camera import Camera
 from sim.errors import InputError, check_range
@@ -53,7 +51,6 @@ def save_model(model: Model, path: PathLike) -> None:
         "camera": model.camera and asdict(model.camera),
         "gaze": asdict(model.gaze),
         "geometry": model.geometry and asdict(model.geometry),
-        "checks": asdict(model.checks),
         "imports": list(map(asdict, model.imports)),
         "notes": asdict(model.history.notes),
     }
@@ -68,7 +65,6 @@ def save_model(model: Model, path: PathLike) -> None:
             paces=model.history.paces,
             road=model.history.road,
             wander=model.history.wander,
-            **(model.familiarity._asdict() if model.familiarity else {}),
         )
 
 
@@ -99,8 +95,7 @@ def load_model(path: PathLike, kind: type[M]) -> M:
             raise InputError(f"{path} has format version {meta['version']}, from a newer alvinn; upgrade to open it")
         for size in meta["sizes"]:
             check_range("a layer's size", size, 1, MAX_WEIGHT, whole=True)
-        familiarity = [arrays[name] for name in Familiarity._fields if Familiarity._fields[0] in arrays]
-        if any(numbers.dtype not in (np.float32, np.float64) for numbers in (arrays["weights"], *familiarity)):
+        if arrays["weights"].dtype not in (np.float32, np.float64):
             raise ValueError("its weights are not floating-point numbers")
         if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
             raise ValueError("its name is not text")
@@ -113,7 +108,6 @@ def load_model(path: PathLike, kind: type[M]) -> M:
             retina=Retina.from_dict(meta["retina"]),
             code=code,
             pace=pace,
-            familiarity=Familiarity(*familiarity) if familiarity else None,
             name=meta["name"],
             road=meta["road"],
             source=Source(**meta["source"]),
@@ -124,7 +118,6 @@ def load_model(path: PathLike, kind: type[M]) -> M:
             imports=tuple(ImportOptions(**each) for each in meta.get("imports", ())),
             gaze=Gaze(**gaze | {"lens": None if gaze.get("lens") is None else Lens.from_dict(gaze["lens"])}),
             geometry=None if meta.get("geometry") is None else Geometry.from_dict(meta["geometry"]),
-            checks=Checks(**meta.get("checks", {})),
         )
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
         if str(error).startswith(str(path)):

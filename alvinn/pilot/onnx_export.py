@@ -13,7 +13,7 @@ from PIL import Image
 from alvinn.data.files import Output
 from alvinn.data.geometry import FINER
 from alvinn.data.source import WHOLE, Crop, Source
-from alvinn.pilot.familiarity import FIT
+from alvinn.pilot.confidence import FIT
 from alvinn.pilot.gaze import LINE_DARK, LINE_GAIN, LINE_GROUND, Gaze, line_reach
 from alvinn.pilot.pilot import Pilot, Readings
 from sim.arrays import Array, evenly_spaced
@@ -102,7 +102,7 @@ def _sight(g: Graph, gaze: Gaze, source: Source, planes: str) -> str:
 
 def _results(pilot: Pilot, readings: Readings) -> dict[str, Array]:
     results = {"steering": readings.steering}
-    if pilot.familiarity:
+    if pilot.rebuilds:
         results["confidence"] = readings.confidence
     if pilot.pace:
         results[pilot.pace.kind] = pilot.cautious(readings.pace, readings.confidence)
@@ -112,10 +112,10 @@ def _results(pilot: Pilot, readings: Readings) -> dict[str, Array]:
 def left_out(pilot: Pilot) -> list[str]:
     """What whoever runs the file must do without, or do themselves."""
     said = [
-        "It judges each picture alone. It leaves out the arbiter's smoothing and timing, and its checks for a blank or "
-        "frozen camera.",
+        "It judges each picture alone. It leaves out the arbiter's smoothing and timing, and its checks of the wiring "
+        "and for a blank or frozen camera.",
         f"It does not hand back by itself: stop the car when its confidence stays under {FIT}."
-        if pilot.familiarity
+        if pilot.rebuilds
         else "It has no confidence, so it cannot tell when it is lost.",
         f"Its {pilot.pace.kind} has no cap and is never 0: set your own limit, and stop the car yourself."
         if pilot.pace
@@ -139,7 +139,7 @@ def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
     light = pilot.retina.light(Traced.of(g, sight, np.zeros((2, 3, PIXELS), np.float32)))
     frame = helper.make_tensor_value_info(name, onnx.TensorProto.UINT8, ["n", taken.rows, taken.columns, 3])
     try:
-        graph = g.finish(frame, _results(pilot, pilot.look_again(pilot.glance(light))))
+        graph = g.finish(frame, _results(pilot, pilot.read_light(light)))
     except NotImplementedError as error:
         raise InputError(f"{error} into ONNX; alvinn/pilot/tracing.py lists what can") from error
     model = helper.make_model(

@@ -11,12 +11,11 @@ import numpy as np
 from alvinn.data.files import PathLike
 from alvinn.data.source import Picture, as_images
 from alvinn.net.costs import sigmoid
-from alvinn.pilot.familiarity import FIT, clues
+from alvinn.pilot.confidence import FIT, Features, Reference, features, log_odds
 from alvinn.pilot.model import Model
 from alvinn.pilot.model_file import load_model, save_model
 from alvinn.pilot.retina import first_channel
-from alvinn.pilot.second_look import SecondLook
-from sim.arrays import Array, typed
+from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError
 from sim.thumbnail import Thumbnail
@@ -41,29 +40,17 @@ class Decision(NamedTuple):
     throttle: float | None = None  # in its lesson's own scale and sign
 
 
-class Glance(NamedTuple):
-    """A first look, which is enough to choose among networks. Each has a row for each sight."""
-
-    light: Array
-    inputs: Array
-    outputs: Array
-    log_odds: Array  # that this is its road; NaN without a reconstruction head
-    resemblance: Array  # of the reconstruction to the retina, which is Pomerleau's own score
-
-
 class Readings(NamedTuple):
     """What a pilot makes of each sight."""
 
     steering: Array
-    familiarity: Array  # the chance that this is its road; NaN without a reconstruction head
-    trust: Array  # the chance that it steers rightly, if it is
-    signs: Array  # (sights, SIGNS): what that rests on
-    resemblance: Array
+    log_odds: Array  # that it can drive this road; NaN without a reconstruction head
+    resemblance: Array  # of the reconstruction to the retina, which is Pomerleau's own score
     pace: Array  # before any caution; NaN if it has learned none
 
     @property
     def confidence(self) -> Array:
-        return typed(self.familiarity * self.trust)
+        return sigmoid(self.log_odds)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,7 +58,7 @@ class Pilot(Model):
     def steer(self, image: Picture) -> Decision:
         """Judge one image, with no memory of earlier ones. An `Arbiter` adds that."""
         readings = self.read([image])
-        confidence = float(readings.confidence[0]) if self.familiarity else None
+        confidence = float(readings.confidence[0]) if self.rebuilds else None
         unfit = confidence is not None and confidence < FIT
         decision = Decision(float(readings.steering[0]), confidence, self.name, unfit)
         if not self.pace:
@@ -85,30 +72,32 @@ class Pilot(Model):
 
     def read_sights(self, sights: Array) -> Readings:
         chunks = (sights[start : start + _CHUNK] for start in range(0, max(len(sights), 1), _CHUNK))
-        parts = (self.look_again(self.glance(self.retina.light_of(chunk))) for chunk in chunks)
+        parts = (self.read_light(self.retina.light_of(chunk)) for chunk in chunks)
         return Readings(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def glance(self, light: Array) -> Glance:
-        inputs = self.retina.inputs(light)
+    def read_light(self, light: Array) -> Readings:
+        """From the logarithm of the sights."""
+        inputs, heads, unknown = self.retina.inputs(light), self.heads, np.full(len(light), np.nan)
         outputs = self.network.predict(inputs)
-        if not self.familiarity:
-            return Glance(light, inputs, outputs, *np.full((2, len(light)), np.nan))
-        heads = self.heads
-        found = clues(light, inputs, outputs[:, heads.steering], outputs[:, heads.picture])
-        return Glance(light, inputs, outputs, self.familiarity.log_odds(found), found.resemblance)
+        steering = self.code.decode(outputs[:, heads.steering])
+        pace = self.pace.decode(outputs[:, heads.pace]) if self.pace else unknown
+        if not self.rebuilds:
+            return Readings(steering, unknown, unknown, pace)
+        found = features(light, inputs, outputs[:, heads.steering], outputs[:, heads.picture])
+        return Readings(steering, log_odds(self.reference.clues(found)), found.resemblance, pace)
 
-    def look_again(self, glance: Glance) -> Readings:
-        steering, signs = self._second_look(glance.inputs, glance.outputs[:, self.heads.steering])
-        pace = self.pace.decode(glance.outputs[:, self.heads.pace]) if self.pace else np.full(len(steering), np.nan)
-        return Readings(steering, sigmoid(glance.log_odds), self.checks.trust(signs), signs, glance.resemblance, pace)
+    def features(self, sights: Array) -> Features:
+        inputs = self.retina.inputs(light := self.retina.light_of(sights))
+        outputs = self.network.predict(inputs)
+        return features(light, inputs, outputs[:, self.heads.steering], outputs[:, self.heads.picture])
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference(self.features(self.history.frames))
 
     def cautious(self, pace: Array, confidence: Array) -> Array:
         """The pace to go at."""
-        return self.pace.cautious(pace, confidence if self.familiarity else None) if self.pace else pace
-
-    @cached_property
-    def _second_look(self) -> SecondLook:
-        return SecondLook(self.checks, self.network, self.code, self.geometry)
+        return self.pace.cautious(pace, confidence if self.rebuilds else None) if self.pace else pace
 
     def named(self, name: str) -> "Pilot":
         return replace(self, name=checked_name(name))

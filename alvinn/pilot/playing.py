@@ -27,7 +27,7 @@ class Played:
 def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
     """`seen` has the recording in each pilot's own crop. The arbiter starts afresh at each break in the driving."""
     recording = next(iter(seen.values()))
-    arbiter = Arbiter(list(seen), recording.header.rate_hz, delay_s=delay_s)
+    arbiter = Arbiter(list(seen), recording.header.rate_hz, delay_s=delay_s, closed_loop=False)
     by_eye = {pilot.eye: each for pilot, each in seen.items()}
     sights = {eye: eye[1].of_recording(each) for eye, each in by_eye.items()}
     rows = []

@@ -38,6 +38,6 @@ def score(
     result = scoring.score(seen, rows)
     scoring.plot_score(result, path)
     describe_score(terminal, result)
-    terminal.say(*[NO_CONFIDENCE] * (not pilots[0].familiarity), f"Plotted in {path}")
+    terminal.say(*[NO_CONFIDENCE] * (not pilots[0].rebuilds), f"Plotted in {path}")
     terminal.suggest("review", on, "--model", models[0], "--at", result.diagnosis.worst[0])
     terminal.result(result.as_dict() | {"plot": str(path)})
