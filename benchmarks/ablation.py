@@ -1,85 +1,81 @@
-"""What each part of the method is worth: it is left out, and the rest is driven in closed loop.
+"""What each part of learning is worth: it is left out, and the rest is driven in closed loop.
 
-python benchmarks/ablation.py [SEED]
+python benchmarks/ablation.py [PART...] [--seed 41]
 
-`novice` teaches the three road types that fail most, once in `clear` and once under `hard`. Both sets of networks then
-drive a route through those types under `hard`, with kicks, and the two types that they do not know.
+`novice` teaches each of the five road types under `hard`, and each network drives its own road under `hard`, with
+kicks. It also teaches five rooms, for a minute each. Nobody takes a hand-back.
 """
 
-import sys
+import argparse
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cache
 from unittest.mock import patch
 
+import numpy as np
+import rooms
 from joblib import Parallel, delayed
 
 import alvinn
 from alvinn.lab.evaluate import Course
-from sim.defaults import CLEAR, HARD
+from sim.defaults import HARD, ROADS
 from sim.road import load_roads
 
-KNOWN, UNKNOWN, KM = ("dirt", "highway", "snow"), ("path", "two-lane"), 48
-# A field of Settings or of a pilot's Checks, or else a constant, with the value that turns it off.
-IN_TRAINING = {
-    "views": {"views": False},
-    "clutter": {"clutter": False},
-    "decoys": {"decoys": False},
-    "the weight penalty": {"l2": 0},
-    "the usual line": {"labels": "path"},
-    "firmer labels": {"learn.labels.FIRMNESS": 0, "learn.labels.SHIFT_GAIN": 1},
-    "a retina chosen for the road": {"retina": alvinn.Retina()},
-    "bends in the views": {"learn.lesson.BENDS": (0, 0)},
-    "more views near the lane": {"learn.lesson.NEAR_SHARE": 0},
-    "its own road ahead, as clutter": {"learn.clutter.OWN_ROAD_AHEAD": 0},
-    "the later layers' higher rate": {"learn.descent.LATER_LAYERS": 1},
-    "telling day from night": {"pilot.familiarity._BEAM_LEVEL": 99},
-}
-IN_DRIVING = {
+KM = 100
+# A field of Settings, or else a name in alvinn.learn, with the value that turns the part off.
+PARTS = {
     "nothing": {},
-    "the witness": {"witness": None},
-    "the second look's views": {"swing": 0.0},
-    "their fading near full lock": {"pilot.second_look.NEAR_LOCK": 9},
-    "smoothing of familiarity": {"pilot.arbiter.SMOOTHING_S": 1e-3},
-    "the rivals' rest": {"pilot.arbiter.REST_S": 1e-3},
+    "shift-gain": {"labels.SHIFT_GAIN": 1},
+    "near-views": {"lesson.NEAR_SHARE": 0},
+    "firmness": {"labels.FIRMNESS": 0},
+    "still-beam": {"views._hold_beam_still": lambda *arguments: None},
+    "own-road-ahead": {"clutter.OWN_ROAD_AHEAD": 0},
+    "usual-line": {"labels": "path"},
+    "channels": {"channels": 1},
+    "mirroring": {"lesson.Lesson.mirrored": False},
+    "bends": {"lesson.BENDS": (0, 0)},
+    "clutter": {"clutter": False},
+    "views": {"views": False},
 }
 
 
 @cache
-def taught(conditions: str, seed: int, name: str = "") -> list[alvinn.Pilot]:
-    fields = {key: value for key, value in IN_TRAINING.get(name, {}).items() if "." not in key}
-    return [alvinn.train(alvinn.record(r, "novice", seed=seed, conditions=conditions), seed, **fields) for r in KNOWN]
-
-
-def trial(name: str, conditions: str, seed: int) -> str:
-    changes = (IN_TRAINING | IN_DRIVING)[name]
-    with ExitStack() as patches:
-        for key in (key for key in changes if "." in key):
-            patches.enter_context(patch(f"alvinn.{key}", changes[key]))
-        pilots = taught(conditions, seed, name * (name in IN_TRAINING))
-        checks = {key: value for key, value in changes.items() if name in IN_DRIVING and "." not in key}
-        arbiter = alvinn.Arbiter([replace(pilot, checks=replace(pilot.checks, **checks)) for pilot in pilots])
-        known, unknown = (
-            Course(load_roads(roads), km, seed, conditions=HARD, kicks=True, episode_km=0.4 * len(roads)).run(
-                arbiter, 1
-            )
-            for roads, km in ((KNOWN, KM), (UNKNOWN, 6.4))
-        )
+def lesson(road: str, seed: int) -> alvinn.Recording:
     return (
-        f"{known.interventions} | {known.mean_offset_m or 0:.2f} | {known.handback_share:.1%} | "
-        f"{unknown.handback_share:.0%}"
+        alvinn.record(road, "novice", 60, seed)
+        if road == "tape"
+        else alvinn.record(road, "novice", 120, seed, conditions=HARD)
     )
 
 
-def column(conditions: str, seed: int) -> list[str]:
-    return [trial(name, conditions, seed) for name in IN_DRIVING | IN_TRAINING]
+def trial(part: str, road: str, seed: int) -> tuple[int, float]:
+    """Interventions, and the mean offset."""
+    with ExitStack() as patches:
+        for name in (name for name in PARTS[part] if "." in name):
+            patches.enter_context(patch(f"alvinn.learn.{name}", PARTS[part][name]))
+        pilot = alvinn.train(
+            lesson(road, seed), **{name: value for name, value in PARTS[part].items() if "." not in name}
+        )
+    if road == "tape":
+        return rooms.drive(rooms.Ours(pilot), seed, rooms.MINUTE // 2)[:2]
+    course = Course(load_roads(road), KM, seed, conditions=HARD, kicks=True, episode_km=0.5)
+    report = course.run(alvinn.Arbiter([pilot], hand_backs=False, closed_loop=False), 1)
+    return report.interventions, report.mean_offset_m
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--seed", type=int, default=41)
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+    print(f"without: interventions in {5 * KM} km, offset in metres | departures in 7.5 minutes, offset in half-lanes")
+    with Parallel(options.jobs, backend="multiprocessing") as parallel:
+        for part in options.parts:
+            lessons = [(road, options.seed + n) for roads in (ROADS, ["tape"] * 5) for n, road in enumerate(roads)]
+            halves = np.reshape(parallel(delayed(trial)(part, *each) for each in lessons), (2, 5, 2))
+            cells = (f"{each[:, 0].sum():.0f} {each[:, 0].astype(int)}, {each[:, 1].mean():.3f}" for each in halves)
+            print(f"{part}: {' | '.join(cells)}", flush=True)
 
 
 if __name__ == "__main__":
-    chosen = int(sys.argv[1]) if sys.argv[1:] else 201
-    columns = Parallel(2, backend="multiprocessing")(delayed(column)(each, chosen) for each in (CLEAR, HARD))
-    print(
-        f"without: interventions in {KM} km | offset | handed back | unknown roads handed back; taught in clear, hard"
-    )
-    for name, *cells in zip(IN_DRIVING | IN_TRAINING, *columns, strict=True):
-        print(f"{name}: {'  ||  '.join(cells)}")
+    main()

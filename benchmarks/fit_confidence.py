@@ -20,12 +20,14 @@ from cameras import MILD, filmed
 from joblib import Parallel, delayed
 
 import alvinn
+from alvinn.lab.evaluate import Course
 from alvinn.lab.teach import teaching_world
 from alvinn.learn.lesson import make_lesson
 from alvinn.learn.live import learn_live
 from alvinn.learn.offline import learn
 from alvinn.net import Adam, Network
 from alvinn.pilot.confidence import WEIGHTS
+from alvinn.pilot.migration import joined
 from sim.defaults import CLEAR, HARD, ROADS
 from sim.drivers import Expert, scripted
 from sim.loop import Drive
@@ -33,8 +35,20 @@ from sim.road import load_roads
 from sim.scene import Scene
 from sim.world import World
 
+
+def with_witness(lesson, seed: int, settings: alvinn.Settings) -> alvinn.Pilot:
+    """As a model of format 2 is, once it is loaded."""
+    retina = learn(lesson, seed, replace(settings, epochs=1)).retina
+    first = learn(lesson, seed, replace(settings, retina=replace(retina, others=())))
+    second = learn(lesson, seed, replace(settings, retina=retina.others[0], reconstruction=False))
+    return replace(
+        first, network=joined(first.network, second.network), retina=replace(retina, others=retina.others[:1])
+    )
+
+
 HIDDEN, STEPS, BATCH, DECAY = 10, 6000, 512, 5e-5
 WRONG = 0.5  # of full steering, from the expert's
+HOPELESS = 20  # interventions in 2 km of its own road
 ONE_SIDED = ("two-lane", "highway")  # whose mirror image is another road
 ROOMS, TRACKS = range(14), ("hill-climb", "knot", "meadow", "paperclip")
 # Each teaches all five road types: the seed, conditions, teacher, seconds, way of learning, and changed settings.
@@ -48,6 +62,9 @@ LESSONS = [
     (17, HARD, "novice", 45, learn_live, {}),
     (18, CLEAR, "novice", 60, learn, {"views": False, "epochs": 20}),
     (19, CLEAR, "novice", 30, learn, {"epochs": 8, "hidden": 16}),
+    (21, CLEAR, "novice", 90, with_witness, {}),
+    (22, CLEAR, "novice", 8, learn_live, {"initial_range": 0}),
+    (23, CLEAR, "novice", 30, learn, {"epochs": 4, "hidden": 1}),
 ]
 # These learn nothing, from frames that are shuffled.
 _WAYS = (
@@ -149,12 +166,14 @@ without_confidence = patch("alvinn.pilot.pilot.log_odds", lambda clues: np.zeros
 @without_confidence
 def road_cases(folder: Path, road: str, number: int) -> np.ndarray:
     pilot, found = kept(folder, road_pilot, road, number), []
+    course = Course(load_roads(road), 2, episode_km=0.25)
+    drives = course.run(alvinn.Arbiter([pilot], hand_backs=False), 1).interventions < HOPELESS
     for other, conditions in product(ROADS, (HARD, CLEAR)):
         frames, steering = kept(folder, road_frames, other, conditions)
         frames = changed(frames, 0.4) if conditions == CLEAR else frames
         if other == road:
             right = np.abs(pilot.read(frames).steering - steering) < WRONG
-            found.append(cases(pilot, frames, right & (number < len(LESSONS)), 1.5 if conditions == HARD else 0.5))
+            found.append(cases(pilot, frames, right & drives, 1.5 if conditions == HARD else 0.5))
             found.append(cases(pilot, frames[::8, ::-1], False, 0.025))
             if road in ONE_SIDED:
                 found.append(cases(pilot, frames[::4, :, ::-1], False, 0.1))
@@ -174,7 +193,7 @@ def room_cases(folder: Path, room: int) -> np.ndarray:
             cases(pilot, changed(later, 0.6), True, 2),
             cases(pilot, later[:, ::-1, ::-1], False, 0.4),
             cases(pilot, off, False, 0.4),
-            cases(pilot, others, False, 1.2),
+            cases(pilot, others, False, 1.6),
         ]
     )
 
@@ -214,7 +233,6 @@ def main() -> None:
         rows = parallel(delayed(road_cases)(folder, *each) for each in product(ROADS, range(len(LESSONS) + 1)))
         rows += parallel(delayed(room_cases)(folder, room) for room in ROOMS)
         rows += parallel(delayed(racing_cases)(folder, seed) for seed in range(len(TRACKS)))
-    np.save("/tmp/w/rows.npy", np.vstack(rows).astype("f"))
     network = fitted(np.vstack(rows))
     WEIGHTS.write_text(json.dumps({"sizes": network.sizes, "weights": network.vector.round(4).tolist()}) + "\n")
     print(f"Fitted to {sum(map(len, rows)):,} pictures of {len(rows)} pilots, and written to {WEIGHTS}")

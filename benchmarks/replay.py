@@ -37,7 +37,7 @@ def trials(road: str, driver: str, seed: int) -> list[tuple]:
     for changes in KINDS:
         arbiter = alvinn.Arbiter([pilot := learn(lesson, seed, alvinn.Settings(**changes))], hand_backs=False)
         courses = (Course(load_roads(road), KM, seed, kicks=kicks, episode_km=0.5) for kicks in (False, True))
-        replays = score({pilot: lesson.whole}, lesson.tested, lesson.line).replay, score({pilot: other}).replay
+        replays = score({pilot: lesson.whole}, lesson.tested, lesson.line, True).replay, score({pilot: other}).replay
         rows.append((*(course.run(arbiter, 1).interventions for course in courses), *replays))
     return rows
 

@@ -1,6 +1,6 @@
 """Runs a benchmark with its peers, which it installs into benchmarks/.venv the first time.
 
-python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | trust | ablation
+python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | trust | ablation | stops TUB...
 python benchmarks/run.py rooms | rigs | replay | ready | real FOLDER | racing FOLDER | metadrive_laps PYTHON
 """
 
@@ -24,6 +24,7 @@ NAMES = (
     "ready",
     "real",
     "rooms",
+    "stops",
     "racing",
     "metadrive_laps",
 )

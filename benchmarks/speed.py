@@ -37,7 +37,8 @@ PARTS = {
     "rendering": "renderer.draw",
     "retinas": "retina.light_of retina.inputs",
     "networks": "network.forward",
-    "familiarity": "familiarity.clues familiarity.log_odds",
+    "confidence": "confidence.features confidence.clues",
+    "the wiring check": "wiring.backwards",
 }
 
 

@@ -18,13 +18,15 @@ from scipy.stats import rankdata
 
 import alvinn
 from alvinn import Arbiter, Pilot
+from alvinn.lab.evaluate import Course
 from alvinn.lab.figures import as_png, new_figure
 from alvinn.lab.policies import ArbiterSeat
+from sim.camera import RATE_HZ
 from sim.defaults import CLEAR, HARD, ROADS
 from sim.drivers import Command, Expert
 from sim.loop import Drive
 from sim.measures import Report, log_drive
-from sim.road import load_road, parse_road
+from sim.road import load_road, load_roads, parse_road
 from sim.scene import Scene
 from sim.world import World
 
@@ -72,6 +74,46 @@ def drive(pilots: list[Pilot], seeds: list[int], change: Change | None, conditio
         World(Scene(ROADS, seeds, episodes=range(len(seeds)), conditions=conditions)),
     )
     return log_drive(Drive(world, seat), ticks), np.array(seat.errors), world.scene
+
+
+def miswired(arbiter: Arbiter, world: World, fault: str | None, ticks: int) -> np.ndarray:
+    """(ticks, cars): where it hands back, with a `mirror` before the camera or a `servo` that is wired backwards."""
+
+    class Driver:
+        def command(self, world: World) -> Command:
+            decisions = arbiter.steer_batch(world.frames[:, :, ::-1] if fault == "mirror" else world.frames)
+            return Command(decisions.steering * (-1 if fault == "servo" else 1), decisions.hand_back)
+
+    loop = Drive(world, Driver())
+    return np.array([loop.tick().command.hand_back for _ in range(ticks)])
+
+
+def wiring(taught: Callable, seeds: list[int]) -> dict[str, np.ndarray]:
+    """The second of each car's first hand-back, and whether it is handed back after 20 s."""
+    found = {}
+    for fault in ("mirror", "servo"):
+        worlds = (World(Scene(road, seeds, episodes=range(len(seeds)))) for road in ROADS)
+        log = np.hstack([miswired(Arbiter(taught(HARD)), world, fault, 20 * RATE_HZ) for world in worlds])
+        found[fault] = np.array([np.where(log.any(axis=0), log.argmax(axis=0) / RATE_HZ, np.inf), log[-1]])
+    return found
+
+
+def company(taught: Callable, seeds: list[int], km: float) -> Rows:
+    """150 km of each road, over ten seeds."""
+    for road, own in zip(ROADS, pilots := taught(HARD), strict=True):
+        for name, some in (("alone", [own]), ("with the other four", pilots)):
+            yield f"{road}, {name}", spread(some, [road], seeds, 15)
+
+
+def unknown(taught: Callable, seeds: list[int], km: float) -> Rows:
+    for road in ROADS:
+        yield f"{road}, without its network", spread([p for p in taught(HARD) if p.road != road], [road], seeds, 1)
+
+
+def spread(pilots: list[Pilot], roads: list[str], seeds: list[int], km: float) -> Report:
+    """So far under `hard` for each seed. A batch of cars draws on its first seed's textures, so each has its own."""
+    courses = (Course(load_roads(roads), km, seed, conditions=HARD, episode_km=0.4 * len(roads)) for seed in seeds)
+    return Report.total(course.run(Arbiter(pilots), 1) for course in courses)
 
 
 def hard(taught: Callable, seeds: list[int], km: float) -> Rows:
@@ -149,17 +191,19 @@ def show_confidence(lessons: list[list[tuple]], plot: Path | None) -> None:
         plot.write_bytes(as_png(figure))
 
 
-SECTIONS = {f.__name__: f for f in (hard, clear_taught, untold, cameras)}
+SECTIONS = {f.__name__: f for f in (hard, company, unknown, clear_taught, untold, cameras)}
 
 
 def measure(section: str, folder: Path, lesson: int, seeds: list[int], km: float) -> list:
     pilots = partial(taught, folder, lesson)
-    return judged(pilots, seeds) if section == "confidence" else list(SECTIONS[section](pilots, seeds, km))
+    if section in ("confidence", "wiring"):
+        return (judged if section == "confidence" else wiring)(pilots, seeds)
+    return list(SECTIONS[section](pilots, seeds, km))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=[*SECTIONS, "confidence"])
+    parser.add_argument("sections", nargs="*", default=[*SECTIONS, "wiring", "confidence"])
     parser.add_argument("--lessons", type=int, nargs="+", default=[201, 202, 203])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--km", type=float, default=100, help="for each seed, under hard")
@@ -168,15 +212,21 @@ def main() -> None:
     options = parser.parse_args()
     seeds = {lesson: [100 * lesson + n for n in range(options.seeds)] for lesson in options.lessons}
     with tempfile.TemporaryDirectory() as scratch, Parallel(-1, backend="multiprocessing", batch_size=1) as parallel:
-        needed = {HARD if section in ("hard", "confidence") else CLEAR for section in options.sections}
+        needed = {CLEAR if section in ("clear_taught", "untold", "cameras") else HARD for section in options.sections}
         folder = options.keep or Path(scratch)
         parallel(delayed(prepare)(folder, lesson, each) for lesson in seeds for each in needed)
         for section in options.sections:
-            halves = [(lesson, part) for lesson, all_ in seeds.items() for part in (all_[::2], all_[1::2])]
-            parts = seeds.items() if section in ("cameras", "confidence") else halves
-            runs = parallel(delayed(measure)(section, folder, *part, options.km) for part in parts)
+            runs = parallel(delayed(measure)(section, folder, *part, options.km) for part in seeds.items())
             if section == "confidence":
                 show_confidence(runs, options.plot)
+                continue
+            if section == "wiring":
+                for fault in runs[0]:
+                    first, stays = np.hstack([run[fault] for run in runs])
+                    print(
+                        f"{fault}: {np.mean(first <= 3):.0%} of {len(first)} handed back within 3 s, "
+                        f"median {np.median(first):.1f} s; {stays.mean():.0%} still are after 20 s"
+                    )
                 continue
             for name in dict.fromkeys(name for name, _ in runs[0]):
                 each = [Report.total(report for other, report in run if other == name) for run in runs]

@@ -139,22 +139,25 @@ def test_each_switch_leaves_out_what_it_names_and_nothing_else(lessons, monkeypa
     for part, place in parts.items():
         monkeypatch.setattr(f"alvinn.learn.{place}", spy := Mock(wraps=resolve_name(f"alvinn.learn.{place}")))
         spies[part] = spy
-    monkeypatch.setattr("alvinn.learn.offline.EVIDENCE_CHUNKS", 1)
 
-    def train(**off):
+    def calls(**off):
         for spy in spies.values():
             spy.reset_mock()
-        pilot = alvinn.train(lessons["dirt"][:150], epochs=4, **off)
-        return pilot, {part: spy.call_count for part, spy in spies.items()}
+        alvinn.train(lessons["dirt"][:150], epochs=4, **off)
+        return {part: spy.call_count for part, spy in spies.items()}
 
-    usual, calls = train()
-    assert min(calls.values()) > 1 and usual.checks.swing and usual.checks.witness
-    for part, left in (("views", 0), ("clutter", 0), ("decoys", 1)):  # confidence is still fitted against decoys
-        pilot, without = train(**{part: False})
-        assert without == calls | {part: left}
-        assert pilot.checks.witness and pilot.familiarity and bool(pilot.checks.swing) == (part != "views")
-    alone, _ = train(witness=False)
-    assert not alone.checks.witness and np.array_equal(alone.network.vector, usual.network.vector)
+    usual = calls()
+    assert min(usual.values()) > 1
+    for part in parts:
+        assert calls(**{part: False}) == usual | {part: 0}
+
+
+def test_the_retina_has_as_many_channels_as_are_asked_for_and_each_is_saved(lessons):
+    for channels in (1, 2, 3):
+        (pilot := alvinn.train(lessons["dirt"][:150], epochs=1, channels=channels)).save("m.npz")
+        assert pilot.network.sizes[0] == 960 * channels and alvinn.load_pilot("m.npz").retina == pilot.retina
+    with pytest.raises(InputError, match="channels"):
+        Settings(channels=4)
 
 
 def test_the_true_road_only_sorts_the_frames(lessons):

@@ -65,7 +65,8 @@ def test_erasing_takes_back_what_was_learned(lessons):
 
 def test_a_few_takeovers_teach_a_road_that_it_failed_on(pilots, tmp_path):
     pilot, weights = pilots["dirt"], pilots["dirt"].network.vector.copy()
-    assert drives(Arbiter([pilot], hand_backs=False), "snow", 1).interventions > 5
+    before = drives(Arbiter([pilot], hand_backs=False), "snow", 1)
+    assert before.mean_offset_m > 0.5 and drives(pilot, "snow", 1).handback_share > 0.9
     garage = Garage(Preferences(), [Saved("dirt", pilot)])
     session = Session(teaching_world("snow", 3), tmp_path / "a.drive", garage, teacher="novice")
     session.hand_over()
@@ -80,5 +81,5 @@ def test_a_few_takeovers_teach_a_road_that_it_failed_on(pilots, tmp_path):
     session.close()
     report = drives(Arbiter(garage.pilots()), "snow", 4, seed=5)
     assert takeovers <= 5
-    assert report.interventions == 0 and report.handback_share < 0.005
+    assert report.interventions == 0 and report.handback_share < 0.005 and report.mean_offset_m < 0.4
     assert np.array_equal(pilot.network.vector, weights)

@@ -8,16 +8,17 @@ import pytest
 from conftest import ROOT, drives
 
 import alvinn
-from alvinn import Arbiter, load_pilot
+from alvinn import Arbiter
 from alvinn.pilot.retina import ridges
 from sim.camera import Camera
 from sim.render import Renderer
 from sim.scene import Pose, Scene
 from sim.track import straight_track
+from sim.world import World
 
 sys.path.append(str(ROOT / "benchmarks"))
 from cameras import MILD, filmed
-from trust import mirrored_two_lane
+from trust import mirrored_two_lane, miswired
 
 
 @pytest.mark.parametrize(("taught_in", "conditions"), [("clear", "night"), ("hard", "hard")])
@@ -29,7 +30,6 @@ def test_the_worst_weather_is_driven(pilots, taught_in, conditions):
 
 
 def test_weather_that_was_not_taught_is_driven_or_handed_back(pilots):
-    """Dusk with rain is the pair that a lesson in `clear` does not recognise. It is about 4% of this drive."""
     report = drives(Arbiter(list(pilots.values())), list(pilots), 6, seed=6, conditions="hard")
     assert report.interventions == 0 and report.handback_share < 0.05 and report.mean_offset_m < 0.2
 
@@ -42,10 +42,27 @@ def test_a_late_or_fast_car_is_found_out(pilots, untold):
     assert interventions(pilots["two-lane"]) == 0 < interventions(replace(pilots["two-lane"], geometry=None))
 
 
-def test_on_its_roads_mirror_image_the_checks_hand_back_whatever_the_rule_says(pilots):
-    arbiter = Arbiter([pilots["two-lane"]], rule=lambda votes: np.zeros(1, int))
+def test_its_roads_mirror_image_is_handed_back(pilots):
+    arbiter = Arbiter([pilots["two-lane"]])
     decisions = [arbiter.steer(frame) for frame in alvinn.record([mirrored_two_lane()], seconds=4).frames]
-    assert all(each.hand_back and each.confidence < 0.5 for each in decisions[20:]) and arbiter.why() in SIGNS
+    assert all(each.hand_back and each.confidence < 0.5 for each in decisions[20:])
+
+
+@pytest.mark.parametrize("fault", ["mirror", "servo"])
+def test_a_mirrored_camera_or_a_reversed_servo_is_handed_back_for_good(pilots, fault):
+    """Whatever the rule says. `dirt` looks the same in a mirror."""
+    arbiter = Arbiter([pilots["dirt"]], rule=lambda votes: np.zeros(len(votes.lately), int))
+    log = miswired(arbiter, World(Scene("dirt", 4, episodes=range(8))), fault, 15 * 15)
+    assert log[: 3 * 15].any(axis=0).all() and log[-1].all()
+    assert arbiter.why() == "the picture turns against the steering"
+    arbiter.reset()
+    assert not miswired(arbiter, World(Scene("dirt", 4, episodes=range(8))), None, 15 * 15).any()
+
+
+def test_a_network_that_has_learned_a_constant_is_not_confident(lessons):
+    never_steers = replace(lessons["dirt"][:300], steering=np.zeros(300))
+    pilot = alvinn.train(never_steers, views=False, labels="wheel", epochs=20)
+    assert pilot.read(never_steers.frames).confidence.max() < 0.2
 
 
 def test_it_says_why_it_hands_back(pilots, lessons):
@@ -64,20 +81,6 @@ def test_a_mildly_different_camera_changes_little(pilots, lessons):
     for change in MILD.values():
         readings = pilots["dirt"].read(filmed(change, frames))
         assert np.median(readings.confidence) > 0.85 and np.abs(readings.steering - usual.steering).mean() < 0.05
-
-
-def test_the_views_steady_the_steering_and_the_witness_has_a_say_and_both_are_saved(pilots):
-    pilots["dirt"].save("m.npz")
-    pilot, frames = load_pilot("m.npz"), pilots["dirt"].history.frames
-    assert np.array_equal(pilot.read(frames).steering, pilots["dirt"].read(frames).steering)
-    clear, spoiled = (
-        alvinn.record("dirt", "expert", 60, 8, conditions=each) for each in ("clear", "shadows,rain,worn")
-    )
-    both, views, alone = (  # how far the weather moves each one's steering
-        each.read(spoiled.frames).steering - each.read(clear.frames).steering
-        for each in (replace(pilot, checks=c) for c in (pilot.checks, replace(pilot.checks, witness=None), Checks()))
-    )
-    assert views.std() < 0.9 * alone.std() and np.abs(both - views).mean() > 0.01
 
 
 def test_a_ridge_is_seen_and_a_shadows_edge_is_not():

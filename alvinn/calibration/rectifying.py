@@ -9,7 +9,9 @@ from alvinn.data.geometry import AIM_LAGS, AIM_S, Geometry, Ground, Lens, Vehicl
 from sim.camera import Camera
 
 WIDEST = 1.0  # radians to either side; a pinhole picture any wider would be mostly its edges
-NEAREST = 0.4  # of the way to the aim. Nearer ground is past steering for, and a fast car must see beyond its aim
+# The picture begins between these shares of the way to the aim. Nearer ground is past steering for, and a fast car must
+# see beyond its aim. But further than LOW camera heights off, a shiny floor shows more glare than tape.
+NEAREST, LOW = (0.25, 0.4), 2.0
 PERSPECTIVE = 0.75  # so the picture ends four times as far off as it begins; beyond are mostly glare and furniture
 
 
@@ -25,7 +27,8 @@ def rectified(
     """`bottom` is the share of the image's height at which the car itself begins. Lengths are in the camera's units."""
     lowest = camera.to_ground(np.array(bottom * camera.rows - 0.5), np.array((camera.columns - 1) / 2)).real
     aim = speed * max(AIM_S, AIM_LAGS * (vehicle.lag_s + vehicle.delay_s))
-    ground = _ground(camera, max(float(lowest) - camera.ahead_m, NEAREST * aim))
+    near = float(np.clip(LOW * camera.height_m, *np.multiply(NEAREST, aim)))
+    ground = _ground(camera, max(float(lowest) - camera.ahead_m, near))
     geometry = Geometry(ground, vehicle, speed, lens=Lens(camera, ground, yaw, roll))
     aim_row = ground.to_pixel(geometry.aim_m(speed))[0]
     return geometry.scaled(USUAL_WIDTH_M * float(ground.size_at(aim_row)) / ground.width_m)

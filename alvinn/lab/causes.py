@@ -1,5 +1,6 @@
 """Why a training failed, from what can be measured in its lesson."""
 
+from collections.abc import Iterator
 from dataclasses import fields
 
 import numpy as np
@@ -10,6 +11,7 @@ from alvinn.lab.scoring import Score
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.settings import Settings
 from alvinn.pilot.retina import Retina, as_planes, centring
+from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 
 FAINT = 0.01  # of the brightness; `snow`, the faintest road that comes with alvinn, has twice that
@@ -28,33 +30,30 @@ def road_contrast(lesson: Lesson) -> float:
     return float(np.sqrt(np.square(np.median(edges, axis=0)[:, ROWS // 3 :]).mean(axis=(1, 2))).max())
 
 
+def _suspects(lesson: Lesson, result: Score) -> Iterator[tuple[str, Array]]:
+    """Each thing that can make a car leave the lane, with a mask of the replayed frames in which it holds."""
+    vehicle, steering, second = lesson.place.geometry.vehicle, result.footage.steering, round(lesson.rate_hz)
+    if result.line:
+        yield "the teacher left it too; erase those parts with `review`", result.line.off_lane
+        yield "its edges cannot be made out; give them more contrast, or less glare", result.line.aligned < 0.5
+    locked = np.abs(uniform_filter1d(steering, second // 2 + 1)) > LOCKED
+    yield "the teacher needed full lock; ease those bends, or slow down", locked
+    sharp = np.abs(lesson.steering - vehicle.centre) > 0.5 * lesson.place.labeller.reach
+    taught = np.sign(lesson.labels["aim"].imag[sharp])
+    turning = np.sign(uniform_filter1d(steering - vehicle.centre, second + 1) * vehicle.lock)
+    for name, side in (("left", -1), ("right", 1)):
+        if taught.size and not lesson.mirrored and np.mean(taught == side) < RARE:
+            yield f"it bends {name}, as the lesson seldom does; record laps the other way round", turning == side
+
+
 def _at_departures(lesson: Lesson, result: Score) -> list[str]:
     """What most of the places at which the replay left the lane have in common, and the rest of the footage has not."""
     if not (result.replay and result.replay.interventions):
         return []
-    lost, vehicle, rate_hz = result.replay.lost, lesson.place.geometry.vehicle, lesson.rate_hz
-    locked = np.abs(uniform_filter1d(result.recorded, round(rate_hz / 2) + 1)) > LOCKED
-    side = np.sign(uniform_filter1d(result.recorded - vehicle.centre, round(rate_hz) + 1) * vehicle.lock)
-    taught = np.sign(lesson.labels["aim"].imag)[
-        np.abs(lesson.steering - vehicle.centre) > 0.5 * lesson.place.labeller.reach
-    ]
-    rare = (
-        (np.mean(taught == 1) < RARE) * 1 - (np.mean(taught == -1) < RARE) if taught.size and not lesson.mirrored else 0
-    )
-    suspects = {
-        "the teacher left it too; erase those parts with `review`": result.line and result.line.off_lane,
-        "its edges cannot be made out; give them more contrast, or less glare": result.line
-        and result.line.aligned < 0.5,
-        "the teacher needed full lock; ease those bends, or slow down": locked,
-        f"it bends {'right' if rare > 0 else 'left'}, as the lesson seldom does; record laps the other way round": (
-            side == rare
-        )
-        & bool(rare),
-    }
-    times = ", ".join(f"{seconds:.1f}" for seconds in result.time[result.departures])
-    for cause, holds in suspects.items():
-        lately = None if holds is None else maximum_filter1d(holds, round(2 * rate_hz) + 1)
-        if lately is not None and lately[lost].mean() > max(0.5, lately.mean()):
+    times = ", ".join(f"{seconds:.1f}" for seconds in result.footage_time[result.departures])
+    for cause, holds in _suspects(lesson, result):
+        nearby = maximum_filter1d(holds, round(2 * lesson.rate_hz) + 1)
+        if nearby[result.replay.lost].mean() > max(0.5, nearby.mean()):
             return [f"It leaves the lane at {times} s, mostly where {cause}."]
     return [f"It leaves the lane at {times} s."]
 

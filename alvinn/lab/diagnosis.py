@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
-from alvinn.lab.replay import Replay
 from sim.arrays import Array
 
 SMOOTHING_S = 0.4  # a teacher's sawing at the wheel is not for copying
@@ -123,9 +122,9 @@ def _worst(errors: Array, seconds: Array, rate_hz: float) -> list[Stretch]:
 
 
 def diagnose(
-    teacher: Array, network: Array, seconds: Array, segment: Array, rate_hz: float, replay: Replay | None
+    teacher: Array, network: Array, seconds: Array, segment: Array, rate_hz: float, lost: Array, drives: bool
 ) -> Diagnosis:
-    """Steering is from straight ahead, positive right."""
+    """Steering is from straight ahead, positive right. The replay left the lane at the frames `lost`."""
     cuts = np.flatnonzero(np.diff(segment)) + 1
     teacher, network = (
         np.concatenate([gaussian_filter1d(run, SMOOTHING_S * rate_hz) for run in np.split(each, cuts)])
@@ -141,7 +140,6 @@ def diagnose(
     chance = np.std(errors if gain is None else network[rows + lag] - gain * teacher[rows])
     pulls = abs(bias) > max(ASIDE * reach, 3 * _LEAST_REACH, float(chance))
 
-    lost, drives = (replay.lost, replay.passed) if replay else (rows[:0], False)
     kinds, bends = np.digitize(teacher / reach, _EDGES), {}
     for kind, name in enumerate(BENDS):
         if (here := kinds == kind).sum() >= min(rate_hz, len(kinds) / 10):

@@ -13,7 +13,6 @@ from alvinn.lab.figures import COLOURS, ORANGE, as_png, new_figure
 from alvinn.lab.paths import Paths
 from alvinn.lab.unrolled import DRIVEN, draw_road
 from alvinn.learn.line import find_line, first_part, sized_by_lane
-from alvinn.pilot.gaze import Gaze
 from alvinn.pilot.retina import Retina
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
@@ -55,9 +54,9 @@ def _draw_geometry(axes: Any, recording: Recording, geometry: Geometry, paths: P
 
 def save_preview(imported: Imported, output: Output) -> None:
     recording, moments = imported.recording, _moments(imported.recording)
-    geometry, start = sized_by_lane(calibrate(recording), recording), first_part(recording)
-    line = find_line([start], [Gaze.of(geometry).of_recording(start)], geometry)
-    paths, sights = Paths(recording, geometry), Gaze.of(geometry).of_recording(recording[moments])
+    (geometry, gaze), start = sized_by_lane(calibrate(recording), recording), first_part(recording)
+    line = find_line([start], [gaze.of_recording(start)], geometry)
+    paths, sights = Paths(recording, geometry), gaze.of_recording(recording[moments])
     heights = [2.2] * 3 + [1.5] * 2 * bool(line)
     figure, axes = new_figure(len(heights), SHOWN, (14, sum(heights)), height_ratios=heights)
     if line:

@@ -12,14 +12,16 @@ from typing import Any
 
 import numpy as np
 
+from alvinn.calibration.tracking import look_up
 from alvinn.data.geometry import AIM_S, Geometry, Ground
 from alvinn.data.recording import Recording
 from alvinn.learn.line import UsualLine
-from alvinn.learn.views import lens, warp
+from alvinn.learn.views import lens, moved_ground, source_pixels
 from alvinn.pilot.arbiter import Arbiter
 from alvinn.pilot.pilot import Pilot
+from alvinn.pilot.retina import as_planes
 from sim.arrays import Array
-from sim.camera import PIXELS
+from sim.camera import COLUMNS, ROWS
 from sim.loop import KICK_M, KICK_TURN
 from sim.measures import INTERVENTION_S
 from sim.world import INTERVENTION_M
@@ -72,10 +74,11 @@ def _pieces(segment: Array, aim_frames: float) -> list[Array]:
 
 
 def seen_from(ground: Ground, sights: Array, offset: Array, heading: Array) -> Array:
-    views = [
-        warp(ground, *move) @ sight.reshape(PIXELS, 3) for sight, *move in zip(sights, offset, heading, strict=True)
-    ]
-    return np.asarray(np.array(views) + 0.5, np.uint8).reshape(sights.shape)
+    """Each sight, as it would be from so far to the right and so far turned."""
+    row, column = source_pixels(ground, moved_ground(ground, offset[:, None], heading[:, None]).astype(np.complex64))
+    planes = as_planes(sights).reshape(-1, ROWS, COLUMNS)
+    views = look_up(planes, np.arange(len(planes)).reshape(-1, 3, 1), row[:, None], column[:, None])
+    return np.asarray(views.transpose(0, 2, 1) + 0.5, np.uint8).reshape(sights.shape)
 
 
 def arbiter_on(sights: Mapping[Pilot, Array], footage: Recording, geometry: Geometry) -> Steer:

@@ -22,6 +22,7 @@ from sim.arrays import Array, evenly_spaced
 from sim.errors import InputError
 
 SHOWN = 6  # departures
+_REPLAYED, _BLOCK = 6000, 600  # frames
 
 
 def beats_constant(error: float, constant_error: float) -> bool:
@@ -65,7 +66,8 @@ class Score:
     diagnosis: Diagnosis
     mirrored: bool  # positive steering turns one way in the recording, and the other way in the lesson
     pace: PaceScore | None
-    footage: Recording  # the frames that count
+    footage: Recording  # the frames that were replayed
+    footage_time: Array
     line: UsualLine | None  # in those
 
     @property
@@ -76,7 +78,7 @@ class Score:
     def departures(self) -> Array:
         """A few of the frames at which the replay left the lane, at least a second apart."""
         lost = np.unique(self.replay.lost if self.replay else np.zeros(0, int))
-        return evenly_spaced(lost[np.diff(self.time[lost], prepend=-9) > 1], SHOWN)
+        return evenly_spaced(lost[np.diff(self.footage_time[lost], prepend=-9) > 1], SHOWN)
 
     def as_dict(self) -> dict[str, Any]:
         errors, baseline = self.predicted - self.recorded, self.constant - self.recorded
@@ -99,10 +101,22 @@ class Score:
         }
 
 
-def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None), line: UsualLine | None = None) -> Score:
+def _spread(recording: Recording) -> Array:
+    """The rows of enough of its learnable frames to replay, in blocks from all over it."""
+    rows = np.flatnonzero(recording.learnable)
+    return np.asarray(rows[np.arange(len(rows)) // _BLOCK % -(-len(rows) // _REPLAYED) == 0])
+
+
+def score(
+    seen: Mapping[Pilot, Recording],
+    rows: slice | Array = slice(None),
+    line: UsualLine | None = None,
+    replays_all: bool = False,
+) -> Score:
     """On `rows` of a recording, as each pilot sees it. The frames that count are those that training takes.
 
-    The teacher's usual `line` is found in the whole recording, unless it is given.
+    The teacher's usual `line` is found in the whole recording, unless it is given. With `replays_all` the replay is not
+    kept to `rows`: a lesson's held-out tenth is too short to tell how it will drive.
     """
     pilots, whole = list(seen), next(iter(seen.values()))
     rows = np.arange(len(whole))[rows]
@@ -125,9 +139,14 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None), li
     if not line:
         sights = played.sights[most_used] if len(rows) == len(own) else most_used.gaze.of_recording(own)
         line = find_line([own], [sights], geometry)
-    line = line and line.at(rows)
-    alike = {each: played.sights[each] for each in seen if (seen[each].header.source, each.gaze.lens) == view}
-    driven = replay(arbiter_on(alike, kept, geometry), kept, geometry, line)
+    replayed = _spread(whole) if replays_all else rows
+    line, footage = line and line.at(replayed), whole[replayed] if replays_all else kept
+    alike = {
+        each: each.gaze.of_recording(seen[each][replayed]) if replays_all else played.sights[each]
+        for each in seen
+        if (seen[each].header.source, each.gaze.lens) == view
+    }
+    driven = replay(arbiter_on(alike, footage, geometry), footage, geometry, line)
     taught, side = most_used.geometry, np.sign(found.vehicle.lock)
     known = taught and "steering" not in (*found.guessed, *taught.guessed)
     mirrored = bool(taught and known and taught.vehicle.lock * side < 0)
@@ -135,7 +154,9 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None), li
     teacher, network = (
         (each - (taught.vehicle.centre if taught else 0)) * side for each in (kept.steering, played.steering)
     )
-    diagnosis = diagnose(teacher, network, rows / rate_hz, kept.segment, rate_hz, driven)
+    lost = replayed[driven.lost] if driven else rows[:0]
+    lost = np.searchsorted(rows, lost[np.isin(lost, rows)])
+    diagnosis = diagnose(teacher, network, rows / rate_hz, kept.segment, rate_hz, lost, bool(driven and driven.passed))
     return Score(
         time=rows / rate_hz,
         recorded=kept.steering,
@@ -148,7 +169,8 @@ def score(seen: Mapping[Pilot, Recording], rows: slice | Array = slice(None), li
         diagnosis=diagnosis,
         mirrored=mirrored,
         pace=_score_pace(most_used, kept, played.sights[most_used], geometry),
-        footage=kept,
+        footage=footage,
+        footage_time=replayed / rate_hz,
         line=line,
     )
 
@@ -165,7 +187,7 @@ def plot_score(result: Score, output: Output) -> None:
             axes.set_axis_off()
         for axes, index in zip(strip, lost.tolist(), strict=False):
             axes.imshow(result.footage.image(index))
-            axes.set_title(f"left the lane at {result.time[index]:.1f} s", fontsize=9)
+            axes.set_title(f"left the lane at {result.footage_time[index]:.1f} s", fontsize=9)
     steps = np.diff(result.time, prepend=np.nan)
     time = np.where(steps > 1.5 * np.nanmin(steps, initial=np.inf), np.nan, result.time)  # no line across a gap
     along.plot(time, result.recorded, color=ORANGE, linewidth=1, label="recorded")

@@ -78,14 +78,15 @@ def judge(pilot: Pilot, lesson: Lesson, settings: Settings, seed: int = 0) -> Ve
     """By driving, in the simulator or else on the recording, since a low error on recorded frames says little."""
     if pilot.history.notes.road_toml:
         return _judge_by_driving(pilot, lesson, settings, seed)
-    result = score({pilot: lesson.whole}, lesson.tested, lesson.line if lesson.notes.first == 1 else None)
+    whole = lesson.notes.first == 1
+    result = score({pilot: lesson.whole}, lesson.tested, lesson.line if whole else None, replays_all=whole)
     figures, error = result.as_dict(), rmse(result.predicted - result.recorded)
     # Live learning holds nothing out.
     unseen = pilot.history.notes.held_out_rmse is not None or lesson.notes.first != 1
     where = f"{figures['frames']} {'held-out frames' if unseen else 'frames that it learned from'}"
     errors = f"On {where} its RMSE is {error:.3f}; a constant's is {figures['baseline_rmse']:.3f}."
     if result.replay:
-        good, replayed = result.replay.passed, f"Replay on {where}: {result.replay}."
+        good, replayed = result.replay.passed, f"Replay on {'its lesson' if whole else where}: {result.replay}."
         said = PASSED if good else f"{FAILED} {why_it_fails(lesson, settings, result)}"
     else:
         good, replayed = (

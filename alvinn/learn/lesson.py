@@ -233,8 +233,7 @@ def make_lesson(
     recordings = [whole if first == 1 else whole[: int(first * len(whole))] for whole in wholes]
     header, geometry = common_header(recordings), calibrate(recordings)
     geometry = _geometry_after(start, header, geometry, sum(each.seconds for each in recordings)) if start else geometry
-    if not start:
-        geometry = sized_by_lane(geometry, max(recordings, key=len))
+    geometry, gaze = (geometry, start.gaze) if start else sized_by_lane(geometry, max(recordings, key=len))
     code = (start.pace if start else choose_code(recordings, geometry)) if settings.paced else None
     pacing = pacing_of(recordings, geometry, code, road, start)
     plain = Labeller(geometry, pacing=pacing, by_wheel=settings.labels == "wheel")
@@ -256,13 +255,10 @@ def make_lesson(
             f"{f' on {road}' if road else ''}, and it takes {MIN_SECONDS:g} s and {MIN_FRAMES} frames; "
             "record a minute or two without breaks"
         )
-    longest = int(np.argmax([rows.sum() for rows in kept]))
-    sample = np.flatnonzero(kept[longest])[:: -(-kept[longest].sum() // SAMPLE)]
-    gaze = (
-        start.gaze
-        if start
-        else choose_gaze(recordings[longest][sample], aims[longest][sample], geometry, settings.clutter)
-    )
+    if not (start or geometry.lens):
+        longest = int(np.argmax([rows.sum() for rows in kept]))
+        sample = np.flatnonzero(kept[longest])[:: -(-kept[longest].sum() // SAMPLE)]
+        gaze = choose_gaze(recordings[longest][sample], aims[longest][sample], geometry, settings.clutter)
     sights = list(map(gaze.of_recording, recordings))
     line = find_line(recordings, sights, geometry, road)
     by_line = bool(line) and settings.labels == "line" and not _are_corrections(recordings)

@@ -20,6 +20,7 @@ MATCHED_M = 6.0  # over about which that is judged
 CLEAR = 0.45  # the least contrast of a road's template; aligning the texture of open ground gives up to 0.4
 HALO, HALO_M = 0.75, 1.7  # a line's halo is fainter than this share of it, and nearer than this
 ZOOMS = (1, 2.2, 4.8)  # a lane is looked for at each, since a slow car may have a very wide one
+GRAZING = 5.0  # camera heights; a picture that begins any further off shows mostly what the floor mirrors
 EDGE = 0.35  # of the strongest line's contrast
 NARROWEST_M = 0.6  # a line any nearer runs along the lane's middle
 SYMMETRICAL = 0.8  # the correlation of the usual cross-section with its mirror image
@@ -149,15 +150,22 @@ def first_part(recording: Recording) -> Recording:
     return recording[: np.searchsorted(np.cumsum(recording.learnable), LANE_FRAMES) + 1]
 
 
-def sized_by_lane(geometry: Geometry, recording: Recording) -> Geometry:
-    """A wide camera's geometry, in metres that make its lane as wide as a road's. So the size of views suits it."""
-    if not geometry.lens:
-        return geometry
-    part = first_part(recording)
-    tried = [further(geometry, zoom).scaled(1 / zoom) for zoom in ZOOMS]
-    lines = [find_line([part], [Gaze.of(each).of_recording(part)], each) for each in tried]
-    best = int(np.argmax([line.match * line.share if line else 0 for line in lines]))
-    if not ((line := lines[best]) and line.lane):
-        return tried[best]
-    width = float(np.ptp(line.lane)) * ZOOMS[best]
-    return further(geometry, max(LANE_IN_VIEW * width / geometry.ground.width_m, 1)).scaled(LANE_M / width)
+def sized_by_lane(geometry: Geometry, recording: Recording) -> tuple[Geometry, Gaze]:
+    """A wide camera's geometry, in metres that make its lane as wide as a road's, so that the size of views suits it.
+
+    The gaze is for thin lines alone if only they show the lane, as with faint tape on a shiny floor.
+    """
+    if not (lens := geometry.lens):
+        return geometry, Gaze.of(geometry)
+    part, heights = first_part(recording), (geometry.ground.near_m - lens.camera.ahead_m) / lens.camera.height_m
+    for thin in (False, True):
+        widths = {}  # by how well the road aligns
+        for zoom in (zoom for zoom in ZOOMS if zoom == 1 or zoom * heights < GRAZING):
+            tried = further(geometry, zoom).scaled(1 / zoom)
+            if (line := find_line([part], [Gaze.of(tried, thin).of_recording(part)], tried)) and line.lane:
+                widths[line.match * line.share] = float(np.ptp(line.lane)) * zoom
+        if widths:
+            width = widths[max(widths)]
+            sized = further(geometry, max(LANE_IN_VIEW * width / geometry.ground.width_m, 1)).scaled(LANE_M / width)
+            return sized, Gaze.of(sized, thin)
+    return geometry, Gaze.of(geometry)

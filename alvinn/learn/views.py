@@ -53,13 +53,13 @@ def warp(ground: Ground, shift_m: float, turn: float, bend: float = 0.0) -> csr_
     return resampling(ground, _bent(ground, moved_ground(ground, shift_m, turn), -bend))
 
 
-def moved_ground(ground: Ground, shift_m: float, turn: float) -> Array:
+def moved_ground(ground: Ground, shift_m: Array | float, turn: Array | float) -> Array:
     """What each pixel of a view shows, in the frame of the car that recorded."""
     return np.asarray(ground.to_ground(_ROW, _COLUMN) * np.exp(1j * turn) + 1j * shift_m)
 
 
-def resampling(ground: Ground, seen: Array) -> csr_array:
-    """The matrix that gives each pixel the colour that a frame has at a point on the ground."""
+def source_pixels(ground: Ground, seen: Array) -> tuple[Array, Array]:
+    """The row and the column of a frame from which each pixel of a view takes the point that it has `seen`."""
     points = ground.to_ground(_ROW, _COLUMN)
     # Ground that was out of view is filled from further along the car's heading, as a road runs that way.
     widening = ground.width_m / 2 * max(ground.perspective, 1e-6) / ground.depth_m
@@ -68,8 +68,12 @@ def resampling(ground: Ground, seen: Array) -> csr_array:
     from_row, from_column = ground.to_pixel(
         np.where(fills, np.maximum(seen.real, in_view_from), seen.real) + 1j * seen.imag
     )
-    from_row = np.where(ground.is_sky(_ROW), _ROW, from_row)  # the sky only turns
+    return np.where(ground.is_sky(_ROW), _ROW.astype(from_row.dtype), from_row), from_column  # the sky only turns
 
+
+def resampling(ground: Ground, seen: Array) -> csr_array:
+    """The same as a matrix, which interpolates."""
+    from_row, from_column = source_pixels(ground, seen)
     top, down = np.divmod(from_row.clip(0, ROWS - 1.001), 1)
     left, right = np.divmod(from_column.clip(0, COLUMNS - 1.001), 1)
     sources = (top * COLUMNS + left).astype(np.int32)[:, None] + np.array([0, 1, COLUMNS, COLUMNS + 1], np.int32)

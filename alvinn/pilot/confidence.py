@@ -75,9 +75,13 @@ def features(light: Array, inputs: Array, hills: Array, rebuilt: Array) -> Featu
 
 
 class Reference:
-    """What is usual for one network, from the features of the frames that it keeps."""
+    """What is usual for one network, from the features of the frames that it keeps.
 
-    def __init__(self, kept: Features) -> None:
+    A `small_car` mostly sees the one room, where a van sees all weathers. So the same change means more to it.
+    """
+
+    def __init__(self, kept: Features, small_car: bool) -> None:
+        self._small_car = float(small_car)
         self._kept = [(2 * each.T, dot(each, each)) for each in kept.descriptors]
         order = np.arange(count := len(kept.scores))
         near = np.abs(order[:, None] - order) <= count // _NEIGHBOURS
@@ -93,10 +97,9 @@ class Reference:
         return np.concatenate([found.scores, *distances], axis=1)
 
     def clues(self, found: Features) -> Array:
-        """Each measure less its usual value. Then the resemblance and the hill's height as they are."""
-        return np.concatenate(
-            [np.maximum(self._measure(found) - self._usual, self._least), found.scores[:, :2]], axis=1
-        )
+        """Each measure less its usual value; the resemblance and the hill's height as they are; and the kind of car."""
+        relative = np.maximum(self._measure(found) - self._usual, self._least)
+        return np.concatenate([relative, found.scores[:, :2], 0 * found.scores[:, :1] + self._small_car], axis=1)
 
 
 @cache

@@ -9,7 +9,7 @@ from alvinn.net.layout import unroll
 from sim.arrays import Array
 
 
-def _joined(network: Network, witness: Network) -> Network:
+def joined(network: Network, witness: Network) -> Network:
     """One network with the hidden units of both. Each of the witness's outputs gets the mean of the two sums."""
     thetas = []
     for ours, theirs in zip(network.weights, witness.weights, strict=True):
@@ -30,5 +30,5 @@ def migrate(meta: dict[str, Any], arrays: dict[str, Array]) -> None:
         witness = Network(
             (*sizes[:-1], meta["code"]["units"]), arrays["witness"].astype(np.float32, casting="same_kind"), output
         )
-        joined = _joined(Network(sizes, arrays["weights"], output), witness)
-        meta["sizes"], arrays["weights"], meta["retina"]["others"] = joined.sizes, joined.vector, [retina]
+        both = joined(Network(sizes, arrays["weights"], output), witness)
+        meta["sizes"], arrays["weights"], meta["retina"]["others"] = both.sizes, both.vector, [retina]

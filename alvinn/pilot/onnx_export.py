@@ -34,6 +34,7 @@ except ImportError as error:
 OPSET = 13
 TOLERANCE = 1e-3
 IMAGE_TOLERANCE = 0.02  # Pillow rounds a few pixels the other way
+_STEEPER = 10  # near one half, a confidence moves about this many times as far as the steering for one rounded pixel
 _TRIED = 16
 
 
@@ -162,7 +163,7 @@ def export_onnx(pilot: Pilot, output: Output, full_size: bool = False) -> float:
         image = np.rot90(upright, source.rotation // 90)[None].copy()
         ours = _results(pilot, pilot.read_sights(pilot.gaze.of_images(source, image)))
         theirs = session.run(None, {session.get_inputs()[0].name: image})
-        scales = {pilot.pace.kind: pilot.pace.fastest} if pilot.pace else {}
+        scales = {"confidence": _STEEPER} | ({pilot.pace.kind: pilot.pace.fastest} if pilot.pace else {})
         differences += [abs(a - ours[name]).max() / scales.get(name, 1) for name, a in zip(ours, theirs, strict=True)]
     if not (difference := float(np.max(differences))) <= (IMAGE_TOLERANCE if full_size else TOLERANCE):
         raise InputError(

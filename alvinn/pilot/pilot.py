@@ -15,12 +15,15 @@ from alvinn.pilot.confidence import FIT, Features, Reference, features, log_odds
 from alvinn.pilot.model import Model
 from alvinn.pilot.model_file import load_model, save_model
 from alvinn.pilot.retina import first_channel
-from sim.arrays import Array
+from sim.arrays import Array, evenly_spaced
 from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError
 from sim.thumbnail import Thumbnail
 
 MAX_NAME = 80
+RESPONSE = 0.02  # of full steering, for a slide of four columns. A network that drives answers with 0.15 to 1
+UNLEARNED = -2.0  # the most log-odds of a network with less
+_SLID = 32  # frames that this is tried on
 _CHUNK = 64  # sights at a time: memory stays flat, and the work stays in the processor's cache
 
 
@@ -84,7 +87,8 @@ class Pilot(Model):
         if not self.rebuilds:
             return Readings(steering, unknown, unknown, pace)
         found = features(light, inputs, outputs[:, heads.steering], outputs[:, heads.picture])
-        return Readings(steering, log_odds(self.reference.clues(found)), found.resemblance, pace)
+        odds = log_odds(self.reference.clues(found))
+        return Readings(steering, odds if self.has_learned else np.minimum(odds, UNLEARNED), found.resemblance, pace)
 
     def features(self, sights: Array) -> Features:
         inputs = self.retina.inputs(light := self.retina.light_of(sights))
@@ -93,7 +97,18 @@ class Pilot(Model):
 
     @cached_property
     def reference(self) -> Reference:
-        return Reference(self.features(self.history.frames))
+        return Reference(self.features(self.history.frames), bool(self.geometry and self.geometry.lens))
+
+    @cached_property
+    def has_learned(self) -> bool:
+        """Whether its steering follows the road when its kept frames are slid sideways.
+
+        One that has learned a constant is sure of every picture, so no clue would count against it.
+        """
+        frames = evenly_spaced(self.history.frames, _SLID)
+        outputs = (self.network.predict(self.retina(np.roll(frames, columns, axis=2))) for columns in (-2, 2))
+        left, right = (self.code.decode(each[:, self.heads.steering]) for each in outputs)
+        return bool(abs(np.median(right - left)) > RESPONSE * self.reach)
 
     def cautious(self, pace: Array, confidence: Array) -> Array:
         """The pace to go at."""

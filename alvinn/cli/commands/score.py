@@ -35,7 +35,7 @@ def score(
     path = output_for(plot, "reports", "score", ".png", force)
     recording, seen, _ = open_recording(terminal, on, pilots)
     rows = unseen_by(pilots[0], recording) if held_out else slice(int(round(1 - last, 9) * len(recording)), None)
-    result = scoring.score(seen, rows)
+    result = scoring.score(seen, rows, replays_all=held_out and pilots[0].history.notes.first == 1)
     scoring.plot_score(result, path)
     describe_score(terminal, result)
     terminal.say(*[NO_CONFIDENCE] * (not pilots[0].rebuilds), f"Plotted in {path}")
