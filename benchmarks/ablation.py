@@ -24,7 +24,6 @@ KM = 100
 # A field of Settings, or else a name in alvinn.learn, with the value that turns the part off.
 PARTS = {
     "nothing": {},
-    "shift-gain": {"labels.SHIFT_GAIN": 1},
     "near-views": {"lesson.NEAR_SHARE": 0},
     "firmness": {"labels.FIRMNESS": 0},
     "still-beam": {"views._hold_beam_still": lambda *arguments: None},

@@ -7,20 +7,23 @@ and 40 frames on either side of it are left out. --alone leaves PilotNet out.
 """
 
 import argparse
+import cmath
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import alvinn
+from alvinn.data.geometry import Geometry, Lens
 from alvinn.importing import Imported
 from alvinn.importing.pictures import Shot
-from alvinn.lab.replay import seen_from
-from alvinn.lab.scoring import score
+from alvinn.lab.replay import Replay, replay, seen_from
+from alvinn.lab.scoring import Score, score
 from alvinn.learn.steering_error import rmse
 
 MIN_FRAMES, GAP = 500, 40
-SHIFT_M = 0.6
+SHIFT_M, FILLS = 0.6, 5
 
 
 def correction(pilot: alvinn.Pilot, test: alvinn.Recording) -> float:
@@ -42,17 +45,44 @@ def side_cameras(pilot: alvinn.Pilot, shots: list[Shot]) -> str:
     return f"; side cameras: steers back in {np.mean(back > 0):.1%}, by {back.mean():.2f}" if seen else ""
 
 
-def pilotnet_errors(imported: Imported, taught: np.ndarray, tested: np.ndarray) -> np.ndarray:
-    """It gets the format's crop; or else the lower 65% of a tub's images, and 55% of any other's."""
-    import pilotnet
+def moved(lens: Lens, image: Image.Image, shift_m: float, turn: float) -> Image.Image:
+    """A wide camera's whole image, as it would be from beside the car. Whatever is above the floor only turns."""
+    level, drop = lens.camera.rays(*(each.astype(np.float32) for each in lens.camera.pixels()))
+    points = level * lens.camera.height_m / np.maximum(drop, 1e-3) * cmath.exp(1j * turn) + 1j * shift_m
+    for _ in range(FILLS):  # as in our own views, floor that was out of view is taken from further ahead
+        row, column = lens.camera.to_pixel(points + lens.camera.ahead_m)
+        outside = (np.abs(column - lens.shape[1] / 2) > lens.shape[1] / 2) | (row > lens.shape[0])
+        points = points + 0.25 * np.abs(points) * (outside & (drop > 0.05))
+    above = lens.camera.to_pixel(level * cmath.exp(1j * turn) + lens.camera.ahead_m, lens.camera.height_m - drop)
+    row, column = (
+        np.rint(np.where(drop > 1e-3, floor, wall)).clip(0, size - 1).astype(int)
+        for floor, wall, size in zip((row, column), above, lens.shape, strict=True)
+    )
+    return Image.fromarray(np.asarray(image.resize(lens.shape[::-1]))[row, column].reshape(*lens.shape, 3))
 
-    recording, crop = imported.recording, imported.recording.header.source.crop
+
+def pilotnet_on(
+    imported: Imported, taught: np.ndarray, result: Score, geometry: Geometry
+) -> tuple[np.ndarray, Replay | None]:
+    """Its errors, and with a wide lens its replay. It gets the format's crop; or else the whole of a small car's image,
+    and the lower 55% of any other's."""
+    import pilotnet
+    import torch
+
+    recording, crop, footage = imported.recording, imported.recording.header.source.crop, result.footage
     images = pilotnet.decode(
-        [shot.file for shot in imported.shots],
-        crop if crop[0] else (0.35 if "tub" in imported.format else 0.45, 1, 0, 1),
+        [shot.file for shot in imported.shots], crop if crop[0] or geometry.lens else (0.45, 1, 0, 1)
     )
     model = pilotnet.fit(images[taught], recording.steering[taught], seed=0)
-    return pilotnet.predict(model, images[tested]) - recording.steering[tested]
+    tested = np.rint(result.time * recording.header.rate_hz).astype(int)
+
+    def steer(rows: np.ndarray, offset: np.ndarray, heading: np.ndarray) -> np.ndarray:
+        views = map(partial(moved, geometry.lens), map(footage.image, rows), offset.tolist(), heading.tolist())
+        pixels = np.array([view.resize(pilotnet.SIZE, Image.Resampling.BILINEAR) for view in views])
+        return pilotnet.predict(model, torch.from_numpy(pixels).permute(0, 3, 1, 2)).clip(-1, 1)
+
+    errors = pilotnet.predict(model, images[tested]) - recording.steering[tested]
+    return errors, geometry.lens and replay(steer, footage, geometry, result.line)
 
 
 def main() -> None:
@@ -86,7 +116,9 @@ def main() -> None:
                 flush=True,
             )
             if not options.alone:
-                theirs.append(pilotnet_errors(imported, taught, np.flatnonzero(test.learnable) + start))
+                errors, driven = pilotnet_on(imported, taught, result, pilot.geometry_in(alvinn.calibrate(recording)))
+                theirs.append(errors)
+                print(f"    PilotNet's replay: {driven}")
         peer = f", PilotNet {rmse(np.concatenate(theirs)):.3f}" if theirs else ""
         errors = np.abs(np.concatenate(ours))[np.argsort(np.concatenate(sure))]
         doubted = errors[: len(errors) // 10].mean() / errors[len(errors) // 10 :].mean()

@@ -21,9 +21,9 @@ FLAT_OUT = 0.85  # of the top speed, at least
 # Views bend the road by this share of full steering. At least the first, so that a gentle lesson teaches sharp bends.
 # A winding lesson gets bends like its own, so that the teacher's chance line through a few of them counts for less.
 BENDS = (2 / 7, 0.6)
-# An unsure network hedges toward the middle, and so runs wide and is slow to steer back. Two things make up for that:
-FIRMNESS = 0.3  # a share s of full steering is taught as s × (1 + FIRMNESS × |s|),
-SHIFT_GAIN = 1.25  # and a view is labelled as if it were this many times as far aside
+# An unsure network hedges toward the middle, and so runs wide. So a share s of full steering is taught as
+# s × (1 + FIRMNESS × |s|).
+FIRMNESS = 0.3
 
 
 def curvature_toward(aims: Array) -> Array:
@@ -118,12 +118,8 @@ class Labeller:
                 aims = arc(curvature_toward(aims), np.minimum(np.abs(aims), self._aim_m(paces)))
         return self._off_line(aims, paces, shift_m, turn)
 
-    def _moved(self, aims: Array, shift_m: Array, turn: Array) -> Array:
-        """The aims that a shifted and turned view is taught."""
-        return aims_from(self.geometry.sight, aims, SHIFT_GAIN * shift_m, turn, turn * 0)
-
     def _off_line(self, aims: Array, paces: Array, shift_m: Array, turn: Array) -> Array:
-        moved = self._moved(aims, shift_m, turn)
+        moved = aims_from(self.geometry.sight, aims, shift_m, turn, turn * 0)
         if not self.pacing:
             return as_labels(moved)
         return as_labels(
