@@ -27,6 +27,7 @@ from alvinn.lab.teach import teaching_world
 from alvinn.lab.unrolled import draw_road
 from alvinn.learn.lesson import make_lesson
 from alvinn.pilot.playing import play
+from alvinn.pilot.retina import side_by_side
 from sim.camera import RATE_HZ, Camera
 from sim.defaults import CLEAR, CONDITIONS, ROADS
 from sim.drivers import scripted
@@ -56,10 +57,10 @@ def network() -> None:
     pilot, drive = alvinn.train(alvinn.record("two-lane", seed=1)), alvinn.record("two-lane", seconds=60, seed=2)
     frame = drive.frames[int(np.abs(drive.steering - 0.35).argmin())]
     (inputs, hidden, outputs), _ = pilot.network.forward(pilot.retina(pilot.gaze.of_frames(frame[None])))
-    figure, axes = new_figure(1, 5, (11, 2.5), width_ratios=(1, 1, 1, 1.6, 1))
+    figure, axes = new_figure(1, 5, (13, 2.3), width_ratios=(1, 3, 1, 1.6, 1))
     pictures = {
         "frame  →": frame,
-        "retina: 960 inputs  →": inputs.reshape(30, 32),
+        "retina: three channels of 960 inputs  →": side_by_side(inputs),
         "64 hidden units  →": hidden.reshape(8, 8),
         "and reconstruction": outputs[0, pilot.heads.picture].reshape(15, 16),
     }
