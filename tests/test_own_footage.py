@@ -86,9 +86,9 @@ def test_review_erases_by_a_rule(lessons, run, refused, rule, frames):
 def test_going_on_with_a_new_road_keeps_the_old_one(saved, lessons, run, refused, version):
     old = "dirt.npz" if version == 2 else FIXTURES / "v1.npz"
     lessons["two-lane"][:450].save("new.drive")
-    run("train", "new.drive", "--start-from", old, "-o", "both.npz", "--epochs", 120)
+    run("train", "new.drive", "--start-from", old, "-o", "both.npz", *["--epochs", 120] * (version == 2))
     for road in (load_pilot(old).road, "two-lane"):
-        report = drives(load_pilot("both.npz"), road, 2, seed=3)
+        report = drives(load_pilot("both.npz"), road, 6, seed=3)
         assert (
             report.interventions == 0 and report.handback_share < {1: 0.02, 2: 0.005}[version]
         )  # 1 has 6 hidden units

@@ -81,7 +81,8 @@ def test_the_speed_is_saved_exported_scored_and_explained(pupil, run):
     pytest.importorskip("onnxruntime")
     run("export", "m.npz", "-o", "m.onnx")
     [speeds] = onnxruntime.InferenceSession("m.onnx").run(["speed"], {"frame": drive.frames[::15]})
-    assert speeds == pytest.approx([pupil.steer(frame).speed for frame in drive.frames[::15]], abs=0.05)
+    readings = pupil.read(drive.frames[::15])  # `steer` would give 0 on a hand-back, and the ONNX file never does
+    assert speeds == pytest.approx(pupil.cautious(readings.pace, readings.confidence), abs=0.05)
     scored = run("score", "m.npz", "--on", "a.drive", "--json").json
     assert scored["pace_rmse"] < 0.7 * scored["baseline_pace_rmse"]
     run("explain", "m.npz", "-o", "m.html")

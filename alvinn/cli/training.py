@@ -42,7 +42,7 @@ def show_verdicts(
         verdict = judge(pilot, lesson, settings, seed)
         terminal.say(
             f"Saved {file} ({'-'.join(map(str, pilot.network.sizes))})",
-            *describe_line(pilot, lesson, settings),
+            *describe_line(lesson, settings),
             *verdict.lines,
         )
         if verdict.score and verdict.score.will_drive is False:

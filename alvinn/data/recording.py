@@ -132,9 +132,8 @@ class Recording:
         picture.add_row(evenly_spaced(self.frames, 8), 8)
         middle, steering = picture.top + 37, evenly_spaced(self.steering, 2 * WIDTH)
         picture.draw.line([0, middle, WIDTH, middle], GREY)
-        picture.draw.line(
-            np.column_stack([np.linspace(0, WIDTH, len(steering)), middle - 35 * steering]).ravel().tolist(), ORANGE, 2
-        )
+        if trace := np.column_stack([np.linspace(0, WIDTH, len(steering)), middle - 35 * steering]).ravel().tolist():
+            picture.draw.line(trace, ORANGE, 2)
         return picture.png()
 
     def __len__(self) -> int:

@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
         return {"good": self.good, "will_drive": self.good, "verdict": " ".join(self.lines), **tested}
 
 
-def describe_line(pilot: Pilot, lesson: Lesson, settings: Settings) -> list[str]:
+def describe_line(lesson: Lesson, settings: Settings) -> list[str]:
     """What its labels aim at, unless that was chosen."""
     if settings.labels != "line":
         return []
@@ -50,8 +50,7 @@ def describe_line(pilot: Pilot, lesson: Lesson, settings: Settings) -> list[str]
     if line.share < 0.05:
         return ["It steers for where the car went, since the road could not be aligned."]
     rest = f", and for where the car went in the {1 - line.share:.0%} that could not be aligned" * (line.share < 0.95)
-    mirrored = lesson.mirrored and pilot.history.notes.held_out_rmse is not None  # live learning does not mirror
-    mirror = " The road is symmetrical, so it also learned mirrored frames." * mirrored
+    mirror = " The road is symmetrical, so it also learned mirrored frames." * lesson.mirrored
     return [f"It steers for the teacher's usual line{rest}.{mirror}"]
 
 

@@ -8,6 +8,7 @@ from multiprocessing import parent_process
 import numpy as np
 
 from alvinn.learn.examples import Batch, Examples
+from alvinn.learn.labels import mirror_half
 from alvinn.learn.lesson import Lesson
 from alvinn.learn.rehearsal import Rehearsal
 from sim.arrays import Array
@@ -27,7 +28,7 @@ class Deck:
         rows = self._examples.rng.choice(self.lesson.training, count)
         frames, labels = self.lesson.frames[rows], self.lesson.labels[rows]
         if self.lesson.mirrored:
-            frames[::2], labels["aim"][::2] = frames[::2, :, ::-1], labels["aim"][::2].conj()
+            mirror_half(frames, labels)
         return frames, labels
 
     def chunk(self) -> Chunk:

@@ -64,6 +64,11 @@ class Intake(Recorder):
         self._stretch: list[_Seen] = []
         self._labelled_in_stretch = 0
 
+    @property
+    def mirrored(self) -> bool:
+        """Whether the road so far is symmetrical, so that frames may be shown mirrored."""
+        return bool(self._line and self._line.symmetrical)
+
     def take(self, other: "Intake") -> None:
         """Start as if it had been shown the same."""
         self.buffer.take(other.buffer)

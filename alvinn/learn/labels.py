@@ -59,6 +59,11 @@ def as_labels(aims: Array, paces: Array | float = np.nan) -> Array:
     return labels
 
 
+def mirror_half(frames: Array, labels: Array) -> None:
+    """Mirror every second frame and its label, in place."""
+    frames[::2], labels["aim"][::2] = frames[::2, :, ::-1], labels["aim"][::2].conj()
+
+
 def aim_points(
     geometry: Geometry,
     steering: Array,

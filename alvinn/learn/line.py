@@ -22,8 +22,9 @@ HALO, HALO_M = 0.75, 1.7  # a line's halo is fainter than this share of it, and 
 ZOOMS = (1, 2.2, 4.8)  # a lane is looked for at each, since a slow car may have a very wide one
 GRAZING = 5.0  # camera heights; a picture that begins any further off shows mostly what the floor mirrors
 EDGE = 0.35  # of the strongest line's contrast
-NARROWEST_M = 0.6  # a line any nearer runs along the lane's middle
+NARROWEST_M = 0.45  # a line any nearer runs along the lane's middle
 SYMMETRICAL = 0.8  # the correlation of the usual cross-section with its mirror image
+LEAST_WANDER_M = 0.35  # a short lesson shows less than its teacher really wanders
 LANE_M = 3.6
 LANE_IN_VIEW = 0.7  # the share of the lane's width that the bottom row shows, at least
 PIECE, SAMPLED = 600, 3000  # frames that are unrolled at a time, and that a template is fitted to; so memory stays flat
@@ -93,7 +94,7 @@ def lane_middle(template: Array, edges: Array, wander_m: float) -> tuple[float |
     """
     for profile in (template, np.linalg.norm(template, axis=1, keepdims=True)) if edges.size else ():
         if (axis := _axis(profile, edges)) is not None:
-            return (axis, profile is template) if abs(axis) < wander_m else (None, False)
+            return (axis, profile is template) if abs(axis) < max(wander_m, LEAST_WANDER_M) else (None, False)
     return None, False
 
 

@@ -11,7 +11,7 @@ from alvinn.learn.buffer import Buffer
 from alvinn.learn.examples import Examples
 from alvinn.learn.eyesight import choose_retina
 from alvinn.learn.intake import Intake
-from alvinn.learn.labels import Labeller, as_labels
+from alvinn.learn.labels import Labeller, as_labels, mirror_half
 from alvinn.learn.lesson import Lesson, Place
 from alvinn.learn.offline import Progress
 from alvinn.learn.rehearsal import going_on
@@ -91,7 +91,10 @@ class LiveLearner:
         frame, second = self.intake.frames - 1, self.place.header.rate_hz
         if not self._earlier or frame // second > self._earlier[-1][0] // second:
             self._earlier.append((frame, trainer.network.vector.copy(), self.network.vector.copy()))
-        x, y, *_ = trainer.examples.make(*buffer.draw(VIEWS))
+        frames, labels = buffer.draw(VIEWS)
+        if self.intake.mirrored:
+            mirror_half(frames, labels)
+        x, y, *_ = trainer.examples.make(frames, labels)
         caution = min(len(buffer) / CAUTIOUS_FRAMES, 1) if self._corrects else 1
         self._costs.append(trainer.descent.step(x, y, len(buffer), caution))
         self.network.vector[:] += AVERAGING * (trainer.network.vector - self.network.vector)

@@ -11,7 +11,7 @@ class LiveLine:
     """Offsets are in metres right of where the car first was. `meant` is one of those too, and settles as it goes."""
 
     def __init__(self) -> None:
-        self.meant, self._count, self._match = 0.0, 0, 1.0
+        self.meant, self.symmetrical, self._count, self._match = 0.0, False, 0, 1.0
         self._colours, self._spread, self._offsets = (
             np.zeros((3, 3)),
             0.0,
@@ -44,5 +44,6 @@ class LiveLine:
         self._offsets += offset, offset**2
         mean, square = self._offsets / self._count
         centred = slid(template[None], np.array([round(-mean / CELL_M)]))[0]
-        self.meant = mean + (lane_middle(centred, edges_of(centred), np.sqrt(max(square - mean**2, 0)))[0] or 0)
+        middle, self.symmetrical = lane_middle(centred, edges_of(centred), np.sqrt(max(square - mean**2, 0)))
+        self.meant = mean + (middle or 0)
         return offset, float(trust_in(self._match, template))

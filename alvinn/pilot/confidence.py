@@ -23,6 +23,7 @@ FIT = 0.68  # below this confidence, about two to one, a network is not fit to d
 MAX_LOG_ODDS = 6.0
 WEIGHTS = Path(__file__).with_suffix(".json")
 _NEIGHBOURS = 32  # a kept frame is not compared with the nearest 1/32 of the lesson, which are near copies of it
+_ENOUGH = 64  # kept frames. Fewer miss many bends and offsets, so the distance to their retinas counts for less
 _NEAREST = -0.3  # a picture that is nearer to a kept frame than this, beside the usual, is no better for it
 
 _EDGES = centring(SMALL_SHAPE[1], 2.0).T.copy()
@@ -87,6 +88,7 @@ class Reference:
         near = np.abs(order[:, None] - order) <= count // _NEIGHBOURS
         self._usual = self._measure(kept, 9.0 * near).mean(axis=0).astype(np.float32)
         self._least = np.array([-9] * kept.scores.shape[1] + [_NEAREST] * len(_SAME), np.float32)
+        self._weights = np.array([1] * (len(self._least) - 1) + [min(count / _ENOUGH, 1)], np.float32)
 
     def _measure(self, found: Features, barred: Array | None = None) -> Array:
         """The scores, and the logarithm of each descriptor's squared distance to the nearest kept one."""
@@ -98,7 +100,7 @@ class Reference:
 
     def clues(self, found: Features) -> Array:
         """Each measure less its usual value; the resemblance and the hill's height as they are; and the kind of car."""
-        relative = np.maximum(self._measure(found) - self._usual, self._least)
+        relative = np.maximum(self._measure(found) - self._usual, self._least) * self._weights
         return np.concatenate([relative, found.scores[:, :2], 0 * found.scores[:, :1] + self._small_car], axis=1)
 
 

@@ -21,7 +21,7 @@ from sim.errors import InputError
 from sim.thumbnail import Thumbnail
 
 MAX_NAME = 80
-RESPONSE = 0.02  # of full steering, for a slide of four columns. A network that drives answers with 0.15 to 1
+RESPONSE = 0.05  # of full steering, for a slide of four columns. A network that drives answers with 0.12 to 1
 UNLEARNED = -2.0  # the most log-odds of a network with less
 _SLID = 32  # frames that this is tried on
 _CHUNK = 64  # sights at a time: memory stays flat, and the work stays in the processor's cache
