@@ -10,38 +10,38 @@ if TYPE_CHECKING:
     from alvinn.calibration import calibrate as calibrate
     from alvinn.cockpit.filming import film as film
     from alvinn.data.recording import Recording as Recording
+    from alvinn.deploy.donkey import DonkeyPart as DonkeyPart
+    from alvinn.driving.arbiter import Arbiter as Arbiter
+    from alvinn.driving.pilot import Decision as Decision
+    from alvinn.driving.pilot import Pilot as Pilot
+    from alvinn.driving.pilot import load_pilot as load_pilot
+    from alvinn.evaluation.closed_loop import evaluate as evaluate
     from alvinn.importing import import_recording as import_recording
-    from alvinn.lab.evaluate import evaluate as evaluate
-    from alvinn.lab.explain import explain as explain
-    from alvinn.lab.teach import record as record
-    from alvinn.learn.offline import train as train
-    from alvinn.learn.settings import Settings as Settings
-    from alvinn.pilot.arbiter import Arbiter as Arbiter
-    from alvinn.pilot.donkey import DonkeyPart as DonkeyPart
-    from alvinn.pilot.pilot import Decision as Decision
-    from alvinn.pilot.pilot import Pilot as Pilot
-    from alvinn.pilot.pilot import load_pilot as load_pilot
-    from alvinn.pilot.retina import Retina as Retina
+    from alvinn.model.retina import Retina as Retina
+    from alvinn.simulation.record import record as record
+    from alvinn.teaching.explain import explain as explain
+    from alvinn.training.offline.loop import train as train
+    from alvinn.training.settings import Settings as Settings
     from sim.errors import InputError as InputError
 
 # Each name is imported when first used, so that `alvinn --help` need not wait for NumPy.
 _HOMES = {
-    "Arbiter": "alvinn.pilot.arbiter",
-    "Decision": "alvinn.pilot.pilot",
-    "DonkeyPart": "alvinn.pilot.donkey",
+    "Arbiter": "alvinn.driving.arbiter",
+    "Decision": "alvinn.driving.pilot",
+    "DonkeyPart": "alvinn.deploy.donkey",
     "InputError": "sim.errors",
-    "Pilot": "alvinn.pilot.pilot",
+    "Pilot": "alvinn.driving.pilot",
     "Recording": "alvinn.data.recording",
-    "Retina": "alvinn.pilot.retina",
-    "Settings": "alvinn.learn.settings",
+    "Retina": "alvinn.model.retina",
+    "Settings": "alvinn.training.settings",
     "calibrate": "alvinn.calibration",
-    "evaluate": "alvinn.lab.evaluate",
-    "explain": "alvinn.lab.explain",
+    "evaluate": "alvinn.evaluation.closed_loop",
+    "explain": "alvinn.teaching.explain",
     "film": "alvinn.cockpit.filming",
     "import_recording": "alvinn.importing",
-    "load_pilot": "alvinn.pilot.pilot",
-    "record": "alvinn.lab.teach",
-    "train": "alvinn.learn.offline",
+    "load_pilot": "alvinn.driving.pilot",
+    "record": "alvinn.simulation.record",
+    "train": "alvinn.training.offline.loop",
 }
 
 

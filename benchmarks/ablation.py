@@ -16,22 +16,22 @@ import rooms
 from joblib import Parallel, delayed
 
 import alvinn
-from alvinn.lab.evaluate import Course
+from alvinn.evaluation.closed_loop import Course
 from sim.defaults import HARD, ROADS
 from sim.road import load_roads
 
 KM = 100
-# A field of Settings, or else a name in alvinn.learn, with the value that turns the part off.
+# A field of Settings, or else a name in alvinn.training, with the value that turns the part off.
 PARTS = {
     "nothing": {},
-    "near-views": {"lesson.NEAR_SHARE": 0},
-    "firmness": {"labels.FIRMNESS": 0},
-    "still-beam": {"views._hold_beam_still": lambda *arguments: None},
-    "own-road-ahead": {"clutter.OWN_ROAD_AHEAD": 0},
+    "near-views": {"labels.recordings.NEAR_SHARE": 0},
+    "firmness": {"labels.steering.FIRMNESS": 0},
+    "still-beam": {"augmentation.views._hold_beam_still": lambda *arguments: None},
+    "own-road-ahead": {"augmentation.clutter.OWN_ROAD_AHEAD": 0},
     "usual-line": {"labels": "path"},
     "channels": {"channels": 1},
     "mirroring": {"lesson.Lesson.mirrored": False},
-    "bends": {"lesson.BENDS": (0, 0)},
+    "bends": {"labels.recordings.BENDS": (0, 0)},
     "clutter": {"clutter": False},
     "views": {"views": False},
 }
@@ -50,7 +50,7 @@ def trial(part: str, road: str, seed: int) -> tuple[int, float]:
     """Interventions, and the mean offset."""
     with ExitStack() as patches:
         for name in (name for name in PARTS[part] if "." in name):
-            patches.enter_context(patch(f"alvinn.learn.{name}", PARTS[part][name]))
+            patches.enter_context(patch(f"alvinn.training.{name}", PARTS[part][name]))
         pilot = alvinn.train(
             lesson(road, seed), **{name: value for name, value in PARTS[part].items() if "." not in name}
         )

@@ -22,7 +22,7 @@ from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.loop import PICTURES_PER_S
 from alvinn.cockpit.playground import UPDATES
 from alvinn.cockpit.session import Session
-from alvinn.lab.teach import teaching_world
+from alvinn.simulation.record import teaching_world
 from sim.defaults import ROADS
 from sim.window.display import SIZE
 

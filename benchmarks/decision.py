@@ -33,7 +33,7 @@ def prepare(folder: Path) -> None:
     np.save(folder / "images.npy", images[:20])
     pilot = alvinn.train(alvinn.Recording.from_arrays(images, lesson.steering, crop=CROP))
     for side in SIDES[:2]:
-        replace(pilot, gaze=replace(pilot.gaze, top=0.1, lines="lines" in side)).save(folder / f"{side}.npz")
+        replace(pilot, roi=replace(pilot.roi, top=0.1, lines="lines" in side)).save(folder / f"{side}.npz")
     example = (torch.zeros(1, 3, *pilotnet.SIZE[::-1]),)
     torch.onnx.export(pilotnet.pilotnet().eval(), example, folder / "pilotnet.onnx", input_names=["x"], dynamo=False)
 

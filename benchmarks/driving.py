@@ -17,9 +17,9 @@ from alvinn import Arbiter, Pilot
 from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.session import Session
 from alvinn.data.recorder import Tape
-from alvinn.lab.teach import header_of, record_scripted, teaching_world
-from alvinn.learn.lesson import make_lesson
-from alvinn.learn.live import WORK_PER_FRAME, learn_live
+from alvinn.simulation.record import header_of, record_scripted, teaching_world
+from alvinn.training.lesson import make_lesson
+from alvinn.training.live.learner import WORK_PER_FRAME, learn_live
 from sim.camera import RATE_HZ
 from sim.defaults import CLEAR, CONDITIONS, HARD, ROADS
 from sim.measures import Report

@@ -1,4 +1,4 @@
-"""Fits the small network that turns any pilot's clues into its confidence, and writes alvinn/pilot/confidence.json.
+"""Fits the small network that turns any pilot's clues into its confidence, and writes alvinn/model/confidence.json.
 
 python benchmarks/fit_confidence.py [--keep FOLDER]
 
@@ -20,14 +20,14 @@ from cameras import MILD, filmed
 from joblib import Parallel, delayed
 
 import alvinn
-from alvinn.lab.evaluate import Course
-from alvinn.lab.teach import teaching_world
-from alvinn.learn.lesson import make_lesson
-from alvinn.learn.live import learn_live
-from alvinn.learn.offline import learn
+from alvinn.evaluation.closed_loop import Course
+from alvinn.model.confidence import WEIGHTS
+from alvinn.model.migration import joined
 from alvinn.net import Adam, Network
-from alvinn.pilot.confidence import WEIGHTS
-from alvinn.pilot.migration import joined
+from alvinn.simulation.record import teaching_world
+from alvinn.training.lesson import make_lesson
+from alvinn.training.live.learner import learn_live
+from alvinn.training.offline.loop import learn
 from sim.defaults import CLEAR, HARD, ROADS
 from sim.drivers import Expert, scripted
 from sim.loop import Drive
@@ -154,13 +154,13 @@ def changed(pictures: np.ndarray, share: float) -> np.ndarray:
 
 def cases(pilot: alvinn.Pilot, pictures: np.ndarray, drivable, weight: float) -> np.ndarray:
     """A row for each picture: its clues, whether the pilot can drive there, and its share of the `weight`."""
-    sights = pilot.gaze.of_images(pilot.source, np.ascontiguousarray(pictures))
-    clues = pilot.reference.clues(pilot.features(sights))
-    return np.column_stack([clues, np.full(len(clues), drivable), np.full(len(clues), weight / len(clues))])
+    roi_frames = pilot.roi.of_images(pilot.source, np.ascontiguousarray(pictures))
+    features = pilot.reference.features(pilot.measurements(roi_frames))
+    return np.column_stack([features, np.full(len(features), drivable), np.full(len(features), weight / len(features))])
 
 
 # The weights on file may be for other clues, so nothing that is done here may use them.
-without_confidence = patch("alvinn.pilot.pilot.log_odds", lambda clues: np.zeros(len(clues)))
+without_confidence = patch("alvinn.driving.pilot.log_odds", lambda features: np.zeros(len(features)))
 
 
 @without_confidence
@@ -209,10 +209,10 @@ def racing_cases(folder: Path, seed: int) -> np.ndarray:
 
 def fitted(rows: np.ndarray) -> Network:
     """By Adam on the cross-entropy. The network that is returned takes the raw clues, and gives log-odds."""
-    clues, drivable, weight, rng = rows[:, :-2], rows[:, -2:-1], rows[:, -1], np.random.default_rng(0)
-    mean, spread = clues.mean(axis=0), clues.std(axis=0)
-    network = Network.random((clues.shape[1], HIDDEN, 1), rng, 0.5)
-    adam, x = Adam(network.vector), (clues - mean) / spread
+    features, drivable, weight, rng = rows[:, :-2], rows[:, -2:-1], rows[:, -1], np.random.default_rng(0)
+    mean, spread = features.mean(axis=0), features.std(axis=0)
+    network = Network.random((features.shape[1], HIDDEN, 1), rng, 0.5)
+    adam, x = Adam(network.vector), (features - mean) / spread
     for step, batch in enumerate(rng.choice(len(rows), (STEPS, BATCH), p=weight / weight.sum())):
         gradient = network.cost_and_gradient(x[batch], drivable[batch], DECAY * BATCH)[1]
         adam.step(gradient, 0.03 * min(1, 2 * (1 - step / STEPS)))

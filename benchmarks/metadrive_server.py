@@ -13,7 +13,7 @@ from metadrive import MetaDriveEnv  # noqa: E402
 from metadrive.engine.core.our_pbr import OurPipeline  # noqa: E402
 from panda3d.core import loadPrcFileData  # noqa: E402
 
-SPEED, AIM_M, END_M = 10.0, 5.0, 40.0
+SPEED, LOOKAHEAD_M, END_M = 10.0, 5.0, 40.0
 
 # Software rendering is thirty times as fast without multisampling, shadows and anisotropic filtering.
 loadPrcFileData("", "framebuffer-multisample 0\nmultisamples 0")
@@ -60,13 +60,15 @@ def report(observation, line_m):
     while len(lanes) > 1 and lanes[0].local_coordinates(car.position)[0] > lanes[0].length:
         del lanes[0]
     along, offset = lanes[0].local_coordinates(car.position)
-    ahead = along + AIM_M
+    ahead = along + LOOKAHEAD_M
     for lane in lanes:
         if ahead <= lane.length:
             break
         ahead -= lane.length
-    aim = (complex(*lane.position(ahead, line_m)) - complex(*car.position)) * np.exp(-1j * car.heading_theta) + 0.8
-    steering = np.arctan(2.47 * 2 * aim.imag / abs(aim) ** 2) / np.radians(40)
+    lookahead = (complex(*lane.position(ahead, line_m)) - complex(*car.position)) * np.exp(
+        -1j * car.heading_theta
+    ) + 0.8
+    steering = np.arctan(2.47 * 2 * lookahead.imag / abs(lookahead) ** 2) / np.radians(40)
     image = observation["image"][:, :, ::-1, -1].astype(np.uint8)
     return image.tobytes(), float(offset), float(steering), bool(sum(each.length for each in lanes) - along < END_M)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import alvinn
-from sim.circuit import load_track
+from sim.circuits.building import load_track
 from sim.measures import Report
 
 TAUGHT_ON, LESSON_S, LAPS = 3, 180, 2

@@ -16,11 +16,11 @@ import numpy as np
 import alvinn
 from alvinn.cockpit.garage import Garage, Preferences
 from alvinn.cockpit.session import Session
-from alvinn.lab.coach import advise
-from alvinn.lab.evaluate import Course
-from alvinn.lab.jobs import in_parallel
-from alvinn.lab.teach import teaching_world
-from alvinn.learn.live import WORK_PER_FRAME
+from alvinn.evaluation.closed_loop import Course
+from alvinn.evaluation.jobs import in_parallel
+from alvinn.simulation.record import teaching_world
+from alvinn.teaching.coach import advise
+from alvinn.training.live.learner import WORK_PER_FRAME
 from sim.camera import RATE_HZ
 from sim.defaults import ROADS
 from sim.drivers import scripted

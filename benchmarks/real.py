@@ -16,11 +16,11 @@ from PIL import Image
 
 import alvinn
 from alvinn.data.geometry import Geometry, Lens
+from alvinn.evaluation.replay import Replay, replay, seen_from
+from alvinn.evaluation.scoring import Score, score
 from alvinn.importing import Imported
 from alvinn.importing.pictures import Shot
-from alvinn.lab.replay import Replay, replay, seen_from
-from alvinn.lab.scoring import Score, score
-from alvinn.learn.steering_error import rmse
+from alvinn.training.metrics import rmse
 
 MIN_FRAMES, GAP = 500, 40
 SHIFT_M, FILLS = 0.6, 5
@@ -28,10 +28,12 @@ SHIFT_M, FILLS = 0.6, 5
 
 def correction(pilot: alvinn.Pilot, test: alvinn.Recording) -> float:
     """How far it steers back from a shifted view, as a share of what steering for the same point calls for."""
-    geometry, sights = pilot.geometry, pilot.gaze.of_recording(test[test.learnable])
-    shifts = (np.full(len(sights), shift) for shift in (-SHIFT_M, SHIFT_M))
-    left, right = (pilot.read_sights(seen_from(geometry.sight, sights, shift, shift * 0)).steering for shift in shifts)
-    return np.mean(left - right) / (4 * SHIFT_M / geometry.aim_m(geometry.speed) ** 2 / geometry.vehicle.lock)
+    geometry, roi_frames = pilot.geometry, pilot.roi.of_recording(test[test.learnable])
+    shifts = (np.full(len(roi_frames), shift) for shift in (-SHIFT_M, SHIFT_M))
+    left, right = (
+        pilot.read_roi_frames(seen_from(geometry.roi_ground, roi_frames, shift, shift * 0)).steering for shift in shifts
+    )
+    return np.mean(left - right) / (4 * SHIFT_M / geometry.lookahead_m(geometry.speed) ** 2 / geometry.vehicle.lock)
 
 
 def side_cameras(pilot: alvinn.Pilot, shots: list[Shot]) -> str:

@@ -11,10 +11,10 @@ from scipy.stats import spearmanr
 
 import alvinn
 from alvinn.calibration import calibrated
-from alvinn.lab.evaluate import Course
-from alvinn.lab.scoring import score
-from alvinn.learn.lesson import make_lesson
-from alvinn.learn.offline import learn
+from alvinn.evaluation.closed_loop import Course
+from alvinn.evaluation.scoring import score
+from alvinn.training.lesson import make_lesson
+from alvinn.training.offline.loop import learn
 from sim.road import load_roads
 
 KM, BADLY = 4, 8  # failing badly is this many interventions without kicks; driving well is none, even with them

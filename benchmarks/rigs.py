@@ -58,8 +58,8 @@ class Rig:
         world = World(Scene(road, seed, Stream.TEACHING), self.speed, self.delay_s)
         renderer, teacher = Renderer(world.scene, self.camera), scripted(driver, world)
         images, steering, segment = [], [], [0]
-        seat = _Seat(self, lambda: np.array(steering[-1:]))
-        drive, owed = Drive(world, seat, LOST_M), 0.0
+        adapter = _Adapter(self, lambda: np.array(steering[-1:]))
+        drive, owed = Drive(world, adapter, LOST_M), 0.0
         for tick in range(round(seconds * self.rate_hz) * self.every):
             time = tick / RATE_HZ / self.clock
             if self.stops:
@@ -84,15 +84,15 @@ class Rig:
         def steer() -> np.ndarray:
             if world.ticks % self.every == 0:
                 decided[:] = [arbiter.steer_batch(self.film(renderer, world))]
-            seat.hand_back = decided[0].hand_back
+            adapter.hand_back = decided[0].hand_back
             return decided[0].steering
 
-        seat = _Seat(self, steer)
-        log = log_drive(Drive(world, seat, kicks=kicks), round(km * 200 / self.speed * RATE_HZ))
+        adapter = _Adapter(self, steer)
+        log = log_drive(Drive(world, adapter, kicks=kicks), round(km * 200 / self.speed * RATE_HZ))
         return Report.of(log, world.scene)
 
 
-class _Seat:
+class _Adapter:
     def __init__(self, rig: Rig, steer: object) -> None:
         self.rig, self.steer, self.hand_back = rig, steer, False
 

@@ -21,10 +21,10 @@ import alvinn
 from alvinn.calibration import calibrated
 from alvinn.data.export import export_recording
 from alvinn.data.source import WHOLE
-from alvinn.lab.teach import teaching_world
-from alvinn.lab.verdict import judge
-from alvinn.learn.lesson import make_lesson
-from alvinn.learn.offline import learn
+from alvinn.evaluation.verdict import judge
+from alvinn.simulation.record import teaching_world
+from alvinn.training.lesson import make_lesson
+from alvinn.training.offline.loop import learn
 from sim.camera import RATE_HZ
 from sim.drivers import Command
 from sim.loop import Drive

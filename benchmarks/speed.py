@@ -23,9 +23,9 @@ from pilotnet import SIZE, pilotnet
 from sklearn.neural_network import MLPClassifier
 
 import alvinn
-from alvinn.lab.evaluate import MAX_CARS, Course
-from alvinn.learn.descent import BATCH
+from alvinn.evaluation.closed_loop import MAX_CARS, Course
 from alvinn.net import Adam, Network
+from alvinn.training.descent import BATCH
 from sim.defaults import CLEAR, HARD, ROADS
 from sim.road import load_roads
 from sim.scene import Scene

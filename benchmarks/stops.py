@@ -16,9 +16,9 @@ from joblib import Parallel, delayed
 from PIL import Image
 
 import alvinn
-from alvinn.lab.scoring import score
-from alvinn.lab.teach import teaching_world
-from alvinn.pilot.donkey import DonkeyPart
+from alvinn.deploy.donkey import DonkeyPart
+from alvinn.evaluation.scoring import score
+from alvinn.simulation.record import teaching_world
 from sim.camera import RATE_HZ
 from sim.scene import Scene
 from sim.world import World

@@ -18,9 +18,9 @@ from scipy.stats import rankdata
 
 import alvinn
 from alvinn import Arbiter, Pilot
-from alvinn.lab.evaluate import Course
-from alvinn.lab.figures import as_png, new_figure
-from alvinn.lab.policies import ArbiterSeat
+from alvinn.evaluation.closed_loop import Course
+from alvinn.reports.figures import as_png, new_figure
+from alvinn.simulation.adapters import ArbiterDriver
 from sim.camera import RATE_HZ
 from sim.defaults import CLEAR, HARD, ROADS
 from sim.drivers import Command, Expert
@@ -56,7 +56,7 @@ def mirrored_two_lane() -> object:
     return parse_road("left", toml.replace("at_m = ", "at_m = -").replace("--", ""))
 
 
-class Seat(ArbiterSeat):
+class Adapter(ArbiterDriver):
     """Through another camera. It notes what the expert would have steered, and tells the arbiter none of it."""
 
     def __init__(self, arbiter: Arbiter, change: Change | None = None) -> None:
@@ -69,11 +69,11 @@ class Seat(ArbiterSeat):
 
 
 def drive(pilots: list[Pilot], seeds: list[int], change: Change | None, conditions: str, ticks: int) -> tuple:
-    seat, world = (
-        Seat(Arbiter(pilots), change),
+    driver, world = (
+        Adapter(Arbiter(pilots), change),
         World(Scene(ROADS, seeds, episodes=range(len(seeds)), conditions=conditions)),
     )
-    return log_drive(Drive(world, seat), ticks), np.array(seat.errors), world.scene
+    return log_drive(Drive(world, driver), ticks), np.array(driver.errors), world.scene
 
 
 def miswired(arbiter: Arbiter, world: World, fault: str | None, ticks: int) -> np.ndarray:

@@ -22,12 +22,12 @@ from alvinn.cockpit.player import Footage
 from alvinn.cockpit.session import Session
 from alvinn.cockpit.video import Film
 from alvinn.data.files import Output
-from alvinn.lab.figures import as_png, new_figure
-from alvinn.lab.teach import teaching_world
-from alvinn.lab.unrolled import draw_road
-from alvinn.learn.lesson import make_lesson
-from alvinn.pilot.playing import play
-from alvinn.pilot.retina import side_by_side
+from alvinn.driving.open_loop import play
+from alvinn.model.retina import side_by_side
+from alvinn.reports.figures import as_png, new_figure
+from alvinn.reports.unrolled import draw_road
+from alvinn.simulation.record import teaching_world
+from alvinn.training.lesson import make_lesson
 from sim.camera import RATE_HZ, Camera
 from sim.defaults import CLEAR, CONDITIONS, ROADS
 from sim.drivers import scripted
@@ -56,7 +56,7 @@ def network() -> None:
     """One frame's way through a trained network."""
     pilot, drive = alvinn.train(alvinn.record("two-lane", seed=1)), alvinn.record("two-lane", seconds=60, seed=2)
     frame = drive.frames[int(np.abs(drive.steering - 0.35).argmin())]
-    (inputs, hidden, outputs), _ = pilot.network.forward(pilot.retina(pilot.gaze.of_frames(frame[None])))
+    (inputs, hidden, outputs), _ = pilot.network.forward(pilot.retina(pilot.roi.of_frames(frame[None])))
     figure, axes = new_figure(1, 5, (13, 2.3), width_ratios=(1, 3, 1, 1.6, 1))
     pictures = {
         "frame  →": frame,

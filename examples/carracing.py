@@ -19,7 +19,7 @@ RATE_HZ = 50
 SPEED = 35.0
 ZOOM_STEPS = 50  # the game opens by zooming in on the car
 MAX_STEPS = 2300  # enough for one lap, and not for two
-AIM_TILES = 4
+LOOKAHEAD_TILES = 4
 CROP = (0.4, 0.68, 0.2, 0.8)  # the road ahead: not the car, nor the gauges, which show the steering
 
 
@@ -33,8 +33,8 @@ def nearest_tile(game: gymnasium.Env) -> tuple[np.ndarray, int]:
 
 def scripted_steering(game: gymnasium.Env) -> float:
     line, nearest = nearest_tile(game)
-    aim = line[(nearest + AIM_TILES) % len(line)]
-    return float(np.clip(0.6 * np.arctan2(aim.real, aim.imag), -1, 1))
+    lookahead = line[(nearest + LOOKAHEAD_TILES) % len(line)]
+    return float(np.clip(0.6 * np.arctan2(lookahead.real, lookahead.imag), -1, 1))
 
 
 def lap(game: gymnasium.Env, seed: int, steer: Callable[[np.ndarray], float]) -> Iterator[tuple[np.ndarray, dict]]:

@@ -9,11 +9,6 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def typed(values: Array) -> Array:
-    """Only for the type checker, which loses track of NumPy's results. Unlike `asarray`, it keeps a subclass."""
-    return values
-
-
 @cache
 def _ones(count: int) -> Array:
     return np.ones(count, np.float32)
@@ -21,16 +16,15 @@ def _ones(count: int) -> Array:
 
 def dot(a: Array, b: Array) -> Array:
     """Dot products along the last axis."""
-    products: Array = (a * b) @ _ones(b.shape[-1])  # quicker than `sum` on short rows
-    return products
+    return (a * b) @ _ones(b.shape[-1])  # quicker than `sum` on short rows
 
 
 def evenly_spaced(rows: Array, most: int) -> Array:
     """At most so many of them, evenly spaced."""
-    return np.asarray(rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)])
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
 
 def in_time_for(squares: Array, lost: Array) -> Array:
     """Squared speeds along a path, lowered to brake in time for those to come. Each step can shed its `lost`."""
     shed = np.cumsum(lost) - lost
-    return np.asarray(np.minimum.accumulate((squares + shed)[::-1])[::-1] - shed)
+    return np.minimum.accumulate((squares + shed)[::-1])[::-1] - shed

@@ -69,7 +69,7 @@ class Camera:
 
     def to_ground(self, row: Array, column: Array) -> Array:
         level, drop = self.rays(row, column)
-        return np.asarray(level * self.height_m / np.maximum(drop, self.height_m / HORIZON_M) + self.ahead_m)
+        return level * self.height_m / np.maximum(drop, self.height_m / HORIZON_M) + self.ahead_m
 
     def to_pixel(self, point: Array, above_m: Array | float = 0.0) -> tuple[Array, Array]:
         """The (row, column) that shows `point`, or what is `above_m` over it."""

@@ -1,6 +1,5 @@
 """Cars: what kind each is, which is data, and how it moves. A path's curvature lags behind the wheel."""
 
-import math
 import os
 import tomllib
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from sim.camera import COLUMNS, RATE_HZ, ROWS, Camera
 from sim.defaults import CARS, ENLARGED, MAX_SEED, RC, SPEED, SPEED_RANGE
 from sim.errors import InputError, check_range
 from sim.rooms import small_car
+from sim.servo import lagged
 from sim.toml_file import Table, read_toml
 
 STEP_S = 1 / RATE_HZ
@@ -31,11 +31,11 @@ class Pedals:
     grip: float  # m/s² that the tyres give on dry tarmac, for cornering and the pedals together
 
     def _thrust(self, speed: Array) -> Array:
-        return np.asarray(self.acceleration * (1 - (speed / self.top_speed) ** 4).clip(0) + COASTING)
+        return self.acceleration * (1 - (speed / self.top_speed) ** 4).clip(0) + COASTING
 
     def push(self, pedal: Array, speed: Array) -> Array:
         """In m/s², if the tyres hold."""
-        return np.asarray(pedal * np.where(pedal > 0, self._thrust(speed), self.braking) - COASTING)
+        return pedal * np.where(pedal > 0, self._thrust(speed), self.braking) - COASTING
 
     def pedal_for(self, wanted: Array, speed: Array) -> Array:
         """Cruise control. To stop, it brakes fully."""
@@ -126,11 +126,7 @@ class Cars:
 
     def step(self, car: Car, steering: Array, pedal: Array | None, surface: Array | float) -> None:
         """`surface` is the share of the tyres' grip that the ground allows. With no `pedal` the speed is held."""
-        # The first-order lag, solved exactly: the mean curvature over the step, and its value after it.
-        wanted, left = steering * car.lock, math.exp(-STEP_S / car.steering_lag_s)
-        behind = self.curvature - wanted
-        mean = wanted + behind * ((1 - left) * car.steering_lag_s / STEP_S)
-        self.curvature = wanted + behind * left
+        mean, self.curvature = lagged(self.curvature, steering * car.lock, car.steering_lag_s, STEP_S)
         distance = self.speed * STEP_S
         if car.pedals:
             grip = car.pedals.grip * surface

@@ -30,27 +30,29 @@ class Driver(Protocol):
 
 
 def _pursue(
-    world: World, foresight_s: float, aim_s: float, bend_gain: Array | float = 1.0, line_m: Array | float = 0.0
+    world: World, foresight_s: float, lookahead_s: float, bend_gain: Array | float = 1.0, line_m: Array | float = 0.0
 ) -> Array:
     """Steering that follows the bend `foresight_s` ahead and is back on the chosen line in `aim_s`."""
     speed = world.cars.speed
     bend = world.roadmap.curvature[world.roadmap.sample(world.along + speed * foresight_s)]
-    aim_m = np.maximum(speed * aim_s, 4.0)
-    miss_m = world.offset - line_m + aim_m * world.heading_error
-    return np.asarray(((bend * bend_gain - 2 * miss_m / aim_m**2) / world.car.lock).clip(-1, 1))
+    lookahead_m = np.maximum(speed * lookahead_s, 4.0)
+    miss_m = world.offset - line_m + lookahead_m * world.heading_error
+    return ((bend * bend_gain - 2 * miss_m / lookahead_m**2) / world.car.lock).clip(-1, 1)
 
 
 def _sensible_speed(world: World, foresight_s: float) -> Array:
     """It slows in good time, but does not speed up until it is out of the bend."""
     ahead = world.roadmap.sample(world.along + world.cars.speed * foresight_s)
-    return np.asarray(np.minimum(world.sensible_speeds[ahead], world.sensible_speeds[world.sample]))
+    return np.minimum(world.sensible_speeds[ahead], world.sensible_speeds[world.sample])
 
 
 class Expert:
     """Knows the road and the car's lag exactly."""
 
     def command(self, world: World) -> Command:
-        steering = _pursue(world, world.car.steering_lag_s + STEP_S / 2 + world.late_s, aim_s=0.7 + 4 * world.delay_s)
+        steering = _pursue(
+            world, world.car.steering_lag_s + STEP_S / 2 + world.late_s, lookahead_s=0.7 + 4 * world.delay_s
+        )
         return Command(steering, speed=_sensible_speed(world, CRUISE_S + STEP_S) if world.pedals else np.nan)
 
 

@@ -46,7 +46,7 @@ class _Cars:
         seeds = [int(rng.integers(2**62)) for rng in generators]
         scene = Scene(self.roads, seeds, Stream.TEACHING, [0] * self.count, self.conditions)
         self.world = World(scene, self.speed)
-        self._drive = Drive(self.world, self, leash_m=np.inf)
+        self._drive = Drive(self.world, self, reset_threshold_m=np.inf)
 
     def command(self, world: World) -> Command:
         return Command(self._steering)

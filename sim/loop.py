@@ -37,8 +37,10 @@ class Tick(NamedTuple):
 
 
 class Drive:
-    def __init__(self, world: World, driver: Driver, leash_m: float = INTERVENTION_M, kicks: bool = False) -> None:
-        self.world, self.driver, self.leash_m = world, driver, leash_m
+    def __init__(
+        self, world: World, driver: Driver, reset_threshold_m: float = INTERVENTION_M, kicks: bool = False
+    ) -> None:
+        self.world, self.driver, self.reset_threshold_m = world, driver, reset_threshold_m
         self._kicks = world.scene.generators(Use.KICKS) if kicks else []
         self._expert_until = np.zeros(len(world.scene), int)
         self._handed_back = np.zeros(len(world.scene), bool)
@@ -65,7 +67,7 @@ class Drive:
         if kicked:
             side = np.array([rng.choice([-1, 1]) for rng in self._kicks])
             world.throw(side * KICK_M, side * KICK_TURN)
-        lost, lap_m = world.strayed > self.leash_m, world.roadmap.length
+        lost, lap_m = world.strayed > self.reset_threshold_m, world.roadmap.length
         if lost.any():
             world.put_back(lost)
         gained, restarted = (world.along - along + lap_m / 2) % lap_m - lap_m / 2, np.zeros(len(lost), bool)

@@ -39,21 +39,21 @@ class RoadMap:
     def sample(self, along: Array, car: Array | slice = slice(None)) -> Array:
         """The sample nearest to each distance along a car's track."""
         steps, count = np.rint(along / SAMPLE_M).astype(np.intp), self.count[car]
-        return np.asarray(self.first[car] + (steps % count if self.closed else steps.clip(0, count - 1)))
+        return self.first[car] + (steps % count if self.closed else steps.clip(0, count - 1))
 
     def to_world(self, road: Array, car: Array | slice = slice(None)) -> Array:
         sample = self.sample(road.real, car)
         beyond = road - (np.rint(road.real / SAMPLE_M) * SAMPLE_M if self.closed else self.along[sample])
-        return np.asarray(self.position[sample] + beyond / self.turn[sample])
+        return self.position[sample] + beyond / self.turn[sample]
 
     def to_road(self, world: Array, sample: Array) -> Array:
         """Road positions, given a sample near each."""
-        return np.asarray(world * self.turn[sample] + self.shift[sample])
+        return world * self.turn[sample] + self.shift[sample]
 
     def follow(self, world: Array, along: Array) -> Array:
         """The sample nearest to each car, among those about `along`. In a hairpin a car gains and loses ground fast."""
         near = self.sample(along[:, None] + _ABOUT_M, np.arange(len(along))[:, None])
-        return np.asarray(near[np.arange(len(near)), np.abs(self.position[near] - world[:, None]).argmin(axis=1)])
+        return near[np.arange(len(near)), np.abs(self.position[near] - world[:, None]).argmin(axis=1)]
 
     @cached_property
     def _grid(self) -> tuple[Array, int]:

@@ -27,7 +27,7 @@ def _curvature(radius_m: float, rng: np.random.Generator) -> Array | None:
     heading = np.cumsum(np.column_stack([0 * turns, turns]))
     at = np.linspace(0, along[-1], round(along[-1] / SAMPLE_M) + 1)
     curvature = np.diff(np.interp(at, [0, *along], [0, *heading])) / SAMPLE_M
-    return np.asarray(uniform_filter1d(curvature, 2 * round(EASING * radius_m / SAMPLE_M / 2) + 1, mode="wrap"))
+    return uniform_filter1d(curvature, 2 * round(EASING * radius_m / SAMPLE_M / 2) + 1, mode="wrap")
 
 
 def room_track(radius_m: float, half_width_m: float, rng: np.random.Generator) -> Track:

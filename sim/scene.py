@@ -106,7 +106,7 @@ class Scene:
     @cached_property
     def road_edges(self) -> Array:
         """(2, samples): the left and the right edge, as the road type has them."""
-        return np.asarray(np.array([(road.left_m, road.right_m) for road in self.roads]).T[:, self.roadmap.kind])
+        return np.array([(road.left_m, road.right_m) for road in self.roads]).T[:, self.roadmap.kind]
 
     @cached_property
     def edges(self) -> Array:
@@ -118,7 +118,7 @@ class Scene:
     def grip(self) -> Array:
         """At each sample, beside dry tarmac's."""
         dry = np.array([road.grip for road in self.roads])[self.roadmap.kind]
-        return np.asarray(dry * (1 + (WET_GRIP - 1) * self.strengths[:, RAIN]))
+        return dry * (1 + (WET_GRIP - 1) * self.strengths[:, RAIN])
 
     def generators(self, use: Use) -> list[np.random.Generator]:
         """A fresh generator for each car."""

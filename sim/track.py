@@ -77,7 +77,7 @@ class Track:
 
 def in_the_open(position: Array) -> Array:
     """Moved so that all of it is at least MARGIN_M from both axes."""
-    return np.asarray(position - (position.real.min() - MARGIN_M + 1j * (position.imag.min() - MARGIN_M)))
+    return position - (position.real.min() - MARGIN_M + 1j * (position.imag.min() - MARGIN_M))
 
 
 def _integrate(curvature: Array, step_m: float) -> tuple[Array, Array]:
@@ -112,7 +112,7 @@ def _close(share: Array, limit: Array, step_m: float, lap: float) -> Array | Non
 
     def curvature(amounts: Array) -> Array:
         sharp = limit * np.clip(share + amounts @ changes, -1, 1)
-        return np.asarray(uniform_filter1d(sharp, round(EASING_M / step_m), mode="wrap"))
+        return uniform_filter1d(sharp, round(EASING_M / step_m), mode="wrap")
 
     def gap(amounts: Array) -> Array:
         heading, position = _integrate(curvature(amounts), step_m)

@@ -19,7 +19,7 @@ def useful_lock(car: Car, speed: Array) -> Array:
     """The steering that a key or a stick reaches. At speed, a fraction of the lock is all that the tyres can follow."""
     if not car.pedals:
         return np.ones_like(speed)
-    return np.asarray(np.minimum(OVERSTEP * car.pedals.grip / (car.lock * np.maximum(speed, 0.1) ** 2), 1))
+    return np.minimum(OVERSTEP * car.pedals.grip / (car.lock * np.maximum(speed, 0.1) ** 2), 1)
 
 
 def turn_wheel(wheel: Array, key: Array, speed: Array, seconds: float, car: Car = VAN) -> Array:

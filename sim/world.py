@@ -6,13 +6,14 @@ import numpy as np
 
 from sim.arrays import Array, in_time_for
 from sim.car import STEP_S, VAN, Car, Cars
-from sim.circuit import check_fit
+from sim.circuits.building import check_fit
 from sim.conditions import BUMPS, jolts
 from sim.defaults import MAX_DELAY_S, RC, SPEED_RANGE, TAPE
 from sim.errors import InputError, check_range
 from sim.render import Renderer, RoomRenderer, renderer_for
 from sim.road import Road
 from sim.scene import Pose, Scene
+from sim.servo import DelayLine
 from sim.track import SAMPLE_M, Track
 
 INTERVENTION_M = 1.0
@@ -42,7 +43,7 @@ class World:
         check_range("delay", delay_s, 0, MAX_DELAY_S)
         self.delay_s = float(delay_s)
         self.late_s = self.delay_s + car.servo_delay_s  # the dead time in all
-        self._sent = np.zeros((int(self.late_s / STEP_S) + 2, len(scene)))  # steering on its way, newest first
+        self._servo = DelayLine(self.late_s / STEP_S, len(scene))
         self.scene, self.roadmap, self.camera = scene, scene.roadmap, car.camera
         self.ticks = 0
         self._frames: Array | None = None
@@ -75,24 +76,24 @@ class World:
     @property
     def heading_error(self) -> Array:
         """Radians that each car points to the right of the road."""
-        return np.asarray((self.cars.heading - self.roadmap.heading[self.sample] + np.pi) % (2 * np.pi) - np.pi)
+        return (self.cars.heading - self.roadmap.heading[self.sample] + np.pi) % (2 * np.pi) - np.pi
 
     @property
     def kind(self) -> Array:
         """Which of the scene's roads is under each car."""
-        return np.asarray(self.roadmap.kind[self.sample])
+        return self.roadmap.kind[self.sample]
 
     @property
     def strayed(self) -> Array:
         """Metres from the lane centre. A track's own edges count as INTERVENTION_M from it, however wide it is."""
         away, half_width = np.abs(self.offset), self.roadmap.half_width
-        return np.asarray(away if half_width is None else (away - half_width[self.sample] + INTERVENTION_M).clip(0))
+        return away if half_width is None else (away - half_width[self.sample] + INTERVENTION_M).clip(0)
 
     @property
     def off_road(self) -> Array:
         """Whether each car is beyond the road's edges."""
         left, right = self.scene.edges[:, self.sample]
-        return np.asarray((self.offset < left) | (self.offset > right))
+        return (self.offset < left) | (self.offset > right)
 
     @cached_property
     def sensible_speeds(self) -> Array:
@@ -104,14 +105,12 @@ class World:
             squares = np.minimum(CORNERING * grip / (np.abs(track.curvature) + 1e-9), pedals.top_speed**2)
             lost = np.tile(2 * BRAKING * np.minimum(pedals.braking, grip) * SAMPLE_M, laps)
             plans.append(in_time_for(np.tile(squares, laps), lost)[: len(grip)])
-        return np.asarray(np.sqrt(np.concatenate(plans)))
+        return np.sqrt(np.concatenate(plans))
 
     def step(self, steering: Array, pedal: Array | None = None) -> None:
         cars, surface = self.cars, np.ones(1)
         if self.late_s:
-            self._sent = np.vstack([steering, self._sent[:-1]])
-            older = self.late_s / STEP_S - (len(self._sent) - 2)
-            steering = (1 - older) * self._sent[-2] + older * self._sent[-1]
+            steering = self._servo.delayed(steering)
         if self.car.pedals:
             off = self.off_road
             surface = self.scene.grip[self.sample] * np.where(off, VERGE_GRIP, 1)
@@ -134,7 +133,7 @@ class World:
         cars.position = np.where(which, self.roadmap.to_world(self.along + 0j), cars.position)
         cars.heading = np.where(which, self.roadmap.heading[sample], cars.heading)
         cars.curvature = np.where(which, self.roadmap.curvature[sample], cars.curvature)
-        self._sent[:, which] = cars.curvature[which] / self.car.lock
+        self._servo.fill(which, cars.curvature[which] / self.car.lock)
         if self.pedals:
             cars.speed = np.where(which, 0.0, cars.speed)
         self._locate(self.along)

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, settings
 
 import alvinn
 from alvinn import cli
-from alvinn.lab.evaluate import Course
+from alvinn.evaluation.closed_loop import Course
 from sim.road import load_roads
 
 settings.register_profile(

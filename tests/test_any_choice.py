@@ -11,10 +11,10 @@ from alvinn import Recording
 from alvinn.cockpit.canvas import Canvas
 from alvinn.cockpit.garage import GENERATED, Preferences, choices
 from alvinn.cockpit.sketch import BOARD, SketchScreen
-from alvinn.lab.teach import teaching_world
-from alvinn.lab.trial import Trial
+from alvinn.evaluation.readiness import ReadinessTest
+from alvinn.simulation.record import teaching_world
 from sim.car import load_car
-from sim.circuit import check_fit, fits, load_track
+from sim.circuits.building import check_fit, fits, load_track
 from sim.defaults import CARS, CONDITIONS, HARD, RC, TAPE, TRACKS
 from sim.drivers import Expert
 from sim.errors import InputError
@@ -65,7 +65,7 @@ def test_every_road_car_and_track_in_the_garage_is_driven_or_refused_by_name(tra
             Drive(world, Expert()).tick()
             assert world.frames.std() > 1
         if len(world.scene.roads) > 1 and line:
-            assert all(Trial(world, each).world.frames.std() > 1 for each in world.scene.roads[::4])
+            assert all(ReadinessTest(world, each).world.frames.std() > 1 for each in world.scene.roads[::4])
 
 
 def teach_as_the_expert(session, ticks):
@@ -83,9 +83,9 @@ def test_the_small_car_is_taught_and_recorded_in_the_cockpit():
     teach_as_the_expert(app.session, 90)
     person.wait(0.2)
     app.close()
-    assert app.session.draft.pilot.gaze.lens and Recording.open(app.recordings[0]).image(80).size == (160, 120)
+    assert app.session.draft.pilot.roi.lens and Recording.open(app.recordings[0]).image(80).size == (160, 120)
     chosen.choose("road", "snow")
-    assert chosen.place == Preferences(road="snow").place
+    assert chosen.place == Preferences(road="snow").context
 
 
 def test_pictures_of_a_mixed_route_on_a_track_are_drawn_while_it_is_taught():

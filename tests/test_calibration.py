@@ -13,9 +13,9 @@ from PIL import Image
 import alvinn
 from alvinn import Arbiter, Recording, calibrate
 from alvinn.data.geometry import Ground
-from alvinn.lab.paths import Paths
-from alvinn.learn.lesson import make_lesson
-from alvinn.pilot.gaze import Gaze
+from alvinn.model.roi import RegionOfInterest
+from alvinn.reports.paths import Paths
+from alvinn.training.lesson import make_lesson
 from sim.camera import Camera
 
 sys.path.append(str(ROOT / "benchmarks"))
@@ -105,8 +105,8 @@ def test_thin_lines_are_seen_where_shadows_hide_the_rest():
         image[:, round(80 + 40 * turn)] = 200
         image[:, rng.integers(160) :] //= rng.integers(1, 4, dtype=np.uint8)
     recording = Recording.from_arrays(images, steering)
-    assert make_lesson([recording]).place.gaze.lines
-    columns = Gaze(lines=True).of_recording(recording)[:, 15, :, 0].argmax(axis=1)
+    assert make_lesson([recording]).context.roi.lines
+    columns = RegionOfInterest(lines=True).of_recording(recording)[:, 15, :, 0].argmax(axis=1)
     assert np.mean(np.abs(columns - (15.6 + 8 * steering)) < 1) > 0.95
 
 

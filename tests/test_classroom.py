@@ -18,10 +18,10 @@ from alvinn.cockpit.dashboard import advice
 from alvinn.cockpit.garage import Garage, Preferences
 from alvinn.cockpit.handover import Control
 from alvinn.cockpit.session import Session
-from alvinn.lab.coach import advise
-from alvinn.lab.teach import teaching_world
-from alvinn.learn.live import WORK_PER_FRAME
-from alvinn.learn.own_gradient import OwnGradient
+from alvinn.simulation.record import teaching_world
+from alvinn.teaching.coach import advise
+from alvinn.training.live.learner import WORK_PER_FRAME
+from alvinn.training.own_gradient import OwnGradient
 from sim.drivers import Expert
 
 SOLUTION = """
@@ -71,7 +71,7 @@ def test_ready_and_the_saved_verdict_go_by_driving(push, ready):
 
 def test_it_says_so_when_it_throws_frames_away():
     with closing(session := taught(3, lambda tick: 1.2)):
-        assert "off the road" in session.draft.learner.intake.skipping and "teaches nothing" in advice(session)
+        assert "off the road" in session.draft.learner.labelling.skipping and "teaches nothing" in advice(session)
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ from alvinn.cockpit.player import Footage
 from alvinn.cockpit.review import Review
 from alvinn.cockpit.session import Session
 from alvinn.cockpit.setting_out import first_session, home_session
-from alvinn.lab.teach import teaching_world
-from alvinn.pilot.playing import play
+from alvinn.driving.open_loop import play
+from alvinn.simulation.record import teaching_world
 from sim.drivers import Expert
 from sim.window.view import DriverView
 

@@ -13,8 +13,8 @@ from PIL import Image
 import alvinn
 from alvinn import Recording, load_pilot
 from alvinn.data.export import export_recording
-from alvinn.lab import demo
-from alvinn.lab.evaluate import Course
+from alvinn.evaluation.closed_loop import Course
+from alvinn.teaching import demo
 from sim.car import VAN
 from sim.defaults import ROADS
 from sim.road import load_roads
@@ -45,7 +45,7 @@ def test_with_no_display_the_bare_command_runs_the_demo_which_replaces_only_its_
     monkeypatch.setattr("joblib.effective_n_jobs", lambda jobs: 1)
     monkeypatch.setattr(demo, "record", partial(alvinn.record, seconds=7))
     monkeypatch.setattr(demo, "train", partial(alvinn.train, epochs=2, hidden=4))
-    monkeypatch.setattr("alvinn.lab.evaluate.Course", partial(Course, km=0.5))
+    monkeypatch.setattr("alvinn.evaluation.closed_loop.Course", partial(Course, km=0.5))
     assert "no display" in run().out
     assert [load_pilot(home / "demo" / f"{road}.npz").road for road in ROADS] == list(ROADS)
     (home / "demo" / "path.npz").write_text("mine")

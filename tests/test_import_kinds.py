@@ -20,7 +20,7 @@ from PIL import Image
 import alvinn
 from alvinn import InputError, import_recording
 from alvinn.importing.layouts import Layout
-from alvinn.learn.lesson import make_lesson
+from alvinn.training.lesson import make_lesson
 
 N = 60
 
@@ -438,7 +438,7 @@ def test_a_turned_camera_is_noticed_and_its_rotation_travels_with_the_model(less
     run("train", "a.drive", "--epochs", 3, "--channels", 1, "-o", "m.npz")
     pilot = alvinn.load_pilot("m.npz")
     assert pilot.read(images[:9]).steering == pytest.approx(
-        pilot.read_sights(pilot.gaze.of_frames(lesson.frames[:9])).steering
+        pilot.read_roi_frames(pilot.roi.of_frames(lesson.frames[:9])).steering
     )
     by_folder, by_file = (run("score", "m.npz", "--on", on, "--json").json["rmse"] for on in ("log", "a.drive"))
     assert by_folder == by_file

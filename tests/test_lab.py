@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from conftest import ROOT
 
-from alvinn.lab.explain import saliency
 from alvinn.net import Network
+from alvinn.teaching.explain import saliency
 
 
 def test_gradcheck_passes_and_the_courses_check_is_below_a_billionth(run):

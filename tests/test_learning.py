@@ -10,13 +10,13 @@ import alvinn
 from alvinn import Arbiter, InputError, Recording
 from alvinn.calibration import calibrated
 from alvinn.data.geometry import Ground
-from alvinn.lab.verdict import judge
-from alvinn.learn.labels import Labeller, aim_points, curvature_toward
-from alvinn.learn.lesson import make_lesson
-from alvinn.learn.settings import PRESETS, Settings
-from alvinn.learn.steering_error import rmse
-from alvinn.learn.views import aims_from, warp
-from alvinn.pilot.retina import as_planes
+from alvinn.evaluation.verdict import judge
+from alvinn.model.retina import as_planes
+from alvinn.training.augmentation.views import lookaheads_from, warp
+from alvinn.training.labels.steering import Labeller, curvature_toward, lookahead_points
+from alvinn.training.lesson import make_lesson
+from alvinn.training.metrics import rmse
+from alvinn.training.settings import PRESETS, Settings
 from sim.camera import Camera
 from sim.scene import Scene
 from sim.track import straight_track
@@ -38,25 +38,29 @@ def test_a_warped_view_is_what_the_moved_camera_sees(shift, turn):
 
 
 def test_a_view_from_the_right_is_labelled_left():
-    aims = aims_from(Ground.seen_by(Camera()), np.array([9 + 0j]), shift_m=1, turn=0, bend=0)
-    assert -0.8 < 20 * curvature_toward(aims)[0] < -0.4
+    lookaheads = lookaheads_from(Ground.seen_by(Camera()), np.array([9 + 0j]), shift_m=1, turn=0, bend=0)
+    assert -0.8 < 20 * curvature_toward(lookaheads)[0] < -0.4
 
 
 def test_a_models_kept_frames_are_rehearsed_with_the_steering_that_they_first_taught(lessons):
     labeller, steering = Labeller(alvinn.calibrate(lessons["dirt"]), reach=0.8), np.linspace(-0.8, 0.8, 17)
-    assert labeller.steering(labeller.recalled(steering, steering * np.nan)["aim"]) == pytest.approx(steering)
+    assert labeller.steering(labeller.recalled(steering, steering * np.nan)["lookahead"]) == pytest.approx(steering)
 
 
 def test_a_sawing_wheel_is_labelled_with_the_bend_it_drove(lessons):
     wheel = 0.4 + 0.3 * (-1) ** np.arange(60)
-    labels = 20 * curvature_toward(aim_points(alvinn.calibrate(lessons["dirt"]), wheel, np.full(60, 12.0), 15)[15:40])
+    labels = 20 * curvature_toward(
+        lookahead_points(alvinn.calibrate(lessons["dirt"]), wheel, np.full(60, 12.0), 15)[15:40]
+    )
     assert labels == pytest.approx(0.4, abs=0.02)
 
 
 def test_labels_never_cross_a_segment(lessons):
     right = np.arange(200) >= 100
     recording = replace(lessons["dirt"][:200], steering=right * 0.8, segment=right.astype(int))
-    steering = 20 * curvature_toward(make_lesson([recording], settings=alvinn.Settings(labels="path")).labels["aim"])
+    steering = 20 * curvature_toward(
+        make_lesson([recording], settings=alvinn.Settings(labels="path")).labels["lookahead"]
+    )
     assert np.minimum(np.abs(steering), np.abs(steering - 0.8)).max() < 0.01
 
 
@@ -134,10 +138,10 @@ def test_a_lesson_that_cannot_be_learned_is_refused_with_the_reason(lessons):
 
 
 def test_each_switch_leaves_out_what_it_names_and_nothing_else(lessons, monkeypatch):
-    parts = {"views": "examples.warped", "clutter": "clutter._bank", "decoys": "examples.draw_decoys"}
+    parts = {"views": "examples.warped", "clutter": "augmentation.clutter._bank", "decoys": "examples.draw_decoys"}
     spies = {}
     for part, place in parts.items():
-        monkeypatch.setattr(f"alvinn.learn.{place}", spy := Mock(wraps=resolve_name(f"alvinn.learn.{place}")))
+        monkeypatch.setattr(f"alvinn.training.{place}", spy := Mock(wraps=resolve_name(f"alvinn.training.{place}")))
         spies[part] = spy
 
     def calls(**off):

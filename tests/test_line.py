@@ -7,10 +7,10 @@ import pytest
 
 import alvinn
 from alvinn.data.recorder import Tape
-from alvinn.lab.teach import header_of, record_tick, teaching_world
-from alvinn.learn.labels import curvature_toward
-from alvinn.learn.lesson import make_lesson
-from alvinn.learn.live import LiveLearner
+from alvinn.simulation.record import header_of, record_tick, teaching_world
+from alvinn.training.labels.steering import curvature_toward
+from alvinn.training.lesson import make_lesson
+from alvinn.training.live.learner import LiveLearner
 from sim.drivers import Expert, scripted
 from sim.loop import LOST_M, Drive
 from sim.road import load_road
@@ -27,8 +27,8 @@ def wandering():
     return tape.recording(), *np.array(truth).T
 
 
-def miss(aims, expert):
-    return np.std(curvature_toward(aims[30:550]) * 20 - expert[30:550])
+def miss(lookaheads, expert):
+    return np.std(curvature_toward(lookaheads[30:550]) * 20 - expert[30:550])
 
 
 def test_labels_for_the_line_are_nearer_the_experts_steering_than_those_for_the_path(wandering):
@@ -37,18 +37,18 @@ def test_labels_for_the_line_are_nearer_the_experts_steering_than_those_for_the_
         make_lesson([recording], settings=alvinn.Settings(labels=k)) for k in ("line", "path", "wheel")
     )
     assert np.corrcoef(line.line.offset, offsets)[0, 1] > 0.95
-    assert miss(line.labels["aim"], expert) < 0.5 * miss(path.labels["aim"], expert)
-    assert curvature_toward(wheel.labels["aim"]) * 20 == pytest.approx(recording.steering)
+    assert miss(line.labels["lookahead"], expert) < 0.5 * miss(path.labels["lookahead"], expert)
+    assert curvature_toward(wheel.labels["lookahead"]) * 20 == pytest.approx(recording.steering)
 
 
 def test_live_labels_find_the_line_too(wandering):
     recording, _, expert = wandering
-    place, misses = make_lesson([recording]).place, []
+    context, misses = make_lesson([recording]).context, []
     for kind in ("line", "path"):
-        learner = LiveLearner(place, settings=alvinn.Settings(labels=kind))
+        learner = LiveLearner(context, settings=alvinn.Settings(labels=kind))
         for row in zip(recording.frames, recording.steering, recording.speed, strict=True):
-            learner.intake.add(*row, "novice", "path")
-        misses.append(miss(learner.buffer.labels["aim"], expert))
+            learner.labelling.add(*row, "novice", "path")
+        misses.append(miss(learner.buffer.labels["lookahead"], expert))
     assert misses[0] < 0.6 * misses[1]
 
 

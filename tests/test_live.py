@@ -8,11 +8,12 @@ from alvinn import Arbiter
 from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.session import Session
 from alvinn.data.recorder import Tape
-from alvinn.lab.teach import header_of, record_scripted, teaching_world
-from alvinn.learn.buffer import CAPACITY, Buffer
-from alvinn.learn.labels import as_labels
-from alvinn.learn.lesson import Place, make_lesson
-from alvinn.learn.live import WORK_PER_FRAME, LiveLearner, learn_live
+from alvinn.simulation.record import header_of, record_scripted, teaching_world
+from alvinn.training.context import Context
+from alvinn.training.labels.steering import as_labels
+from alvinn.training.lesson import make_lesson
+from alvinn.training.live.buffer import CAPACITY, Buffer
+from alvinn.training.live.learner import WORK_PER_FRAME, LiveLearner, learn_live
 from sim.scene import Scene
 from sim.track import straight_track
 from sim.world import World
@@ -20,7 +21,7 @@ from sim.world import World
 
 def replay(learner, recording, driver="human", off_road=False, work=0):
     for frame, steering, road in zip(recording.frames, recording.steering, recording.road, strict=True):
-        learner.intake.add(frame, steering, 12, driver, road, off_road)
+        learner.labelling.add(frame, steering, 12, driver, road, off_road)
         for _ in range(work):
             learner.work()
 
@@ -30,7 +31,7 @@ def test_the_buffer_is_bounded_and_keeps_its_bends_through_a_long_straight():
     for time, steering in enumerate([*np.linspace(-0.8, 0.8, 600), *np.zeros(3 * CAPACITY)]):
         buffer.add(frame, as_labels(steering), np.array(steering), time)
     assert len(buffer) == CAPACITY
-    assert (np.abs(buffer.labels["aim"]) > 0.1).sum() == (np.abs(np.linspace(-0.8, 0.8, 600)) > 0.1).sum()
+    assert (np.abs(buffer.labels["lookahead"]) > 0.1).sum() == (np.abs(np.linspace(-0.8, 0.8, 600)) > 0.1).sum()
 
 
 def test_a_lesson_that_ends_with_a_minute_of_straight_road_still_drives(lessons):
@@ -41,10 +42,10 @@ def test_a_lesson_that_ends_with_a_minute_of_straight_road_still_drives(lessons)
 
 
 def test_only_the_persons_frames_on_its_own_road_become_labels(lessons):
-    learner = LiveLearner(Place.simulated(lessons["dirt"].header, "dirt"))
+    learner = LiveLearner(Context.simulated(lessons["dirt"].header, "dirt"))
     replay(learner, lessons["dirt"][:60], driver="network")
     replay(learner, lessons["two-lane"][:60])
-    assert learner.intake.paused
+    assert learner.labelling.paused
     replay(learner, lessons["dirt"][:20])  # the last second of these leads off the road
     replay(learner, lessons["dirt"][20:80], off_road=True)
     assert len(learner.buffer) == 0
@@ -53,12 +54,12 @@ def test_only_the_persons_frames_on_its_own_road_become_labels(lessons):
 
 
 def test_erasing_takes_back_what_was_learned(lessons):
-    learner = LiveLearner(Place.simulated(lessons["dirt"].header, "dirt"))
+    learner = LiveLearner(Context.simulated(lessons["dirt"].header, "dirt"))
     replay(learner, lessons["dirt"][:120], work=1)
     weights, frames = learner.network.vector.copy(), len(learner.buffer)
     replay(learner, replace(lessons["dirt"][120:195], steering=np.ones(75)), work=1)
     assert not np.allclose(learner.network.vector, weights, atol=0.01)
-    learner.intake.erase_last(5)
+    learner.labelling.erase_last(5)
     assert learner.network.vector == pytest.approx(weights, abs=0.01)
     assert len(learner.buffer) <= frames + 15
 

@@ -6,11 +6,11 @@ from conftest import cv2
 
 import alvinn
 from alvinn.data.source import Source
-from alvinn.pilot.gaze import Gaze
-from alvinn.pilot.retina import Retina
+from alvinn.model.retina import Retina
+from alvinn.model.roi import RegionOfInterest
 
 onnxruntime = pytest.importorskip("onnxruntime")
-to_onnx = pytest.importorskip("alvinn.pilot.onnx_export").to_onnx
+to_onnx = pytest.importorskip("alvinn.deploy.onnx_export").to_onnx
 
 
 @pytest.mark.parametrize("changes", [None, {"outputs": 1}, {"hidden": (6, 5), "reconstruction": False}])
@@ -27,9 +27,11 @@ def test_onnxruntime_gives_the_pilots_answers(pilots, lessons, run, changes):
         assert values == pytest.approx([each.confidence for each in decisions], abs=1e-3)
 
 
-@pytest.mark.parametrize("gaze", [Gaze(), Gaze(0.13, 0.9), Gaze(0.05, 1, lines=True)])
-def test_opencv_gives_the_pilots_answers(pilots, lessons, run, gaze):
-    (pilot := replace(pilots["dirt"], gaze=gaze, code=replace(pilots["dirt"].code, span=(-0.2, 0.4)))).save("m.npz")
+@pytest.mark.parametrize(
+    "roi", [RegionOfInterest(), RegionOfInterest(0.13, 0.9), RegionOfInterest(0.05, 1, lines=True)]
+)
+def test_opencv_gives_the_pilots_answers(pilots, lessons, run, roi):
+    (pilot := replace(pilots["dirt"], roi=roi, code=replace(pilots["dirt"].code, span=(-0.2, 0.4)))).save("m.npz")
     run("export", "m.npz", "-o", "m.onnx")
     net = cv2.dnn.readNetFromONNX("m.onnx")
     for frame in (lessons["dirt"].frames[200], lessons["two-lane"].frames[200]):
@@ -40,12 +42,12 @@ def test_opencv_gives_the_pilots_answers(pilots, lessons, run, gaze):
 
 def test_a_change_to_the_retina_reaches_onnx_by_itself_or_is_refused(pilots, monkeypatch):
     usual, frames = Retina.inputs, pilots["dirt"].history.frames[:5]
-    monkeypatch.setattr(Retina, "inputs", lambda self, light: np.tanh(3 * usual(self, light)))
+    monkeypatch.setattr(Retina, "inputs", lambda self, log_images: np.tanh(3 * usual(self, log_images)))
     session = onnxruntime.InferenceSession(to_onnx(pilots["dirt"], False).SerializeToString())
     assert session.run(["steering"], {"frame": frames})[0] == pytest.approx(
         pilots["dirt"].read(frames).steering, abs=1e-3
     )
-    monkeypatch.setattr(Retina, "inputs", lambda self, light: np.sin(usual(self, light)))
+    monkeypatch.setattr(Retina, "inputs", lambda self, log_images: np.sin(usual(self, log_images)))
     with pytest.raises(alvinn.InputError, match="sin cannot be traced"):
         to_onnx(pilots["dirt"], False)
 

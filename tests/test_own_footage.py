@@ -15,9 +15,9 @@ from alvinn.cockpit.canvas import NETWORK, WARNING, Canvas
 from alvinn.cockpit.playback import Playback
 from alvinn.cockpit.player import Footage
 from alvinn.data.source import Source
-from alvinn.lab.scoring import score
-from alvinn.pilot.gaze import Gaze
-from alvinn.pilot.playing import play
+from alvinn.driving.open_loop import play
+from alvinn.evaluation.scoring import score
+from alvinn.model.roi import RegionOfInterest
 
 
 @pytest.fixture(scope="module")
@@ -124,9 +124,9 @@ def test_a_log_is_filmed_as_mp4_with_no_display_and_can_be_reviewed_but_not_eras
     )
 
 
-@pytest.mark.parametrize("gaze", [Gaze(), Gaze(0.1, 0.9), Gaze(0.05, 1, lines=True)])
-def test_onnx_takes_the_cameras_own_images_and_says_what_it_leaves_out(pilots, lessons, run, gaze):
-    pilot = replace(pilots["two-lane"], gaze=gaze, source=Source(150, 200, (0.1, 0.95, 0.02, 1)))
+@pytest.mark.parametrize("roi", [RegionOfInterest(), RegionOfInterest(0.1, 0.9), RegionOfInterest(0.05, 1, lines=True)])
+def test_onnx_takes_the_cameras_own_images_and_says_what_it_leaves_out(pilots, lessons, run, roi):
+    pilot = replace(pilots["two-lane"], roi=roi, source=Source(150, 200, (0.1, 0.95, 0.02, 1)))
     pilot.save("m.npz")
     pytest.importorskip("onnxruntime")
     result = run("export", "m.npz", "-o", "m.onnx", "--json").json

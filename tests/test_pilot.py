@@ -16,10 +16,10 @@ from PIL import Image
 import alvinn
 from alvinn import Arbiter, InputError, Recording, load_pilot
 from alvinn.data.source import Source
-from alvinn.pilot.choice import HAND_BACK, Votes, most_confident
-from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.confidence import FIT
-from alvinn.pilot.retina import Retina
+from alvinn.driving.selection import HAND_BACK, Votes, most_confident
+from alvinn.model.confidence import FIT
+from alvinn.model.hills import SteeringCode
+from alvinn.model.retina import Retina
 
 MODEL = FIXTURES / "v1.npz"
 NOISE = np.random.default_rng(0).integers(0, 256, (15, 30, 32, 3), np.uint8)
@@ -99,8 +99,10 @@ def test_cars_in_a_batch_do_not_affect_each_other(pilots, unseen):
 
 
 def test_resting_rivals_save_work_and_change_the_choice_by_a_frame_at_most(pilots, unseen, monkeypatch):
-    looks, glance = [], alvinn.Pilot.read_light
-    monkeypatch.setattr(alvinn.Pilot, "read_light", lambda self, light: looks.append(1) or glance(self, light))
+    looks, glance = [], alvinn.Pilot.read_log_images
+    monkeypatch.setattr(
+        alvinn.Pilot, "read_log_images", lambda self, log_images: looks.append(1) or glance(self, log_images)
+    )
     frames, chosen, work = [*unseen["dirt"][:67], *unseen["two-lane"][:67], *unseen["dirt"][:67]], [], []
     for rule in (most_confident, lambda votes: most_confident(votes)):  # someone's own rule hears from all
         arbiter = Arbiter(list(pilots.values()), rule=rule)
@@ -151,8 +153,8 @@ def test_a_model_round_trips(pilots, unseen):
 
 def test_a_chosen_retina_is_trained_with_and_saved_but_its_code_cannot_be(lessons):
     class Inverted(Retina):
-        def inputs(self, light):
-            return -super().inputs(light)
+        def inputs(self, log_images):
+            return -super().inputs(log_images)
 
     chosen = Retina(mix=(0, 0, 1), dark=10)
     alvinn.train(lessons["dirt"][:150], epochs=1, retina=chosen).save("m.npz")

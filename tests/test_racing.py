@@ -13,10 +13,10 @@ from alvinn import DonkeyPart, InputError
 from alvinn.cockpit.app import Cockpit
 from alvinn.cockpit.garage import Garage, Preferences, Saved
 from alvinn.cockpit.session import Session
-from alvinn.lab.racing import LapBook
-from alvinn.lab.teach import teaching_world
+from alvinn.evaluation.racing import LapBook
+from alvinn.simulation.record import teaching_world
 from sim.car import VAN, load_car
-from sim.circuit import load_track
+from sim.circuits.building import load_track
 from sim.drivers import Expert
 from sim.laps import Lap, Stopwatch, won_and_lost
 

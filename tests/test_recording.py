@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from alvinn import InputError, Recording
+from alvinn.data.columns import COLUMNS
 from alvinn.data.recorder import FileRecorder, Tape
-from alvinn.data.store import COLUMNS, Header, set_erased
+from alvinn.data.store import Header, set_erased
 from alvinn.data.summary import shortcomings
 
 FRAME = np.zeros((30, 32, 3), np.uint8)

@@ -53,7 +53,7 @@ def test_the_simulator_model_steers_nearly_as_it_did_and_drives():
 
 def test_the_imported_model_sees_thin_lines_in_its_cameras_image_as_it_did():
     pilot = load_pilot(FIXTURES / "v2-imported.npz")
-    assert pilot.gaze.lines and pilot.imports[0].as_logged(1) == -1
+    assert pilot.roi.lines and pilot.imports[0].as_logged(1) == -1
     assert pilot.steer(Image.open(FIXTURES / "v2-imported.jpg"))[:2] == pytest.approx((-0.4872, 0.9884), abs=0.04)
 
 
@@ -85,6 +85,6 @@ def test_a_recording_opens_with_every_row_and_its_header(name, pictures):
 def test_format_3_keeps_a_lens_and_an_unrolled_road():
     recording, pilot = Recording.open(FIXTURES / "v3.drive"), load_pilot(FIXTURES / "v3.npz")
     assert recording.header.camera.fisheye == 0.78 and recording.header.geometry.lens and len(recording.details) == 3
-    assert pilot.gaze.lens == pilot.geometry.lens and pilot.history.road.shape == (20, 121, 3)
+    assert pilot.roi.lens == pilot.geometry.lens and pilot.history.road.shape == (20, 121, 3)
     decision = pilot.steer(recording.image(0))
     assert decision.steering == pytest.approx(0.1324, abs=2e-3) and not decision.hand_back

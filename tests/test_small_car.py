@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import alvinn
-from alvinn.calibration.lens import HIGHEST, LOWEST, Optics
+from alvinn.calibration.lens import HIGHEST, LOWEST, LensParameters
 from alvinn.data.export import export_recording
 from alvinn.data.files import Output
 from alvinn.data.geometry import Ground, Lens
 from alvinn.data.recorder import Tape
-from alvinn.lab.teach import header_of, record_tick, teaching_world
-from alvinn.lab.verdict import judge
-from alvinn.learn.lesson import make_lesson
-from alvinn.learn.offline import learn
+from alvinn.evaluation.verdict import judge
+from alvinn.simulation.record import header_of, record_tick, teaching_world
+from alvinn.training.lesson import make_lesson
+from alvinn.training.offline.loop import learn
 from sim.drivers import scripted
 from sim.loop import LOST_M, Drive
 
@@ -82,10 +82,10 @@ def test_a_network_that_cannot_drive_is_failed_with_the_times_at_which_it_left_t
 def test_a_saved_model_keeps_its_lens_and_its_road_and_exports_them(room, taught):
     taught[1].save("room.npz")
     pilot, image = alvinn.load_pilot("room.npz"), np.asarray(room[2].image(300))
-    assert pilot.gaze == taught[1].gaze and pilot.steer(image) == taught[1].steer(image)
+    assert pilot.roi == taught[1].roi and pilot.steer(image) == taught[1].steer(image)
     assert np.array_equal(pilot.history.road, taught[1].history.road) and len(pilot.history.road) == 600
     session = onnxruntime.InferenceSession
-    from alvinn.pilot.onnx_export import export_onnx
+    from alvinn.deploy.onnx_export import export_onnx
 
     assert export_onnx(pilot, Output.of("frame.onnx")) < 1e-3
     export_onnx(pilot, Output.of("image.onnx"), full_size=True)
@@ -102,7 +102,7 @@ def test_a_floor_that_shows_no_motion_is_said_to_leave_the_speed_a_guess(room):
 
 @given(st.tuples(*(st.floats(low, high) for low, high in zip(LOWEST, HIGHEST, strict=True))))
 def test_the_lens_that_is_fitted_is_the_one_that_rectifies(values):
-    optics = Optics(*values)
+    optics = LensParameters(*values)
     places = np.array([0.5 + 0.7j, -0.2 + 0.6j])
     ahead, right, down = optics.rays(places)
     assert optics.places(optics.rays(places)) == pytest.approx(places, abs=1e-6)

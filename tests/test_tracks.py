@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import alvinn
 from alvinn import InputError
-from sim.circuit import load_track
+from sim.circuits.building import load_track
+from sim.circuits.files import read_centreline
 from sim.defaults import TRACKS
-from sim.track_file import read_centreline
 
 TURN = np.linspace(0, 2 * np.pi, 120, endpoint=False)
 OVAL = 150 * np.cos(TURN) + 80j * np.sin(TURN)  # anticlockwise on a map

@@ -74,7 +74,7 @@ def calibrate(recordings: Sequence[Recording] | Recording) -> Geometry:
     seconds = np.array(
         [(run.stop - run.start) / each.header.rate_hz for each in recordings for run in each.stretches()]
     )
-    whole = bool((seconds - found.aim_s).clip(0).sum() > seconds.sum() / 2)
+    whole = bool((seconds - found.lookahead_s).clip(0).sum() > seconds.sum() / 2)
     return replace(found, logged_speed=speed, ordered=found.ordered and whole)
 
 

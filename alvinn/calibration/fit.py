@@ -8,7 +8,7 @@ import numpy as np
 from alvinn.calibration.motion import BACKWARD, Matches, Motion, fine_turns, rough_turns, texture, unturned
 from alvinn.calibration.pairs import UP, Pairs
 from alvinn.calibration.still import bonnet, streak_scores
-from alvinn.data.geometry import AIM_S, SKY_SHARE, Geometry, Ground, Vehicle
+from alvinn.data.geometry import LOOKAHEAD_S, SKY_SHARE, Geometry, Ground, Vehicle
 from sim.arrays import Array
 from sim.camera import ROWS, Camera
 from sim.defaults import SPEED
@@ -26,7 +26,7 @@ TURNING = 0.6  # correlation of steering and turning
 CHANCE_PAIRS = 200  # in a few seconds any two slow curves correlate, so n pairs must also reach 1 − n / this
 # For a guess: the simulator's camera, and a car that answers a view's widest shift with about a third of full lock.
 USUAL = Ground.seen_by(Camera())
-USUAL_ROW = float(USUAL.to_pixel(np.array(AIM_S * SPEED))[0])
+USUAL_ROW = float(USUAL.to_pixel(np.array(LOOKAHEAD_S * SPEED))[0])
 USUAL_WIDTH_M = USUAL.width_m / float(USUAL.size_at(USUAL_ROW))
 CAUTIOUS_LOCK = 0.15
 NARROWEST_M = 2.8  # of the bottom row, or a shifted view would be mostly made up
@@ -61,7 +61,7 @@ def _perspective(pairs: Pairs, matches: Matches | None) -> float | None:
     """Streaks place the horizon exactly, but a bonnet has some too. The motion is rough, but is not fooled."""
     if len(pairs) < MIN_PAIRS:
         return None
-    scores = streaks = streak_scores(pairs.light[0], pairs.steered(0.3), PERSPECTIVES)
+    scores = streaks = streak_scores(pairs.log_images[0], pairs.steered(0.3), PERSPECTIVES)
     if streaks.max() <= PEAKED * np.median(streaks):
         return None
     if matches:
@@ -85,7 +85,7 @@ def fit_geometry(sample: Pairs, horizon: float | None = None) -> Geometry:
     """`horizon` is a share of the frame's height, if it is known."""
     pairs, matches = sample[sample.joined], None
     if len(pairs) >= MIN_PAIRS:
-        earlier, later = map(texture, pairs.light)
+        earlier, later = map(texture, pairs.log_images)
         steering = pairs.steered()
         calm = np.argsort(np.abs(steering - np.median(steering)), kind="stable")[: len(pairs) // 2]
         matches = Matches(earlier[calm], later[calm])
@@ -99,7 +99,7 @@ def fit_geometry(sample: Pairs, horizon: float | None = None) -> Geometry:
     if not matches:
         return replace(_geometry(motion, 1.0, None, 1.0), ordered=False, guessed=(*guessed, "flow", "steering"))
 
-    bottom = bonnet(pairs.light[0], motion.perspective)
+    bottom = bonnet(pairs.log_images[0], motion.perspective)
     used = (1 - bottom < UP).astype(np.float32)
     motion = motion._replace(step=matches.best_step(motion.perspective, STEPS)[0])
     turns = rough_turns(earlier, later, used, motion, pairs.pace, steering)
@@ -124,16 +124,19 @@ def _geometry(motion: Motion, pairs_hz: float, response: Response | None, bottom
     ground = Ground(motion.near, width, 1.0, motion.perspective)
     top = max((ground.horizon - SKY_SHARE * bottom) / (1 - SKY_SHARE), 0)
     rows = (top, bottom) if top > 1 / ROWS or bottom < 1 else (0.0, 1.0)  # a row or so is not worth the blur
-    sight = ground.between(*rows)
-    speed = motion.step * pairs_hz or max(float(sight.to_ground(USUAL_ROW).real), 0.1 * sight.depth_m) / AIM_S
+    roi_ground = ground.between(*rows)
+    speed = (
+        motion.step * pairs_hz
+        or max(float(roi_ground.to_ground(USUAL_ROW).real), 0.1 * roi_ground.depth_m) / LOOKAHEAD_S
+    )
     vehicle = Vehicle(1)
     if response:
         # A doubtful gain is taken to be high, so that the pilot corrects too gently rather than wildly.
         lock = response.gain / response.correlation * width * pairs_hz / speed
         vehicle = Vehicle(lock, response.centre, response.lag_s, response.delay_s)
-    aim = float(Geometry(ground, vehicle, speed, rows=rows).aim_m(speed))
-    aim_width = sight.width_m / float(sight.size_at(sight.to_pixel(np.array(aim))[0]))
-    scale = max(USUAL_WIDTH_M / aim_width, NARROWEST_M / sight.width_m)
-    lock = vehicle.lock / scale if response else CAUTIOUS_LOCK * (AIM_S * SPEED / (aim * scale)) ** 2
+    lookahead = float(Geometry(ground, vehicle, speed, rows=rows).lookahead_m(speed))
+    lookahead_width = roi_ground.width_m / float(roi_ground.size_at(roi_ground.to_pixel(np.array(lookahead))[0]))
+    scale = max(USUAL_WIDTH_M / lookahead_width, NARROWEST_M / roi_ground.width_m)
+    lock = vehicle.lock / scale if response else CAUTIOUS_LOCK * (LOOKAHEAD_S * SPEED / (lookahead * scale)) ** 2
     ground = Ground(motion.near * scale, width * scale, scale, motion.perspective)
     return Geometry(ground, replace(vehicle, lock=lock), speed * scale, rows=rows, sureness=0.0)

@@ -20,7 +20,7 @@ AGREEING = 15  # corners of a pair, for its turn to count
 STEPS, STRIDE = 30, 1.7  # reweighting makes each step too short, so it is lengthened
 
 
-class Optics(NamedTuple):
+class LensParameters(NamedTuple):
     pitch: float
     half_fov: float  # radians from the centre to the side
     fisheye: float  # as in `Camera`
@@ -34,19 +34,19 @@ class Optics(NamedTuple):
 
     @property
     def _mounting(self) -> Array:
-        return np.asarray(_about(2, self.yaw) @ _about(1, self.pitch) @ _about(0, -self.roll))
+        return _about(2, self.yaw) @ _about(1, self.pitch) @ _about(0, -self.roll)
 
     def rays(self, places: Array) -> Array:
         """(3, n) unit directions, in the car's frame."""
         angle = np.arctan(np.abs(places) * np.tan(self._flat * self.half_fov)) / self._flat
         aside = np.sin(angle) * places / (np.abs(places) + 1e-9)
-        return np.asarray(self._mounting @ np.array([np.cos(angle), aside.real, aside.imag]))
+        return self._mounting @ np.array([np.cos(angle), aside.real, aside.imag])
 
     def places(self, rays: Array) -> Array:
         ahead, right, down = self._mounting.T @ rays
         aside = np.hypot(right, down) + 1e-9
         radius = np.tan(np.minimum(self._flat * np.arctan2(aside, ahead), 1.5)) / np.tan(self._flat * self.half_fov)
-        return np.asarray((right + 1j * down) * (radius / aside))
+        return (right + 1j * down) * (radius / aside)
 
     def camera(self, shape: tuple[int, int], aspect: float, ahead: float) -> Camera:
         """One unit high. `aspect` is the image's height over its width."""
@@ -61,12 +61,12 @@ def _about(axis: int, angle: float) -> Array:
     return matrix
 
 
-LOWEST, HIGHEST = Optics(-0.2, 0.2, 0.0, -0.3, -0.3, 0.0), Optics(1.15, 1.38, 0.99, 0.3, 0.3, 20.0)
-USUAL, SPREAD = Optics(0.35, 1.0, 0.7, 0.0, 0.0, 1.0), Optics(0.5, 0.5, 0.15, 0.02, 0.02, 2.0)
+LOWEST, HIGHEST = LensParameters(-0.2, 0.2, 0.0, -0.3, -0.3, 0.0), LensParameters(1.15, 1.38, 0.99, 0.3, 0.3, 20.0)
+USUAL, SPREAD = LensParameters(0.35, 1.0, 0.7, 0.0, 0.0, 1.0), LensParameters(0.5, 0.5, 0.15, 0.02, 0.02, 2.0)
 
 
 class Fit(NamedTuple):
-    optics: Optics
+    optics: LensParameters
     turns: Array  # radians to the right, for each pair
     sure: Array  # the pairs in which enough corners moved as they should
 
@@ -76,7 +76,7 @@ class Fit(NamedTuple):
         return float(np.quantile(np.abs(self.turns[self.sure]), 0.9)) + 1e-9
 
 
-def _misses(optics: Optics, own: Array, tracks: Tracks) -> Array:
+def _misses(optics: LensParameters, own: Array, tracks: Tracks) -> Array:
     """How far each corner is from where it would be at the distance that suits it best. `own` is (3, pairs)."""
     (turn, nod, lean), (ahead, right, down) = own[:, tracks.pair], optics.rays(tracks.earlier)
     level = (ahead + 1j * right) * np.exp(-1j * turn)
@@ -86,10 +86,10 @@ def _misses(optics: Optics, own: Array, tracks: Tracks) -> Array:
     # The direction that is nearest to the one seen, among far − nearness × travel.
     ft, fs, ts = ((a * b).sum(axis=0) for a, b in ((far, travel), (far, seen), (travel, seen)))
     nearness = ((ft * fs - ts) / np.maximum(fs - ft * ts, 1e-9)).clip(0, 0.5)
-    return np.asarray(optics.places(far - nearness * travel) - tracks.later)
+    return optics.places(far - nearness * travel) - tracks.later
 
 
-def fit_optics(tracks: Tracks, pairs: int) -> Fit:
+def fit_lens(tracks: Tracks, pairs: int) -> Fit:
     """By Gauss-Newton with Cauchy's loss."""
     shared, own, pair = np.array(USUAL), np.zeros((3, pairs)), tracks.pair
     level = [rays[0] + 1j * rays[1] for rays in map(USUAL.rays, tracks[1:])]
@@ -97,9 +97,9 @@ def fit_optics(tracks: Tracks, pairs: int) -> Fit:
     own[0] = [np.median(each) if len(each) else 0 for each in swings]
     own_doubt, doubt, small = np.array([1, BOUNCE, BOUNCE]) ** -2.0, 25 * np.array(SPREAD) ** -2.0, 1e-5
     for step in range(STEPS):
-        miss = _misses(Optics(*shared), own, tracks)
-        nudged = [(Optics(*shared), own + each[:, None]) for each in small * np.eye(3)]
-        nudged += [(Optics(*shared + each), own) for each in small * np.eye(len(shared))]
+        miss = _misses(LensParameters(*shared), own, tracks)
+        nudged = [(LensParameters(*shared), own + each[:, None]) for each in small * np.eye(3)]
+        nudged += [(LensParameters(*shared + each), own) for each in small * np.eye(len(shared))]
         terms = np.column_stack([*((_misses(*each, tracks) - miss) / small for each in nudged), -miss])
         noise = NOISE * max(8 / 2**step, 1)
         terms /= np.sqrt(noise**2 + np.abs(miss) ** 2)[:, None]
@@ -113,5 +113,5 @@ def fit_optics(tracks: Tracks, pairs: int) -> Fit:
         change = np.linalg.solve(left[:, :-1] + np.diag(doubt), left[:, -1] - (shared - USUAL) * doubt)
         change = (shared + STRIDE * change).clip(LOWEST, HIGHEST) - shared
         shared, own = shared + change, own + (solved[..., -1] - solved[..., :-1] @ change).T
-    far = np.abs(_misses(optics := Optics(*shared.tolist()), own, tracks)) / NOISE
+    far = np.abs(_misses(optics := LensParameters(*shared.tolist()), own, tracks)) / NOISE
     return Fit(optics, own[0], np.flatnonzero(np.bincount(pair, far < 2, pairs) >= AGREEING))

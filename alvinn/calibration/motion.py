@@ -36,11 +36,11 @@ class Motion(NamedTuple):
         return np.asarray(np.array([[-up, right], turning]) * np.array(SHAPE)[:, None], np.float32)
 
 
-def texture(light: Array) -> Array:
+def texture(log_images: Array) -> Array:
     """(pictures, pixels): fine detail, at the same contrast everywhere."""
-    grey = light.mean(axis=-1)
+    grey = log_images.mean(axis=-1)
     detail = gaussian_filter(grey, (0, 0.7, 0.7)) - gaussian_filter(grey, (0, 3, 3))
-    return np.asarray(detail / np.sqrt(uniform_filter(detail**2, (0, 13, 13)) + _FAINT**2)).reshape(len(light), -1)
+    return np.asarray(detail / np.sqrt(uniform_filter(detail**2, (0, 13, 13)) + _FAINT**2)).reshape(len(log_images), -1)
 
 
 def _taps(flow: Array) -> tuple[Array, list[tuple[int, Array]]]:
@@ -87,7 +87,7 @@ class Matches:
 
 
 def _flow(motion: Motion, pace: Array, turns: Array) -> Array:
-    return np.asarray(np.tensordot(np.column_stack([pace, turns]).astype(np.float32), motion.flows(), 1))
+    return np.tensordot(np.column_stack([pace, turns]).astype(np.float32), motion.flows(), 1)
 
 
 def rough_turns(earlier: Array, later: Array, used: Array, motion: Motion, pace: Array, steering: Array) -> Array:
@@ -99,7 +99,7 @@ def rough_turns(earlier: Array, later: Array, used: Array, motion: Motion, pace:
         warped = moved(earlier[some], _flow(motion, pace[some], turns[some]))
         return float(((warped - usual) * (later[some] - usual) * used).mean())
 
-    return np.asarray(max((swing * slide for slide in (*pixels, *-pixels)), key=match))
+    return max((swing * slide for slide in (*pixels, *-pixels)), key=match)
 
 
 def fine_turns(

@@ -24,7 +24,7 @@ UP, RIGHT = 1 - (ROW + 0.5) / SHAPE[0], (COLUMN + 0.5) / SHAPE[1] - 0.5
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    light: Array  # (2, pairs, 48, 64, 3): the logarithm of each earlier and later picture
+    log_images: Array  # (2, pairs, 48, 64, 3): the logarithm of each earlier and later picture
     places: Array  # (pairs, 2): the recording and the index of each earlier picture
     ahead: Array  # (pairs,): how many frames of its stretch follow it, at `rate_hz`
     steering: Array  # (pairs, times): around each pair, at `rate_hz`
@@ -38,7 +38,7 @@ class Pairs:
     @property
     def joined(self) -> Array:
         """False where the two are one picture, because its neighbour is not of the same stretch."""
-        return np.asarray(self.ahead >= self.step)
+        return self.ahead >= self.step
 
     def images(self, later: float) -> list[Image.Image]:
         """In full, so many frames after the earlier ones."""
@@ -48,13 +48,13 @@ class Pairs:
 
     def __getitem__(self, rows: Array) -> "Pairs":
         parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in ("places", "ahead", "steering", "pace")}
-        return replace(self, light=self.light[:, rows], **parts)
+        return replace(self, log_images=self.log_images[:, rows], **parts)
 
     def steered(self, lag_s: float = 0.1, delay_s: float = 0.0) -> Array:
         """The steering that a car this late acted on, between the two pictures."""
         now = round(BEFORE_S * self.rate_hz)
         acted = Vehicle(1, 0, lag_s, delay_s).curvatures(self.steering, self.rate_hz)
-        return np.asarray(acted[:, now : now + self.step].mean(axis=1))
+        return acted[:, now : now + self.step].mean(axis=1)
 
 
 def sample_pairs(recordings: Sequence[Recording], usual_speed: float | None, step: int) -> Pairs:
@@ -64,7 +64,7 @@ def sample_pairs(recordings: Sequence[Recording], usual_speed: float | None, ste
     starts = np.cumsum([0, *(run.stop - run.start for _, run in stretches)])
     chosen = np.unique(np.linspace(0, starts[-1] - 1, min(PAIRS, starts[-1])).astype(int))
 
-    light = np.empty((2, len(chosen), *SHAPE, 3), np.float32)
+    log_images = np.empty((2, len(chosen), *SHAPE, 3), np.float32)
     ahead, steering, pace = np.zeros(len(chosen)), np.zeros((len(chosen), len(around))), np.ones(len(chosen))
     places = np.empty((len(chosen), 2), object)
     for pair, (place, which) in enumerate(zip(chosen, np.searchsorted(starts, chosen, "right") - 1, strict=True)):
@@ -73,8 +73,8 @@ def sample_pairs(recordings: Sequence[Recording], usual_speed: float | None, ste
         apart = max(round(step * faster), 1)
         places[pair, 0], places[pair, 1], ahead[pair] = recording, index, (run.stop - 1 - index) * step / apart
         for side, frame in enumerate((index, index + apart * (ahead[pair] >= step))):
-            light[side, pair] = recording.image(frame).resize(SHAPE[::-1], Image.Resampling.BICUBIC)
+            log_images[side, pair] = recording.image(frame).resize(SHAPE[::-1], Image.Resampling.BICUBIC)
         steering[pair] = recording.steering[np.rint(index + around * faster).astype(int).clip(run.start, run.stop - 1)]
         pace[pair] = np.nan_to_num(recording.speed[index] / (usual_speed or 1), nan=1) * apart / (step * faster)
-    light += _DARK
-    return Pairs(np.log(light, out=light), places, ahead, steering, pace, rate_hz, step)
+    log_images += _DARK
+    return Pairs(np.log(log_images, out=log_images), places, ahead, steering, pace, rate_hz, step)

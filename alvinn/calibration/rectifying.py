@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from alvinn.calibration.fit import USUAL_WIDTH_M
-from alvinn.data.geometry import AIM_LAGS, AIM_S, Geometry, Ground, Lens, Vehicle
+from alvinn.data.geometry import LOOKAHEAD_LAGS, LOOKAHEAD_S, Geometry, Ground, Lens, Vehicle
 from sim.camera import Camera
 
 WIDEST = 1.0  # radians to either side; a pinhole picture any wider would be mostly its edges
@@ -26,12 +26,12 @@ def rectified(
 ) -> Geometry:
     """`bottom` is the share of the image's height at which the car itself begins. Lengths are in the camera's units."""
     lowest = camera.to_ground(np.array(bottom * camera.rows - 0.5), np.array((camera.columns - 1) / 2)).real
-    aim = speed * max(AIM_S, AIM_LAGS * (vehicle.lag_s + vehicle.delay_s))
-    near = float(np.clip(LOW * camera.height_m, *np.multiply(NEAREST, aim)))
+    lookahead = speed * max(LOOKAHEAD_S, LOOKAHEAD_LAGS * (vehicle.lag_s + vehicle.delay_s))
+    near = float(np.clip(LOW * camera.height_m, *np.multiply(NEAREST, lookahead)))
     ground = _ground(camera, max(float(lowest) - camera.ahead_m, near))
     geometry = Geometry(ground, vehicle, speed, lens=Lens(camera, ground, yaw, roll))
-    aim_row = ground.to_pixel(geometry.aim_m(speed))[0]
-    return geometry.scaled(USUAL_WIDTH_M * float(ground.size_at(aim_row)) / ground.width_m)
+    lookahead_row = ground.to_pixel(geometry.lookahead_m(speed))[0]
+    return geometry.scaled(USUAL_WIDTH_M * float(ground.size_at(lookahead_row)) / ground.width_m)
 
 
 def further(geometry: Geometry, times: float) -> Geometry:

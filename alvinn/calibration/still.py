@@ -14,10 +14,10 @@ _OFF_CENTRE = np.linspace(-0.2, 0.2, 17)  # in a bend the streaks meet to one si
 _INSIDE = (np.minimum(ROW, SHAPE[0] - 1 - ROW) > 1) & (np.minimum(COLUMN, SHAPE[1] - 1 - COLUMN) > 1)
 
 
-def _slopes(light: Array) -> tuple[Array, Array]:
+def _slopes(log_images: Array) -> tuple[Array, Array]:
     """Down and to the right, each (pictures, pixels, 3)."""
-    down, right = np.gradient(gaussian_filter(light, (0, 0.8, 0.8, 0)), axis=(1, 2))
-    return down.reshape(len(light), -1, 3), right.reshape(len(light), -1, 3)
+    down, right = np.gradient(gaussian_filter(log_images, (0, 0.8, 0.8, 0)), axis=(1, 2))
+    return down.reshape(len(log_images), -1, 3), right.reshape(len(log_images), -1, 3)
 
 
 def _outward(perspective: float, off_centre: Array | float = 0.0) -> Array:
@@ -26,13 +26,13 @@ def _outward(perspective: float, off_centre: Array | float = 0.0) -> Array:
     return np.asarray(np.array([down, right]) / (np.hypot(down, right) + 1e-6), np.float32)
 
 
-def streak_scores(light: Array, steering: Array, perspectives: Array) -> Array:
+def streak_scores(log_images: Array, steering: Array, perspectives: Array) -> Array:
     """For each perspective, the share of streaks that point at its horizon.
 
     Averaged over time, whatever passes the car is smeared along its way, and so points where the car is heading.
     """
-    middling = np.argsort(steering, kind="stable")[len(light) // 4 : len(light) - len(light) // 4]
-    down, right = _slopes(np.array([light[rows].mean(axis=0) for rows in np.array_split(middling, GROUPS)]))
+    middling = np.argsort(steering, kind="stable")[len(log_images) // 4 : len(log_images) - len(log_images) // 4]
+    down, right = _slopes(np.array([log_images[rows].mean(axis=0) for rows in np.array_split(middling, GROUPS)]))
     tensor = gaussian_filter(((down + 1j * right) ** 2).sum(axis=2).reshape(GROUPS, *SHAPE), (0, 1, 1))
     across = np.exp(0.5j * np.angle(tensor)).reshape(GROUPS, 1, -1)
     weights = np.abs(tensor).reshape(across.shape) ** 0.3 * np.abs(across.imag) * _INSIDE  # a level edge says nothing
@@ -42,15 +42,15 @@ def streak_scores(light: Array, steering: Array, perspectives: Array) -> Array:
         miss = across.real * outward[0] + across.imag * outward[1]
         return float((weights * np.exp(-np.square(miss / ALIGNED).clip(0, 30))).sum(axis=2).max(axis=1).sum())
 
-    return np.asarray(np.array(list(map(score, perspectives))) / (weights.sum() + 1e-9))
+    return np.array(list(map(score, perspectives))) / (weights.sum() + 1e-9)
 
 
-def bonnet(light: Array, perspective: float) -> float:
+def bonnet(log_images: Array, perspective: float) -> float:
     """The share of the picture's height at which the car itself begins; 1 if it is out of view.
 
     A lane line stays put too, but it runs along the motion. An edge across the motion stays only if it rides along.
     """
-    (down, right), outward = _slopes(light), _outward(perspective)[..., None]
+    (down, right), outward = _slopes(log_images), _outward(perspective)[..., None]
     along = down * outward[0] + right * outward[1]
     fixed = (np.abs(along.mean(axis=0)) / (along.std(axis=0) + _NOISE)).max(axis=1).reshape(SHAPE)
     ahead = np.sort(fixed[:, SHAPE[1] * 3 // 8 : SHAPE[1] * 5 // 8], axis=1)[:, -3]

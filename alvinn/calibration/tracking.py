@@ -30,7 +30,7 @@ def look_up(pictures: Array, which: Array, row: Array, column: Array) -> Array:
     corner = (top * columns + left).astype(np.intp) + which * (rows * columns)
     a, b, c, d = (pictures.take(corner + step) for step in (0, 1, columns, columns + 1))
     upper, lower = a + (b - a) * (column - left), c + (d - c) * (column - left)
-    return np.asarray(upper + (lower - upper) * (row - top))
+    return upper + (lower - upper) * (row - top)
 
 
 def _corners(pictures: Array) -> tuple[Array, Array, Array]:
@@ -54,7 +54,7 @@ def _slides(earlier: Array, later: Array) -> Array:
     columns = earlier.shape[2]
     spectrum = (np.fft.rfft(later, 2 * columns) * np.fft.rfft(earlier, 2 * columns).conj()).sum(axis=1)
     tried = np.arange(-columns // 4, columns // 4 + 1)
-    return np.asarray(tried[np.fft.irfft(spectrum)[:, tried].argmax(axis=1)])
+    return tried[np.fft.irfft(spectrum)[:, tried].argmax(axis=1)]
 
 
 def track(earlier: Array, later: Array) -> Tracks:
@@ -87,4 +87,4 @@ def track(earlier: Array, later: Array) -> Tracks:
 
 
 def _centred(windows: Array) -> Array:
-    return np.asarray(windows - windows.mean(axis=1, keepdims=True))
+    return windows - windows.mean(axis=1, keepdims=True)

@@ -7,7 +7,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from alvinn.calibration.fit import MIN_PAIRS, is_chance, response_to
-from alvinn.calibration.lens import AGREEING, Fit, Optics, fit_optics
+from alvinn.calibration.lens import AGREEING, Fit, LensParameters, fit_lens
 from alvinn.calibration.pairs import BEFORE_S, Pairs
 from alvinn.calibration.rectifying import rectified
 from alvinn.calibration.still import bonnet
@@ -32,17 +32,17 @@ _DARK, _FAINT = 20.0, 0.01  # added against noise: before the logarithm, and to 
 def _pictures(pairs: Pairs, later: float) -> Array:
     """(pairs, 120, 160, 3): the logarithm of the pictures so many frames after the earlier ones."""
     images = [each.resize(DETAIL_SHAPE[::-1], Image.Resampling.BICUBIC) for each in pairs.images(later)]
-    return np.asarray(np.log(np.array(images, np.float32) + np.float32(_DARK)))
+    return np.log(np.array(images, np.float32) + np.float32(_DARK))
 
 
-def _edges(light: Array) -> Array:
+def _edges(log_images: Array) -> Array:
     """(pairs × 2, 60, 80): in brightness and in yellowness, without what stays put."""
-    halved = sum(light[:, row::2, column::2] for row in (0, 1) for column in (0, 1))
+    halved = sum(log_images[:, row::2, column::2] for row in (0, 1) for column in (0, 1))
     planes = np.moveaxis(halved @ np.array([[1, 1], [1, 1], [1, -2]], np.float32), -1, 1)
     planes -= planes.mean(axis=0)
     band = gaussian_filter(planes, (0, 0, 0.7, 0.7)) - gaussian_filter(planes, (0, 0, 2.5, 2.5))
     usual = band[:, :, 30:].std(axis=(0, 2, 3), keepdims=True) + 0.01
-    return np.asarray(np.tanh(band / usual).reshape(-1, *band.shape[2:]))
+    return np.tanh(band / usual).reshape(-1, *band.shape[2:])
 
 
 class _Floor:
@@ -52,7 +52,14 @@ class _Floor:
     """
 
     def __init__(
-        self, pairs: Pairs, earlier: Array, frames: int, optics: Optics, car: Vehicle, aspect: float, bottom: float
+        self,
+        pairs: Pairs,
+        earlier: Array,
+        frames: int,
+        optics: LensParameters,
+        car: Vehicle,
+        aspect: float,
+        bottom: float,
     ) -> None:
         self._earlier, self._optics, self._aspect = earlier, optics, aspect
         down, across = np.meshgrid(np.linspace(-0.98, 2 * bottom - 1.04, 30), np.linspace(-0.96, 0.96, 28))
@@ -92,20 +99,20 @@ def _speed(floors: list[_Floor]) -> float | None:
     """Mirrored lamps come nearer too, but far more slowly than the floor. So only a rise beyond their match counts."""
 
     def matches(speeds: Array) -> Array:
-        return np.asarray(np.mean([[floor.match(speed) for speed in speeds] for floor in floors], axis=0))
+        return np.mean([[floor.match(speed) for speed in speeds] for floor in floors], axis=0)
 
     rises = (rough := matches(SPEEDS)) - np.minimum.accumulate(rough)
     near = SPEEDS[rises.argmax()] * np.geomspace(0.9, 1.1, 7)
     return float(near[matches(near).argmax()]) if rises.max() > FLOWING else None
 
 
-def _fit_optics(pairs: Pairs, earlier: Array, aspect: float) -> Fit | None:
+def _fit_lens(pairs: Pairs, earlier: Array, aspect: float) -> Fit | None:
     """None if too few corners can be followed."""
     (rows, columns), (pair, *ends) = DETAIL_SHAPE, track(earlier[..., 1], _pictures(pairs, pairs.step)[..., 1])
     if len(pair) < AGREEING * MIN_PAIRS:
         return None
     places = ((2 * end.real + 1) / columns - 1 + 1j * ((2 * end.imag + 1) / rows - 1) * aspect for end in ends)
-    fit = fit_optics(Tracks(pair, *places), len(pairs))
+    fit = fit_lens(Tracks(pair, *places), len(pairs))
     return fit if len(fit.sure) >= max(MIN_PAIRS, len(pairs) / 2) else None
 
 
@@ -115,11 +122,11 @@ def fit_wide(sample: Pairs, source: Source) -> Geometry | None:
     if len(pairs := pairs[np.unique(np.linspace(0, len(pairs) - 1, min(PAIRS, len(pairs))).astype(int))]) < MIN_PAIRS:
         return None
     earlier, aspect = _pictures(pairs, 0), np.divide(*source.upright_shape)
-    fit = _fit_optics(pairs, earlier, aspect)
+    fit = _fit_lens(pairs, earlier, aspect)
     if not fit:
         return None
     apart = replace(pairs, step=min(round(SWING / fit.swing * pairs.step), int(LATER_S[-1] * pairs.rate_hz)))
-    if fit.optics.half_fov < NARROW and apart.step > pairs.step and (better := _fit_optics(apart, earlier, aspect)):
+    if fit.optics.half_fov < NARROW and apart.step > pairs.step and (better := _fit_lens(apart, earlier, aspect)):
         pairs, fit = apart, better
     optics, turns, sure, pairs_hz = fit.optics, fit.turns, fit.sure, pairs.rate_hz / pairs.step
     if optics.half_fov < WIDE or optics.pitch > STEEPEST:
@@ -129,7 +136,7 @@ def fit_wide(sample: Pairs, source: Source) -> Geometry | None:
         return None
 
     horizon = 0.5 + optics.places(np.eye(3, 1)).imag[0] / aspect / 2
-    bottom = bonnet(sample.light[0], 1 / (1 - min(horizon, 0.7)))
+    bottom = bonnet(sample.log_images[0], 1 / (1 - min(horizon, 0.7)))
     car = Vehicle(response.gain * pairs_hz, response.centre, response.lag_s, response.delay_s)
     edges, gaps = _edges(earlier), {max(round(seconds * pairs.rate_hz), 1) for seconds in LATER_S}
     floors = [_Floor(pairs, edges, frames, optics, car, aspect, bottom) for frames in gaps]

@@ -6,12 +6,12 @@ from typing import Any
 from alvinn.cli.terminal import Terminal, counts, figure
 from alvinn.data.recording import Recording
 from alvinn.data.summary import describe_geometry, geometry_facts, histogram, summarise
-from alvinn.lab.coach import advise
-from alvinn.lab.replay import FAILED, NOT_REPLAYED, PASSED
-from alvinn.lab.scoring import Score, beats_constant
-from alvinn.lab.verdict import describe_pace
-from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.retina import Retina
+from alvinn.driving.pilot import Pilot
+from alvinn.evaluation.replay import FAILED, NOT_REPLAYED, PASSED
+from alvinn.evaluation.scoring import Score, beats_constant
+from alvinn.evaluation.verdict import describe_pace
+from alvinn.model.retina import Retina
+from alvinn.teaching.coach import advise
 
 _MIRRORED = (
     "It will not drive: the same steering turns the picture one way in this recording, and the other way in the "
@@ -49,14 +49,14 @@ def _describe_channel(number: int, channel: Retina) -> str:
 def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, Any]:
     notes, sizes = pilot.history.notes, pilot.network.sizes
     errors = f"Held-out RMSE {figure(notes.held_out_rmse)}, a constant's {figure(notes.constant_rmse)}."
-    head = "with a reconstruction head" if pilot.rebuilds else "with no reconstruction head, so no confidence"
+    head = "with a reconstruction head" if pilot.reconstructs else "with no reconstruction head, so no confidence"
     terminal.say(
         f"{path}: network '{pilot.name}', {'-'.join(map(str, sizes))}, {len(pilot.network.vector):,} weights",
         f"{pilot.code.units} steering unit(s), {head}; takes {pilot.source}",
         *pilot.imports,
         *(describe_geometry(pilot.geometry, pilot.source) if pilot.geometry else ()),
         *(_describe_channel(number, channel) for number, channel in enumerate(pilot.retina.channels, 1)),
-        *["It sees only thin bright lines, such as paint."] * pilot.gaze.lines,
+        *["It sees only thin bright lines, such as paint."] * pilot.roi.lines,
         *describe_pace(pilot),
         f"Taught on {figure(notes.seconds, 0)} s of driving{f' in the {notes.car}' if notes.car else ''}.",
         "Test it with `evaluate`." if notes.road_toml else errors,
@@ -66,7 +66,7 @@ def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, An
         "road": pilot.road,
         "sizes": sizes,
         "pace": pilot.pace.kind if pilot.pace else None,
-        "reconstruction": pilot.rebuilds,
+        "reconstruction": pilot.reconstructs,
     }
     values["geometry"] = pilot.geometry and geometry_facts(pilot.geometry, pilot.source)
     return values | {name: value for name, value in vars(notes).items() if not name.endswith("_toml")}

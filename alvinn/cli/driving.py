@@ -5,10 +5,10 @@ from contextlib import ExitStack
 
 from alvinn.cli.terminal import Terminal, figure, progress_bar
 from alvinn.data.files import Output
-from alvinn.lab.evaluate import Course, Episode
-from alvinn.lab.policies import Policy
-from alvinn.lab.racing import race_report
-from alvinn.lab.trace import RoutePlot, trace_file
+from alvinn.evaluation.closed_loop import Course, Episode
+from alvinn.evaluation.racing import race_report
+from alvinn.evaluation.trace import RoutePlot, trace_file
+from alvinn.simulation.adapters import Policy
 from sim.measures import Report
 
 _OFTEN = 0.05  # of the time handed back

@@ -13,8 +13,8 @@ from alvinn.cockpit.player import Footage
 from alvinn.cockpit.video import Film
 from alvinn.data.marking import seconds_range
 from alvinn.data.summary import ranges_of
-from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.playing import play
+from alvinn.driving.open_loop import play
+from alvinn.driving.pilot import Pilot
 from sim.errors import InputError, check_range
 from sim.window.display import open_window
 
@@ -60,7 +60,7 @@ def watch_recording(
     handed = played.hand_back[frames.start : frames.stop]
     ranges = [[frames.start / rate_hz + each for each in span] for span in ranges_of(handed, rate_hz)]
     listed = " ".join(f"{start:.1f}:{stop:.1f}" for start, stop in ranges[:20]) + " ..." * (len(ranges) > 20)
-    if not pilots[0].rebuilds:
+    if not pilots[0].reconstructs:
         terminal.say(NO_CONFIDENCE)
     terminal.say(f"It would hand back {handed.mean():.0%} of the time{', at seconds ' * bool(ranges)}{listed}")
     result = {"frames": len(frames), "handback_share": float(handed.mean()), "hand_backs": ranges}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from alvinn.cli.terminal import Terminal, progress_bar
 from alvinn.data.files import Output
-from alvinn.lab import ranking
-from alvinn.lab.evaluate import Course
-from alvinn.lab.roads import Venue
-from alvinn.pilot.pilot import Pilot
+from alvinn.driving.pilot import Pilot
+from alvinn.evaluation import ranking
+from alvinn.evaluation.closed_loop import Course
+from alvinn.simulation.venue import Venue
 from sim.errors import InputError
 
 

@@ -9,8 +9,8 @@ from alvinn.cli.terminal import Terminal, counts, progress_bar
 from alvinn.data.recording import Recording
 from alvinn.data.source import ImportOptions, Source
 from alvinn.data.together import in_sign_of
+from alvinn.driving.pilot import Pilot
 from alvinn.importing import Container, Imported, identify, import_recording, is_log
-from alvinn.pilot.pilot import Pilot
 from sim.errors import InputError
 
 _MANY = 5000  # frames; fewer are read too quickly to need a progress bar

@@ -6,12 +6,12 @@ from typing import Any
 
 from alvinn.cli.terminal import Terminal, output_for
 from alvinn.data.files import Output, safe_name
-from alvinn.lab.coach import advise
-from alvinn.lab.scoring import plot_score
-from alvinn.lab.verdict import describe_line, judge
-from alvinn.learn.lesson import Lesson
-from alvinn.learn.settings import Settings
-from alvinn.pilot.pilot import Pilot
+from alvinn.driving.pilot import Pilot
+from alvinn.evaluation.scoring import plot_score
+from alvinn.evaluation.verdict import describe_line, judge
+from alvinn.teaching.coach import advise
+from alvinn.training.lesson import Lesson
+from alvinn.training.settings import Settings
 from sim.errors import InputError
 
 
@@ -20,7 +20,7 @@ def name_and_place(
 ) -> list[tuple[str, Output]]:
     """Each network's name and file. Where there are several, their road types tell them apart."""
     targets, several = [], len(lessons) > 1
-    for road in (lesson.start.name if lesson.start else lesson.place.name for lesson in lessons):
+    for road in (lesson.start.name if lesson.start else lesson.context.name for lesson in lessons):
         given = output.with_stem(f"{output.stem}-{safe_name(road)}") if output and several else output
         called = name + f"-{road}" * several if name else road
         targets.append((called, output_for(given, "models", called, ".npz", force)))
@@ -48,7 +48,7 @@ def show_verdicts(
         if verdict.score and verdict.score.will_drive is False:
             plot_score(verdict.score, plot := output_for(None, "reports", file.path.stem, ".png", False))
             terminal.say(f"Those frames are in {plot}")
-        advice = [] if lesson.start else advise(lesson.recordings, lesson.place.road)  # corrections are not a lesson
+        advice = [] if lesson.start else advise(lesson.recordings, lesson.context.road)  # corrections are not a lesson
         terminal.say(*(f"Advice: {line}" for line in advice))
         about = {"file": str(file), "name": pilot.name, "pace": pilot.pace and pilot.pace.kind, "advice": advice}
         results.append(about | verdict.as_dict())

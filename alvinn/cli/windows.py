@@ -10,7 +10,7 @@ from alvinn.cockpit.filming import watching
 from alvinn.cockpit.garage import Preferences
 from alvinn.cockpit.loop import run
 from alvinn.cockpit.session import Session
-from alvinn.pilot.arbiter import Arbiter
+from alvinn.driving.arbiter import Arbiter
 from sim.window.display import open_window
 from sim.world import World
 

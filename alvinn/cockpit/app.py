@@ -22,9 +22,9 @@ from alvinn.cockpit.screens import GarageScreen, draw_help
 from alvinn.cockpit.session import ERASE_S, HUMAN, Session
 from alvinn.cockpit.setting_out import home_session
 from alvinn.cockpit.sketch import SketchScreen
-from alvinn.lab.teach import header_of
-from alvinn.learn.lesson import Place
-from alvinn.learn.live import LiveLearner, warm_up
+from alvinn.simulation.record import header_of
+from alvinn.training.context import Context
+from alvinn.training.live.learner import LiveLearner, warm_up
 from sim.car import load_car
 from sim.defaults import CIRCUIT, TRACKS
 from sim.errors import InputError
@@ -57,7 +57,7 @@ class Cockpit:
         self.session, self.dashboard = session, Dashboard(session)
         self._place, self.controls.gamepads.pedals = self.preferences.place, bool(session.world.pedals)
         if session.garage:
-            warm_up(Place.simulated(header_of(session.world), session.road))
+            warm_up(Context.simulated(header_of(session.world), session.road))
         self.waiting = session.teacher == HUMAN and not session.autopilot  # for the first key
         self.paused, self._stale = False, True
         self._time = RealTime(session, self.controls, self.notice, self._ticks)

@@ -8,7 +8,7 @@ from alvinn.cockpit.lap_board import draw_speed, draw_times, gain_colours
 from alvinn.cockpit.panels import draw_panels
 from alvinn.cockpit.race import Result
 from alvinn.cockpit.session import HUMAN, Session
-from alvinn.learn.intake import OFF_THE_ROAD
+from alvinn.training.live.labelling import OFF_THE_ROAD
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
 from sim.defaults import ENLARGED
@@ -52,9 +52,9 @@ def advice(session: Session) -> str:
         return (
             "It drives by itself. Steer to correct it, press L to see how one learns, or G for other roads and racing."
         )
-    if learner and learner.intake.paused:
+    if learner and learner.labelling.paused:
         return f"This is not {learner.road}, so learning waits. Press T to teach {session.road}."
-    if learner and learner.intake.skipping == OFF_THE_ROAD:
+    if learner and learner.labelling.skipping == OFF_THE_ROAD:
         return "You are off the road, so this teaches nothing. Steer back to the arrows, or press R."
     if session.coach.advice:
         return session.coach.advice[0]
@@ -69,7 +69,7 @@ def advice(session: Session) -> str:
         return "It passed its test drive. Press Space to hand over the wheel" + (
             ", or V to race it." if session.race else "."
         )
-    if learner and learner.learning and not learner.intake.skipping:
+    if learner and learner.learning and not learner.labelling.skipping:
         return f"{how} A network is learning from you, until the bar below is full."
     return f"{how} A network will learn from your driving."
 

@@ -12,14 +12,14 @@ from alvinn.cockpit.session import Session
 from alvinn.cockpit.setting_out import next_recording
 from alvinn.cockpit.video import Film
 from alvinn.data.files import Output, PathLike
-from alvinn.lab.html import tag
-from alvinn.lab.roads import venue_for
-from alvinn.lab.teach import ticks_in
-from alvinn.pilot.arbiter import Arbiter
-from alvinn.pilot.pilot import Pilot
+from alvinn.driving.arbiter import Arbiter
+from alvinn.driving.pilot import Pilot
+from alvinn.reports.html import tag
+from alvinn.simulation.record import ticks_in
+from alvinn.simulation.venue import venue_for
 from sim.camera import RATE_HZ
 from sim.car import Car
-from sim.circuit import TrackLike
+from sim.circuits.building import TrackLike
 from sim.defaults import CLEAR
 from sim.errors import InputError
 from sim.road import Roads

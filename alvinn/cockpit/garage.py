@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 from alvinn.cockpit.gamepad import is_mapping
 from alvinn.data.files import Output, home
 from alvinn.data.store import Header
-from alvinn.lab.roads import car_of, road_of
-from alvinn.learn.lesson import MIN_SECONDS, Place
-from alvinn.learn.live import LiveLearner
-from alvinn.learn.settings import Settings
-from alvinn.pilot.arbiter import MAX_NETWORKS
-from alvinn.pilot.pilot import Pilot, load_pilot
+from alvinn.driving.arbiter import MAX_NETWORKS
+from alvinn.driving.pilot import Pilot, load_pilot
+from alvinn.simulation.venue import car_of, road_of
+from alvinn.training.context import Context
+from alvinn.training.lesson import MIN_SECONDS
+from alvinn.training.live.learner import LiveLearner
+from alvinn.training.settings import Settings
 from sim.car import VAN, Car
+from sim.circuits.files import READERS
 from sim.defaults import CARS, CIRCUIT, CLEAR, CONDITIONS, HARD, RC, ROADS, TAPE, TRACKS
 from sim.errors import InputError
 from sim.road import Road
-from sim.track_file import READERS
 
 MIXED = "mixed route"
 GENERATED = "a new one each time"
@@ -151,7 +152,7 @@ class Garage:
                 continue
             if pilot.camera == subject.car.true_camera:
                 key = path.relative_to(home()).as_posix()
-                newest = all(other.subject != subject or not other.pilot.rebuilds for other in garage.saved)
+                newest = all(other.subject != subject or not other.pilot.reconstructs for other in garage.saved)
                 garage.saved.append(Saved(key, pilot, bool(garage.preferences.networks.get(key, newest))))
         return garage
 
@@ -171,9 +172,9 @@ class Garage:
     def draft(self, subject: Subject, header: Header, seed: int) -> Draft:
         """Its learner: a copy of its network if one is on, or else a new one."""
         if subject not in self.drafts:
-            own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.rebuilds)
-            place = Place.simulated(header, subject.road.name if subject.road else "")
-            self.drafts[subject] = Draft(LiveLearner(place, seed, next(own, None), self.settings))
+            own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.reconstructs)
+            context = Context.simulated(header, subject.road.name if subject.road else "")
+            self.drafts[subject] = Draft(LiveLearner(context, seed, next(own, None), self.settings))
         return self.drafts[subject]
 
     def newest(self, draft: Draft) -> Pilot | None:

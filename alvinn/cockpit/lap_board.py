@@ -4,7 +4,7 @@ import numpy as np
 
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT, WARNING, Canvas
 from alvinn.cockpit.race import RIVALS, Race, Result
-from alvinn.lab import racing
+from alvinn.evaluation import racing
 from sim.laps import lap_time
 from sim.toml_file import Colour
 from sim.world import World

@@ -6,8 +6,8 @@ import numpy as np
 
 from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, Box, Canvas
 from alvinn.cockpit.playground import STUCK, Playground
+from alvinn.model.retina import SMALL_SHAPE, first_channel
 from alvinn.net.layout import roll
-from alvinn.pilot.retina import SMALL_SHAPE, first_channel
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 from sim.toml_file import Colour

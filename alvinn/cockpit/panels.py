@@ -8,11 +8,11 @@ from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, WAR
 from alvinn.cockpit.handover import Control
 from alvinn.cockpit.session import TRACE_S, Session
 from alvinn.data.source import Source
-from alvinn.pilot.code import SteeringCode
-from alvinn.pilot.confidence import FIT
-from alvinn.pilot.gaze import Gaze
-from alvinn.pilot.pilot import Pilot
-from alvinn.pilot.retina import SMALL_SHAPE, Retina, first_channel
+from alvinn.driving.pilot import Pilot
+from alvinn.model.confidence import FIT
+from alvinn.model.hills import SteeringCode
+from alvinn.model.retina import SMALL_SHAPE, Retina, first_channel
+from alvinn.model.roi import RegionOfInterest
 from sim.arrays import Array
 from sim.camera import COLUMNS, RATE_HZ, ROWS
 from sim.toml_file import Colour
@@ -28,9 +28,9 @@ def _panel(canvas: Canvas, box: Box, title: str) -> None:
     canvas.text(title, box[0] + 12, box[1] + 17, 13, bold=True, room=box[2] - 24)
 
 
-def _pictures(canvas: Canvas, frame: Array, retina: Array, rebuilt: Array | None) -> None:
+def _pictures(canvas: Canvas, frame: Array, retina: Array, reconstruction: Array | None) -> None:
     _panel(canvas, (_LEFT, 10, _WIDTH, 166), "What the network sees")
-    pictures = {"camera, 30×32": frame, "retina": retina.reshape(ROWS, COLUMNS), "reconstruction": rebuilt}
+    pictures = {"camera, 30×32": frame, "retina": retina.reshape(ROWS, COLUMNS), "reconstruction": reconstruction}
     for index, (name, picture) in enumerate(pictures.items()):
         box = (_LEFT + 12 + index * 116, 44, 108, 101)
         if picture is None:
@@ -66,15 +66,15 @@ def _hill(
     canvas.text(f"▼ {words[3]}", left + 176, y, 12, NETWORK)
 
 
-def draw_insides(canvas: Canvas, pilot: Pilot | None, sight: Array, wheel: float | None, pace: float) -> None:
+def draw_insides(canvas: Canvas, pilot: Pilot | None, roi_frame: Array, wheel: float | None, pace: float) -> None:
     """What a network sees and answers; without one, what it would be taught. `pace` is the car's own, or NaN."""
-    retina = (pilot.retina if pilot else Retina())(sight[None])
-    code, hill, paces, rebuilt = SteeringCode(), SteeringCode().encode(np.array(wheel or 0)), np.zeros(0), None
+    retina = (pilot.retina if pilot else Retina())(roi_frame[None])
+    code, hill, paces, reconstruction = SteeringCode(), SteeringCode().encode(np.array(wheel or 0)), np.zeros(0), None
     if pilot:
         outputs, code = pilot.network.predict(retina)[0], pilot.code
         hill, paces, rest = (outputs[head] for head in pilot.heads)
-        rebuilt = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
-    _pictures(canvas, sight, first_channel(retina), rebuilt)
+        reconstruction = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
+    _pictures(canvas, roi_frame, first_channel(retina), reconstruction)
     title = f"Output units of {pilot.name}" if pilot else "Output units: the hill to be learned"
     _panel(canvas, (_LEFT, 184, _WIDTH, 160), title)
     answers = (float(code.decode(hill)) if pilot else None, wheel)
@@ -166,8 +166,8 @@ def _lesson(canvas: Canvas, session: Session) -> None:
     canvas.text(f"Test drive: {session.trial.verdict}", 596, 633, 12, FAINT, room=290)
     saved = ", not saved" if draft.unsaved else ", saved" * bool(draft.saved_at)
     canvas.text(f"{learner.seconds:.0f} s of driving learned{saved}", 596, 651, 12, FAINT)
-    if learner.intake.skipping:
-        canvas.text(f"Not learning: {learner.intake.skipping}", 596, 669, 12, WARNING, room=290)
+    if learner.labelling.skipping:
+        canvas.text(f"Not learning: {learner.labelling.skipping}", 596, 669, 12, WARNING, room=290)
 
 
 def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:
@@ -184,9 +184,15 @@ def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:
 
 def draw_panels(canvas: Canvas, session: Session) -> None:
     pilot = session.on_show
-    sight = (pilot.gaze if pilot else Gaze()).of_images(Source(*session.frame.shape[:2]), session.frame[None])[0]
+    roi_frame = (pilot.roi if pilot else RegionOfInterest()).of_images(
+        Source(*session.frame.shape[:2]), session.frame[None]
+    )[0]
     draw_insides(
-        canvas, pilot, sight, session.steering if session.by_person or not pilot else None, session.world.cars.speed[0]
+        canvas,
+        pilot,
+        roi_frame,
+        session.steering if session.by_person or not pilot else None,
+        session.world.cars.speed[0],
     )
     _confidences(canvas, session)
     _wheel(canvas, session)

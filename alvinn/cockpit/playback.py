@@ -5,7 +5,7 @@ import numpy as np
 from alvinn.cockpit.canvas import BACKGROUND, FAINT, NETWORK, PANEL, PERSON, TEXT, WARNING, Box, Canvas
 from alvinn.cockpit.panels import draw_confidences, draw_insides
 from alvinn.cockpit.player import DETAIL_S, MOVING_KEYS, Footage, Player
-from alvinn.pilot.playing import Played
+from alvinn.driving.open_loop import Played
 
 VIEW: Box = (10, 10, 886, 498)
 
@@ -42,8 +42,8 @@ class Playback(Player):
         canvas.text(f"teacher {recording.steering[index]:+.2f}", 620, 532, 15, ink if handed_back else PERSON)
         canvas.text(f"network {played.steering[index]:+.2f}", 756, 532, 15, ink if handed_back else NETWORK)
 
-        paces = recording.speed if pilot.pace and pilot.pace.kind == "speed" else recording.throttle
-        draw_insides(canvas, pilot, played.sights[pilot][index], recording.steering[index], paces[index])
+        paces = recording.speed if pilot.chooses_speed else recording.throttle
+        draw_insides(canvas, pilot, played.roi_frames[pilot][index], recording.steering[index], paces[index])
         draw_confidences(canvas, played.arbiter.names, played.confidence[index], None if handed_back else network)
         canvas.box((10, 556, 886, 128), PANEL, 8)
         canvas.text(f"Steering over {DETAIL_S} s (up is right)", 22, 573, 13, bold=True)

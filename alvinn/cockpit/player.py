@@ -12,8 +12,8 @@ from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT
 from alvinn.cockpit.controls import key_of
 from alvinn.data.recording import Recording
 from alvinn.data.source import WHOLE
-from alvinn.lab.paths import Paths
-from alvinn.pilot.playing import Played
+from alvinn.driving.open_loop import Played
+from alvinn.reports.paths import Paths
 from sim.arrays import Array
 from sim.toml_file import Colour
 
@@ -126,7 +126,7 @@ class Player:
 
     def across(self, box: Box, shown: range, index: Array | float) -> Array:
         """Where frames lie in a trace."""
-        return np.asarray(box[0] + (np.clip(index, shown.start, shown.stop) - shown.start) * box[2] / len(shown))
+        return box[0] + (np.clip(index, shown.start, shown.stop) - shown.start) * box[2] / len(shown)
 
     def around(self) -> range:
         half = max(round(DETAIL_S * self.recording.header.rate_hz / 2), 1)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alvinn.cockpit.session import HUMAN, Session
-from alvinn.lab.teach import header_of, record_scripted, teaching_world
-from alvinn.learn.examples import targets
-from alvinn.learn.lesson import Place
-from alvinn.learn.live import LiveLearner
-from alvinn.learn.settings import Settings
-from alvinn.learn.trainer import Trainer
+from alvinn.simulation.record import header_of, record_scripted, teaching_world
+from alvinn.training.context import Context
+from alvinn.training.examples import targets
+from alvinn.training.live.learner import LiveLearner
+from alvinn.training.settings import Settings
+from alvinn.training.trainer import Trainer
 from sim.arrays import Array
 from sim.camera import RATE_HZ
 from sim.defaults import CLEAR
@@ -93,8 +93,8 @@ def _lesson(session: Session) -> tuple[LiveLearner, str]:
     world = teaching_world(
         [road], scene.seed, world.held_speed, [CLEAR, *scene.conditions], world.delay_s, world.car, scene.track
     )
-    learner = LiveLearner(Place.simulated(header_of(world), road.name), settings=session.garage.settings)
-    record_scripted(world, "novice", SCRIPTED_S * RATE_HZ, learner.intake)
+    learner = LiveLearner(Context.simulated(header_of(world), road.name), settings=session.garage.settings)
+    record_scripted(world, "novice", SCRIPTED_S * RATE_HZ, learner.labelling)
     learner.scripted = True
     return learner, f"{SCRIPTED_S} s of a scripted driver, until you have driven {OWN_S} s yourself"
 
@@ -102,7 +102,7 @@ def _lesson(session: Session) -> tuple[LiveLearner, str]:
 class Playground:
     def __init__(self, session: Session) -> None:
         self._teacher, self.source = _lesson(session)
-        self.settings, self.trial = self._teacher.settings, session.new_trial(kicks=True)
+        self.settings, self.trial = self._teacher.settings, session.new_readiness_test(kicks=True)
         self.paused, self._seed = False, 0
         self.earlier: Array = np.zeros((0, 4))  # the curve of the run before
         self._begin()
@@ -150,7 +150,10 @@ class Playground:
         """Without the clutter that training adds, which would hide the road from a person too."""
         examples = self.trainer.examples
         planes, labels = examples.views(*self.learner.buffer.draw(1))
-        x, steering = examples.retina.inputs(examples.retina.light(planes)), examples.labeller.steering(labels["aim"])
+        x, steering = (
+            examples.retina.inputs(examples.retina.log_images(planes)),
+            examples.labeller.steering(labels["lookahead"]),
+        )
         self.example = Example(planes[0], x, targets(examples.code, examples.pace, steering, labels["pace"], x))
 
     def update(self) -> None:

@@ -10,8 +10,8 @@ from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PANEL, PERSO
 from alvinn.cockpit.controls import key_of
 from alvinn.cockpit.network_view import draw_network
 from alvinn.cockpit.playground import KNOBS, UPDATES, Knob, Playground
-from alvinn.learn.descent import LEARNING_RATES
-from alvinn.learn.live import VIEWS, LiveLearner
+from alvinn.training.descent import LEARNING_RATES
+from alvinn.training.live.learner import VIEWS, LiveLearner
 from sim.world import INTERVENTION_M
 
 _KEYS = [

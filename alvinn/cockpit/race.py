@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alvinn.lab.policies import ArbiterSeat
-from alvinn.lab.racing import NETWORK, YOU, LapBook
-from alvinn.pilot.arbiter import Arbiter
-from alvinn.pilot.pilot import Pilot
+from alvinn.driving.arbiter import Arbiter
+from alvinn.driving.pilot import Pilot
+from alvinn.evaluation.racing import NETWORK, YOU, LapBook
+from alvinn.simulation.adapters import ArbiterDriver
 from sim.arrays import Array
 from sim.laps import Lap, Stopwatch, gaps, won_and_lost
 from sim.loop import Drive, Tick
@@ -35,7 +35,7 @@ class Pacemaker:
 
     def __init__(self, world: World, pilots: Sequence[Pilot]) -> None:
         self._watch = to_the_grid(world)
-        self._drive = Drive(world, ArbiterSeat(Arbiter(pilots, hand_backs=False)))
+        self._drive = Drive(world, ArbiterDriver(Arbiter(pilots, hand_backs=False)))
 
     @property
     def done(self) -> bool:

@@ -3,7 +3,7 @@
 from alvinn.cockpit.controls import Controls
 from alvinn.cockpit.notice import Notice
 from alvinn.cockpit.session import Session
-from alvinn.learn.live import WORK_PER_FRAME
+from alvinn.training.live.learner import WORK_PER_FRAME
 from sim.car import STEP_S
 
 

@@ -110,7 +110,8 @@ class GarageScreen:
             if d.pilot and d.unsaved
         ]
         networks += [
-            switch(s, s.subject, s.pilot.name, ("" if s.pilot.rebuilds else "alone: ") + s.key) for s in garage.saved
+            switch(s, s.subject, s.pilot.name, ("" if s.pilot.reconstructs else "alone: ") + s.key)
+            for s in garage.saved
         ]
         buttons = [_Item(label, "", True, act) for label, act in self._actions.items()]
         *others, tracks = map(options, self._choices)

@@ -11,14 +11,14 @@ from alvinn.data.files import PathLike
 from alvinn.data.recorder import FileRecorder, Recorder
 from alvinn.data.recording import NETWORK
 from alvinn.data.summary import HISTOGRAM_BINS, histogram
-from alvinn.lab import racing
-from alvinn.lab.coach import Coach
-from alvinn.lab.policies import ArbiterSeat
-from alvinn.lab.teach import OFF_ROAD_M, header_of, record_tick
-from alvinn.lab.trial import Trial
-from alvinn.learn.live import WORK_PER_FRAME, LiveLearner
-from alvinn.pilot.arbiter import Arbiter, Decisions
-from alvinn.pilot.pilot import Pilot
+from alvinn.driving.arbiter import Arbiter, Decisions
+from alvinn.driving.pilot import Pilot
+from alvinn.evaluation import racing
+from alvinn.evaluation.readiness import ReadinessTest
+from alvinn.simulation.adapters import ArbiterDriver
+from alvinn.simulation.record import OFF_ROAD_M, header_of, record_tick
+from alvinn.teaching.coach import Coach
+from alvinn.training.live.learner import WORK_PER_FRAME, LiveLearner
 from sim.camera import RATE_HZ
 from sim.car import STEP_S
 from sim.drivers import Command, scripted
@@ -76,12 +76,12 @@ class Session:
         self.was_lost = False
         self.coach = Coach(world)
         self._tried: tuple[object, ...] = ()  # which weights the trial has
-        self.trial = self.new_trial() if garage and not unattended else None  # of the draft
+        self.trial = self.new_readiness_test() if garage and not unattended else None  # of the draft
         self._works = 0
         self.refresh()
 
-    def new_trial(self, kicks: bool = False) -> Trial:
-        return Trial(self.world, self._road, kicks)
+    def new_readiness_test(self, kicks: bool = False) -> ReadinessTest:
+        return ReadinessTest(self.world, self._road, kicks)
 
     @property
     def subject(self) -> Subject:
@@ -101,12 +101,12 @@ class Session:
 
     @property
     def _listeners(self) -> list[Recorder]:
-        return [each for each in (self.recorder, self.draft and self.draft.learner.intake) if each]
+        return [each for each in (self.recorder, self.draft and self.draft.learner.labelling) if each]
 
     @property
     def on_show(self) -> Pilot | None:
         """The network whose insides the dashboard shows: the one learning, or else the one that would steer."""
-        if self.draft and not self.draft.learner.intake.paused and not self.autopilot:
+        if self.draft and not self.draft.learner.labelling.paused and not self.autopilot:
             return self.draft.pilot or self.draft.learner.start
         return self.arbiter.pilots[int(self.decision.network[0])] if self.arbiter and self.decision else None
 
@@ -122,8 +122,8 @@ class Session:
                 self._tried = version
                 self.trial.offer(self.draft.pilot) if self.draft.pilot else self.trial.restart()
         pilots = self.garage.pilots(self.world.car) if self.garage else []
-        if not all(pilot.rebuilds for pilot in pilots):  # such a pilot drives alone
-            pilots = [pilot for pilot in pilots if pilot.rebuilds] or pilots[:1]
+        if not all(pilot.reconstructs for pilot in pilots):  # such a pilot drives alone
+            pilots = [pilot for pilot in pilots if pilot.reconstructs] or pilots[:1]
         if not pilots:
             self.arbiter, self.decision, self.autopilot = None, None, False
             return
@@ -131,7 +131,7 @@ class Session:
         self.arbiter = self.arbiter or Arbiter(pilots, delay_s=self._pilot_delay_s, closed_loop=False)
         self.arbiter.set_pilots(pilots)
         if self.arbiter.confidences is None:
-            self.decision = ArbiterSeat(self.arbiter).decide(self.frame[None], self.world.car)
+            self.decision = ArbiterDriver(self.arbiter).decide(self.frame[None], self.world.car)
 
     def hand_over(self) -> bool:
         """Give the wheel to the networks, or take it back. False if there is no network to give it to."""
@@ -150,9 +150,9 @@ class Session:
         if self.garage:
             self.draft = self.garage.draft(self.subject, header_of(self.world), self.world.scene.seed)
             if self.trial and self.trial.world.scene.roads != (self._road,):
-                self.trial = self.new_trial()
+                self.trial = self.new_readiness_test()
             self.draft.on = True
-            self.draft.learner.intake.cut()
+            self.draft.learner.labelling.cut()
 
     def adopt(self, learner: LiveLearner) -> None:
         """Go on with this learner. What the one before it had learned is kept in a file."""
@@ -160,7 +160,7 @@ class Session:
             self.refresh()
             self.garage.save(asked=False)
             self.garage.drafts[self.subject] = Draft(learner)
-            self.trial, self.arbiter = self.new_trial(), None
+            self.trial, self.arbiter = self.new_readiness_test(), None
             self.teach()
 
     def change_speed(self, steps: int) -> None:
@@ -193,7 +193,7 @@ class Session:
     def _decide(self) -> None:
         world = self.world
         self.frame = world.frames[0]
-        self.decision = ArbiterSeat(self.arbiter).decide(world.frames, world.car) if self.arbiter else None
+        self.decision = ArbiterDriver(self.arbiter).decide(world.frames, world.car) if self.arbiter else None
         self._steered, self.touched = self.touched, False
         if not (self.autopilot and self.decision):
             self.control = Control.PERSON

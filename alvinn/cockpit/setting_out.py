@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from alvinn.cockpit.garage import Garage, Preferences, choices
 from alvinn.cockpit.session import Session
 from alvinn.data.files import Output, home
-from alvinn.lab.roads import venue_for
-from alvinn.lab.teach import new_seed, teaching_world
+from alvinn.simulation.record import new_seed, teaching_world
+from alvinn.simulation.venue import venue_for
 from sim.errors import InputError
 
 

@@ -10,11 +10,11 @@ from alvinn.cockpit.canvas import BACKGROUND, FAINT, LINE, NETWORK, PERSON, TEXT
 from alvinn.cockpit.screens import sheet
 from alvinn.data.files import Output, home
 from sim.car import Car
-from sim.centreline import Centreline, distances
-from sim.circuit import LENGTHS_M, check_fit, fit_track
+from sim.circuits.building import LENGTHS_M, check_fit, fit_track
+from sim.circuits.centreline import Centreline, distances
+from sim.circuits.csv_file import read_csv
 from sim.errors import InputError
 from sim.track import SAMPLE_M, Track
-from sim.track_csv import read_csv
 
 BOARD: Box = (70, 118, 1140, 506)
 DRIVE: Box = (1030, 72, 180, 34)

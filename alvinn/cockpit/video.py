@@ -32,7 +32,7 @@ def _write_mp4(path: Path, pictures: Iterable[Image.Image], size: tuple[int, int
         rate = Fraction(rate_hz).limit_denominator(100)
         stream = file.add_stream("libx264", rate, {"preset": "veryfast"}, width=size[0], height=size[1])
         for picture in pictures:
-            file.mux(stream.encode(av.VideoFrame.from_image(picture)))  # type: ignore[no-untyped-call]
+            file.mux(stream.encode(av.VideoFrame.from_image(picture)))
         file.mux(stream.encode())
 
 

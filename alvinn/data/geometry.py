@@ -13,10 +13,11 @@ import numpy as np
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS, Camera
 from sim.errors import InputError, check_range
+from sim.servo import lagged
 
-AIM_S = 0.67
-AIM_LAGS = 3.0  # pure pursuit weaves unless it aims this many times the car's lateness ahead
-AIM_ROWS = (21.0, 5.8)  # the aim stays between these rows, where the road shows well: 4 to 22 m in the simulator
+LOOKAHEAD_S = 0.67
+LOOKAHEAD_LAGS = 3.0  # pure pursuit weaves unless it aims this many times the car's lateness ahead
+LOOKAHEAD_ROWS = (21.0, 5.8)  # the aim stays between these rows, where the road shows well: 4 to 22 m in the simulator
 SKY_SHARE = 0.08  # of the rows looked at lie above the horizon, which hills and bumps move
 FINER = 4  # than a frame is a rectified picture, across and down
 _FARTHEST = 1e-3  # the sky is taken for ground that looks this small, beside the nearest
@@ -51,15 +52,15 @@ class Ground:
 
     def size_at(self, row: Array | float) -> Array:
         """How large things look in a row, beside the bottom edge."""
-        return np.asarray(np.maximum(1 - self.perspective * (1 - (row + 0.5) / ROWS), _FARTHEST))
+        return np.maximum(1 - self.perspective * (1 - (row + 0.5) / ROWS), _FARTHEST)
 
     def is_sky(self, row: Array) -> Array:
-        return np.asarray(self.size_at(row) <= _FARTHEST)
+        return self.size_at(row) <= _FARTHEST
 
     def to_ground(self, row: Array | float, column: Array | float = (COLUMNS - 1) / 2) -> Array:
         up = np.minimum(1 - (row + 0.5) / ROWS, (1 - _FARTHEST) * (1 - self.horizon))
         right = (column + 0.5) / COLUMNS - 0.5
-        return np.asarray(self.near_m + (up * self.depth_m + 1j * right * self.width_m) / self.size_at(row))
+        return self.near_m + (up * self.depth_m + 1j * right * self.width_m) / self.size_at(row)
 
     def to_pixel(self, point: Array) -> tuple[Array, Array]:
         ahead = (point.real - self.near_m) / self.depth_m
@@ -117,8 +118,8 @@ class Lens:
         """For each pixel of the rectified picture, the nearest of the camera's, counted row by row."""
         row, column = (np.indices((FINER * ROWS, FINER * COLUMNS)) + 0.5) / FINER - 0.5
         (down, across), (rows, columns) = self.in_image(self.ground.to_ground(row, column)), self.shape
-        return np.asarray(
-            (down * rows).clip(0, rows - 1).astype(int) * columns + (across * columns).clip(0, columns - 1).astype(int)
+        return (down * rows).clip(0, rows - 1).astype(int) * columns + (across * columns).clip(0, columns - 1).astype(
+            int
         )
 
     @property
@@ -143,11 +144,14 @@ class Vehicle:
         check_range("the vehicle's delay_s", self.delay_s, -10, 10)
         check_range("the vehicle's top_speed", 1 if self.top_speed is None else self.top_speed, 1, 1e3)
 
+    @property
+    def chooses_speed(self) -> bool:
+        """Whether the driver chose the speed with pedals, so that a network learns to choose it too."""
+        return self.top_speed is not None
+
     def follow(self, curvature: Array, steering: Array, seconds: float) -> tuple[Array, Array]:
         """The mean curvature while `steering` is held for `seconds`, and its value after them."""
-        wanted, lag_s = (steering - self.centre) * self.lock, max(self.lag_s, 1e-6)
-        behind, left = curvature - wanted, np.exp(-seconds / lag_s)
-        return wanted + behind * ((1 - left) * lag_s / seconds), wanted + behind * left
+        return lagged(curvature, (steering - self.centre) * self.lock, max(self.lag_s, 1e-6), seconds)
 
     def curvatures(self, steering: Array, rate_hz: float) -> Array:
         """The mean curvature from each frame to the next, for (..., frames) steering."""
@@ -162,7 +166,7 @@ def delayed(values: Array, frames: float) -> Array:
     """Along the last axis; the ends are held."""
     (whole, part), count = divmod(frames, 1), values.shape[-1]
     newer, older = (values[..., (np.arange(count) - int(whole) - back).clip(0, count - 1)] for back in (0, 1))
-    return np.asarray(newer + part * (older - newer))
+    return newer + part * (older - newer)
 
 
 @dataclass(frozen=True)
@@ -214,7 +218,7 @@ class Geometry:
         """The rows, in the camera's own picture."""
         if not self.lens:
             return self.rows
-        top, bottom = self.in_picture(self.sight.to_ground(np.array([-0.5, ROWS - 0.5])))[0].clip(0, 1).tolist()
+        top, bottom = self.in_picture(self.roi_ground.to_ground(np.array([-0.5, ROWS - 0.5])))[0].clip(0, 1).tolist()
         return top, bottom
 
     def in_picture(self, points: Array) -> tuple[Array, Array]:
@@ -225,7 +229,7 @@ class Geometry:
         return (row + 0.5) / ROWS, (column + 0.5) / COLUMNS
 
     @property
-    def sight(self) -> Ground:
+    def roi_ground(self) -> Ground:
         """The ground in the rows that are looked at."""
         return self.ground.between(*self.rows)
 
@@ -235,13 +239,13 @@ class Geometry:
 
     def speeds(self, logged: Array) -> Array:
         """A recording's speeds in the ground's metres; the usual speed where they are unknown."""
-        return np.asarray(np.nan_to_num(logged / (self.logged_speed or np.nan), nan=1) * self.speed)
+        return np.nan_to_num(logged / (self.logged_speed or np.nan), nan=1) * self.speed
 
-    def aim_m(self, speed: Array | float) -> Array:
+    def lookahead_m(self, speed: Array | float) -> Array:
         """How far ahead to steer for."""
-        nearest, farthest = self.sight.to_ground(np.array(AIM_ROWS)).real
-        return np.asarray(np.clip(speed * max(AIM_S, AIM_LAGS * self.late_s), nearest, farthest))
+        nearest, farthest = self.roi_ground.to_ground(np.array(LOOKAHEAD_ROWS)).real
+        return np.clip(speed * max(LOOKAHEAD_S, LOOKAHEAD_LAGS * self.late_s), nearest, farthest)
 
     @property
-    def aim_s(self) -> float:
-        return float(self.aim_m(self.speed)) / self.speed
+    def lookahead_s(self) -> float:
+        return float(self.lookahead_m(self.speed)) / self.speed

@@ -14,14 +14,14 @@ def _before(recording: Recording, events: Array, seconds: float) -> Array:
     """The frames that lead up to each event, which is a frame."""
     index = np.arange(len(recording))
     following = np.append(events, np.inf)[np.searchsorted(events, index, "right")]
-    return np.asarray(following - index <= round(seconds * recording.header.rate_hz))
+    return following - index <= round(seconds * recording.header.rate_hz)
 
 
 def _slow(recording: Recording, share: float) -> Array:
     pace = recording.speed if np.isfinite(recording.speed).any() else recording.throttle * recording.forward
     if not (usual := pace[recording.moving & (pace > 0)]).size:
         raise InputError("this recording has neither a speed nor a throttle, so its slow frames are not known")
-    return np.asarray(pace < share * np.median(usual))
+    return pace < share * np.median(usual)
 
 
 def _takeover(recording: Recording, seconds: float) -> Array:

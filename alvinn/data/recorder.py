@@ -8,15 +8,16 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from alvinn.data import store
+from alvinn.data.columns import Row, from_rows
 from alvinn.data.details import Details
 from alvinn.data.files import Output, PathLike, is_on_a_share
 from alvinn.data.recording import Recording
-from alvinn.data.store import BY_USER, MAX_FRAMES, Header, Row
+from alvinn.data.store import BY_USER, MAX_FRAMES, Header
 from sim.arrays import Array
 from sim.errors import InputError
 
@@ -58,7 +59,7 @@ class Recorder(ABC):
         self._last = (driver, off_road)
         time, erased = self.frames / self.header.rate_hz, OFF_ROAD if off_road else ""
         self._append(
-            (frame.copy(), float(steering), float(speed), float(pedal), time, driver, road, self._segment, erased)
+            Row(frame.copy(), float(steering), float(speed), float(pedal), time, driver, road, self._segment, erased)
         )
         self.frames += 1
 
@@ -66,8 +67,8 @@ class Recorder(ABC):
         """The row with a frame in place of its image, and any detail."""
         if not self.header.source.has_detail:
             return row, []
-        frame, jpeg = self.header.source.keep(row[0])
-        return (frame, *row[1:]), [jpeg]
+        frame, jpeg = self.header.source.keep(row.frames)
+        return row._replace(frames=frame), [jpeg]
 
     def cut(self) -> None:
         """End the segment: the car was reset, kicked or paused."""
@@ -83,22 +84,21 @@ class Tape(Recorder):
 
     def __init__(self, header: Header) -> None:
         super().__init__(header)
-        self._rows: list[list[Any]] = []
+        self._rows: list[Row] = []
         self._details = Details()
 
     def _append(self, row: Row) -> None:
         row, details = self._kept(row)
-        self._rows.append(list(row))
+        self._rows.append(row)
         for jpeg in details:
             self._details.append(jpeg)
 
     def _erase(self, start: int, cause: str) -> None:
-        for row in self._rows[start:]:
-            row[-1] = row[-1] or cause
+        self._rows[start:] = [row._replace(erased=row.erased or cause) for row in self._rows[start:]]
 
     def recording(self) -> Recording:
-        frames = np.array([row[0] for row in self._rows])
-        columns = store.as_columns(frames, [row[1:] for row in self._rows])
+        frames = np.array([row.frames for row in self._rows])
+        columns = from_rows(frames, [row[1:] for row in self._rows])
         return Recording(**columns, header=self.header, details=self._details or None)
 
 

@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from alvinn.data import store
+from alvinn.data.columns import COLUMNS, Row, filled
 from alvinn.data.details import Details
 from alvinn.data.files import Output, PathLike
 from alvinn.data.source import DETAIL_SHAPE, WHOLE, Crop, Picture, Source, as_rgb
-from alvinn.data.store import COLUMNS, MAX_FRAMES, MIN_RATE_HZ, Header
+from alvinn.data.store import MAX_FRAMES, MIN_RATE_HZ, Header
 from sim.arrays import Array, evenly_spaced
 from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
 from sim.errors import InputError
@@ -32,15 +33,17 @@ STILL = 0.05  # of the picture's change when the car moves briskly
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    frames: Array  # uint8 (n, 30, 32, 3)
-    steering: Array  # −1..1, positive right
-    speed: Array  # m/s; NaN where unknown
-    throttle: Array  # the car's own scale and sign; NaN where unknown
-    time: Array  # seconds of driving since the first frame
-    driver: Array  # who steered: "human", "expert", "novice", "network" or "unknown"
-    road: Array  # the road type's name; "" where unknown
-    segment: Array  # changes at every reset, kick, pause and gap in time
-    erased: Array  # why the frame is erased; "" for a kept one
+    """Each column is an array with one row for each frame. `columns.Row` says what they hold."""
+
+    frames: Array
+    steering: Array
+    speed: Array
+    throttle: Array
+    time: Array
+    driver: Array
+    road: Array
+    segment: Array
+    erased: Array
     header: Header = field(default_factory=Header)
     details: Details | None = None  # a larger JPEG of each frame, if the camera's images were larger
     _forward: int | None = field(default=None, init=False, repr=False)  # of a part: the whole recording's `forward`
@@ -79,24 +82,11 @@ class Recording:
             raise InputError("a recording needs at least one image")
         header = Header(rate_hz, Source(*as_rgb(first).shape[:2], crop=crop), camera)  # type: ignore[misc]
         frames, details = zip(*map(header.source.keep, islice(chain([first], remaining), MAX_FRAMES + 1)), strict=True)
-        count = len(frames)
-
-        def column(values: ArrayLike, dtype: type) -> Array:
-            return np.array(values, dtype) if np.ndim(values) else np.full(count, values, dtype)
-
-        return cls(
-            frames=np.stack(frames),
-            steering=np.array(steering, float),
-            speed=column(speed, float),
-            throttle=column(np.nan, float),
-            time=np.arange(count) / rate_hz,
-            driver=column("unknown", object),
-            road=column(road, object),
-            segment=column(segment, int),
-            erased=column("", object),
-            header=header,
-            details=Details(details) if header.source.has_detail else None,
+        time = np.arange(len(frames)) / rate_hz
+        columns = filled(
+            np.stack(frames), steering=np.atleast_1d(steering), speed=speed, time=time, road=road, segment=segment
         )
+        return cls(**columns, header=header, details=Details(details) if header.source.has_detail else None)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -118,7 +108,7 @@ class Recording:
             raise InputError(f"{path} is damaged ({error}); use another copy") from error
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        rows = zip(self.frames, *(getattr(self, name).tolist() for name in COLUMNS[1:]), strict=True)
+        rows = map(Row, self.frames, *(getattr(self, name).tolist() for name in COLUMNS[1:]))
         store.create(Output.of(path, force), self.header, rows, self.details or ())
 
     def __repr__(self) -> str:
@@ -200,7 +190,7 @@ class Recording:
 
         def change(before: int, after: int) -> Array:
             earlier, later = (blocks.take(index + step, axis=0, mode="clip") for step in (before, after))
-            return np.asarray(np.abs(later - earlier).mean(axis=(1, 2)))
+            return np.abs(later - earlier).mean(axis=(1, 2))
 
         slow, noise = change(-reach, reach), (change(-1, 0) + change(0, 1)) / 2
         brisk = np.quantile(slow, 0.9)
@@ -213,7 +203,7 @@ class Recording:
     @property
     def learnable(self) -> Array:
         """The frames that may become labels."""
-        return np.asarray((self.erased == "") & (self.driver != NETWORK) & self.moving)
+        return (self.erased == "") & (self.driver != NETWORK) & self.moving
 
     def stretches(self) -> list[slice]:
         """Unbroken runs of learnable frames. Labels and smoothing never reach from one into another."""

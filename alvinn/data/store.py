@@ -4,7 +4,7 @@ import json
 import sqlite3
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from alvinn.data.columns import COLUMNS, Row, from_rows
 from alvinn.data.details import Details
 from alvinn.data.files import Output, check_input
 from alvinn.data.geometry import Geometry, Vehicle
 from alvinn.data.source import ImportOptions, Source
-from sim.arrays import Array
 from sim.camera import FRAME_SHAPE, RATE_HZ, Camera
 from sim.errors import InputError, check_range
 
@@ -26,10 +26,7 @@ MAX_FRAMES = 500_000  # nine hours at 15 Hz
 MIN_RATE_HZ = 0.1
 BY_USER = "by user"  # the cause of an erasure that was asked for
 
-# A recording's columns, in the order of a row. The file calls the first one `picture`.
-COLUMNS = ("frames", "steering", "speed", "throttle", "time", "driver", "road", "segment", "erased")
-_DTYPES = (float, float, float, float, object, object, int, object)
-_FIELDS = "picture, steering, speed, throttle, time, driver, road, segment"
+_FIELDS = ", ".join(["picture", *COLUMNS[1:-1]])  # in the file, without the last, `erased`
 _SCHEMA = [
     "CREATE TABLE header (json TEXT NOT NULL, crc INTEGER NOT NULL)",
     "CREATE TABLE frames (id INTEGER PRIMARY KEY, picture BLOB NOT NULL, steering REAL NOT NULL, speed REAL, "
@@ -39,7 +36,6 @@ _SCHEMA = [
 ]
 _TABLES = {1: _SCHEMA[:2], 2: _SCHEMA, 3: _SCHEMA}  # by version
 _VERSION_1_CAR = Vehicle(lock=1 / 20, lag_s=0.15)  # every simulated drive had it, so it was not written down
-Row = Sequence[Any]
 
 
 @dataclass(frozen=True)
@@ -86,12 +82,6 @@ class Header:
         return cls(**values | parts | {"source": Source(**values["source"])})
 
 
-def as_columns(frames: Array, rows: Sequence[Row]) -> dict[str, Any]:
-    """`rows` hold everything but the picture."""
-    columns: list[Array] = [np.array([row[i] for row in rows], dtype) for i, dtype in enumerate(_DTYPES)]
-    return dict(zip(COLUMNS, [frames, *columns], strict=True))
-
-
 def _checksum(picture: bytes, *values: Any) -> int:
     """SQLite does not notice a changed byte inside a value, so each row carries a CRC-32."""
     steering, speed, throttle, time, driver, road, segment, erased = values
@@ -129,7 +119,7 @@ def settle(database: sqlite3.Connection) -> None:
 
 
 def append(database: sqlite3.Connection, rows: Iterable[Row], details: Iterable[bytes]) -> None:
-    packed = ((frame.tobytes(), *rest) for frame, *rest in rows)
+    packed: Iterator[tuple[Any, ...]] = ((frame.tobytes(), *rest) for frame, *rest in rows)
     database.executemany(
         f"INSERT INTO frames ({_FIELDS}, erased, crc) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         ((*row, _checksum(*row)) for row in packed),
@@ -211,7 +201,7 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
     if zlib.crc32(text.encode()) != crc:
         raise sqlite3.DatabaseError("the header has changed")
     frames = np.empty((count, *FRAME_SHAPE), np.uint8)
-    rows: list[Row] = []
+    rows: list[list[Any]] = []
     for number, picture, *row, crc in database.execute(f"SELECT id, {_FIELDS}, erased, crc FROM frames"):
         if number != len(rows) + 1 or _checksum(picture, *row) != crc:
             raise sqlite3.DatabaseError(f"frame {len(rows)} has changed")
@@ -223,7 +213,7 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
             raise sqlite3.DatabaseError(f"frame {len(details)}'s detail has changed")
         details.append(jpeg)
     try:
-        return Header.from_json(text), as_columns(frames, rows) | {"details": details or None}
+        return Header.from_json(text), from_rows(frames, rows) | {"details": details or None}
     except InputError as error:
         raise sqlite3.DatabaseError(error) from error
 

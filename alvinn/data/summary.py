@@ -43,7 +43,7 @@ def steering_lacks(header: Header, steering: Array, speed: Array) -> list[str]:
     lacks: list[str] = []
     if not len(steering):
         return lacks
-    if (vehicle := header.vehicle) and vehicle.top_speed:  # a circuit is mostly straight, and goes one way round
+    if (vehicle := header.vehicle) and vehicle.chooses_speed:  # a circuit is mostly straight, and goes one way round
         corners = np.abs(steering * vehicle.lock) * speed**2 > CORNERING
         missing = [
             side for side, sign in (("left", -1), ("right", 1)) if np.mean(corners & (steering * sign > 0)) < 0.03
@@ -74,7 +74,7 @@ def geometry_facts(geometry: Geometry, source: Source) -> dict[str, Any]:
         "horizon": source.in_image(geometry.horizon),
         "rows": list(map(source.in_image, geometry.looked_at)),
         "lens_degrees": geometry.lens and float(np.degrees(geometry.lens.camera.horizontal_fov)),
-        "aim_s": geometry.aim_s,
+        "aim_s": geometry.lookahead_s,
         "turn_rate": float(np.degrees(abs(vehicle.lock) * geometry.speed)),
         "sign": int(np.sign(vehicle.lock)),
         "centre": vehicle.centre,

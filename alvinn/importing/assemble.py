@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from alvinn.calibration import calibrate
+from alvinn.data.columns import filled
 from alvinn.data.details import Details
 from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
@@ -146,10 +147,12 @@ def _assemble(
     if layout.clicked and given.steering_centre is None:
         logged = _of_clicks(container.path, logged, source.columns)
     trial = units.trial_units(logged, layout, given)
-    unknown, blank = (np.full(len(kept), text, object) for text in ("unknown", ""))
-    columns = (trial.steering(logged).clip(-1, 1), speed[kept], throttle[kept], time, unknown, blank, segment)
+    steering = trial.steering(logged).clip(-1, 1)
+    columns = filled(
+        frames, steering=steering, speed=speed[kept], throttle=throttle[kept], time=time, segment=segment, erased=erased
+    )
     header = Header(rate_hz, source, name=container.name, imported=replace(given, format=layout.name))
-    recording = Recording(frames, *columns, erased, header, details if source.has_detail else None)
+    recording = Recording(**columns, header=header, details=details if source.has_detail else None)
 
     # Logs with no convention are calibrated as the parts they are, in case they steer in opposite signs.
     edges = np.searchsorted(kept, np.cumsum([0, *(len(log.shots) for log in logs)])).tolist()

@@ -50,7 +50,7 @@ def in_seconds(times: Array) -> tuple[Array, float]:
 def gaps(times: Array, step_s: float) -> Array:
     """Whether the driving broke off between each frame and the next."""
     steps = np.diff(times)
-    return np.asarray(((steps < 0) | (steps > max(GAP_S, 4 * step_s))) & (step_s > 0))
+    return ((steps < 0) | (steps > max(GAP_S, 4 * step_s))) & (step_s > 0)
 
 
 def untrimmed(times: Array) -> tuple[Array, bool]:

@@ -89,7 +89,7 @@ def _by_autopilot(table: Table, roles: Roles) -> Array:
         machines = words - people
     elif name.endswith("mode") and len(words) > 1 and not machines:
         table.notes.append(f"It is not known what its modes mean ({', '.join(sorted(words)[:5])}), so all were kept.")
-    return np.asarray(engaged | np.isin(modes, list(machines)))
+    return engaged | np.isin(modes, list(machines))
 
 
 def _motion(table: Table, speed: Array, throttle: Array) -> tuple[Array, Array]:

@@ -20,9 +20,9 @@ def shrunk(picture: Array) -> Array:
     return np.asarray(Image.fromarray(picture).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, reducing_gap=2))
 
 
-def _lean(light: Array) -> float:
+def _lean(log_images: Array) -> float:
     """From −1 to 1: how far the edges in the lower picture lean toward its middle."""
-    down, right = (slope[_GROUND] for slope in np.gradient(gaussian_filter(light, (0.8, 0.8, 0)), axis=(0, 1)))
+    down, right = (slope[_GROUND] for slope in np.gradient(gaussian_filter(log_images, (0.8, 0.8, 0)), axis=(0, 1)))
     strength = np.sqrt((down**2 + right**2).sum(axis=2)) + 1e-6
     inward = 2 * (down * right).sum(axis=2) / strength * np.sign(_SIDE / 2 - 0.5 - np.arange(_SIDE))
     return float(inward.sum() / strength.sum())

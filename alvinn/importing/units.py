@@ -56,7 +56,7 @@ class Units(NamedTuple):
     scale: float
 
     def steering(self, logged: Array) -> Array:
-        return np.asarray((logged - self.centre) * self.scale + 0.0)
+        return (logged - self.centre) * self.scale + 0.0
 
     def carried(self, geometry: Geometry, other: "Units") -> Geometry:
         """A geometry that was found in these units, in the other ones."""

@@ -13,8 +13,7 @@ Array = NDArray[Any]
 
 
 def sigmoid(z: Array) -> Array:
-    a: Array = 1 / (1 + np.exp(-np.maximum(z, -30)))  # below that it is 0 to 13 places, and exp may overflow
-    return a
+    return 1 / (1 + np.exp(-np.maximum(z, -30)))  # below that it is 0 to 13 places, and exp may overflow
 
 
 class Activation(NamedTuple):
@@ -37,7 +36,7 @@ class Cost(NamedTuple):
 
 def _cross_entropy(z: Array, a: Array, y: Array) -> Array:
     """−y log a − (1 − y) log(1 − a), rearranged so that a saturated unit stays finite."""
-    return np.asarray(np.maximum(z, 0) - y * z - np.log(np.maximum(a, 1 - a)))
+    return np.maximum(z, 0) - y * z - np.log(np.maximum(a, 1 - a))
 
 
 COSTS = {

@@ -22,7 +22,7 @@ _FEWEST_TEXELS = 8
 def _levels(footprint: Array, size: int) -> Array:
     """−1 is the texture as painted. Level k has texels 2**k times as large, blurred over three."""
     level = np.rint(np.log2(np.maximum(footprint, 1) / 3))
-    return np.asarray(np.where(footprint < 1.8, -1, level.clip(0, np.log2(size / _FEWEST_TEXELS))).astype(int))
+    return np.where(footprint < 1.8, -1, level.clip(0, np.log2(size / _FEWEST_TEXELS))).astype(int)
 
 
 @lru_cache(maxsize=16)
@@ -73,7 +73,7 @@ class Atlas:
         index += np.minimum(np.maximum(cell[:, 1::2], 0), self._last_column)
         index += self._start
         index += texture_start
-        return np.asarray(self.texels.take(index))
+        return self.texels.take(index)
 
 
 def unpack(texels: Array, channels: int) -> Array:

@@ -32,7 +32,7 @@ _BLURS = 6  # copies of the floor, each twice as blurred as the one before
 def _texel(world: Array, texel_m: float) -> Array:
     """Indices into a picture that repeats over the world."""
     cell = (world.view(np.float32) * np.float32(1 / texel_m)).astype(np.int32) & (SIDE - 1)
-    return np.asarray(cell[0::2] * SIDE + cell[1::2])
+    return cell[0::2] * SIDE + cell[1::2]
 
 
 class RoomRenderer:
@@ -155,4 +155,4 @@ class RoomRenderer:
         start = round(time * RATE_HZ) * 100_003 % 2**18
         level = np.float32(SENSOR_NOISE + (DARK_NOISE - SENSOR_NOISE) * dim)
         planes += self._noise[start : start + planes.size].reshape(planes.shape) * level
-        return np.asarray(planes.clip(0, 255, out=planes))
+        return planes.clip(0, 255, out=planes)

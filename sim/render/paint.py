@@ -54,7 +54,7 @@ def _mix(image: Array, colour: Array, cover: Array) -> None:
 def _above(field: Array, share: float, where: Array | slice = slice(None), softness: float = 0.15) -> Array:
     """A soft mask of the highest `share` of a field, counted over the columns in `where`."""
     level = np.float32(np.quantile(field[::2, where], 1 - share))
-    return np.asarray(((field - level) / softness + 0.5).clip(0, 1))
+    return ((field - level) / softness + 0.5).clip(0, 1)
 
 
 def dash_repeat(stripe: Stripe) -> float:
@@ -91,12 +91,12 @@ class _Strip:
         grain = noise(self.rng, self.shape, (110, 50, 0.6), (280, 150, 0.8))[:, columns] * fade
         colour = _rgb(material.colour)
         mixed = colour + (_rgb(material.patches) - colour) * (0.35 + 0.4 * patches).clip(0, 1)
-        return np.asarray(mixed * (1 + 0.6 * material.roughness * grain))
+        return mixed * (1 + 0.6 * material.roughness * grain)
 
     def dashes(self, stripe: Stripe) -> Array:
         repeat = dash_repeat(stripe)
         from_middle = np.abs(self.along % repeat - repeat / 2)
-        return np.asarray(((stripe.dash_m / 2 - from_middle) / (PERIOD_M / self.shape[0]) + 0.5).clip(0, 1))
+        return ((stripe.dash_m / 2 - from_middle) / (PERIOD_M / self.shape[0]) + 0.5).clip(0, 1)
 
 
 def _generator(road: Road, seed: tuple[int, ...]) -> np.random.Generator:

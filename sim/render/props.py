@@ -51,7 +51,7 @@ def _boards(start: Array, **values: object) -> Array:
 def _off_the_road(scene: Scene, world: Array) -> Array:
     sample = scene.roadmap.nearest(world.astype(np.complex64)[None])[0]
     across, (left, right) = scene.roadmap.to_road(world, sample).imag, scene.edges[:, sample]
-    return np.asarray((across < left) | (across > right))
+    return (across < left) | (across > right)
 
 
 def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -> Array:

@@ -168,7 +168,7 @@ class Renderer:
     def _mottle(self, world: Array, texel_m: float) -> Array:
         """Noise that is fixed to the ground."""
         cell = (world.view(np.float32) * np.float32(1 / texel_m)).astype(np.int32) & (_TILE - 1)
-        return np.asarray(self._tile.take(cell[:, 0::2] * _TILE + cell[:, 1::2]))
+        return self._tile.take(cell[:, 0::2] * _TILE + cell[:, 1::2])
 
     def _wet(self, image: Array, strength: Array, points: Array, world: Array) -> None:
         puddles = (self._mottle(world, 0.06) - 0.3).clip(0, 1)

@@ -34,7 +34,7 @@ class MiniMap:
 
     def _place(self, world: Array) -> Array:
         point = (world - self._centre) * self._scale
-        return np.asarray(np.column_stack([point.real, point.imag]) + self.size / 2)
+        return np.column_stack([point.real, point.imag]) + self.size / 2
 
     def draw(
         self, target: pygame.Surface, corner: tuple[int, int], pose: Pose, colour: Colour, ghost: complex | None = None

@@ -49,10 +49,10 @@ def drive(
     from alvinn.data.recorder import FileRecorder
     from alvinn.data.recording import Recording
     from alvinn.data.summary import summarise
-    from alvinn.lab.coach import advise
-    from alvinn.lab.roads import venue_for
-    from alvinn.lab.teach import header_of, new_seed, record_scripted, teaching_world, ticks_in
-    from alvinn.learn.lesson import MIN_SECONDS
+    from alvinn.simulation.record import header_of, new_seed, record_scripted, teaching_world, ticks_in
+    from alvinn.simulation.venue import venue_for
+    from alvinn.teaching.coach import advise
+    from alvinn.training.lesson import MIN_SECONDS
     from sim.car import load_car
 
     if driver not in ("human", "expert", "novice"):

@@ -58,12 +58,12 @@ def evaluate(
     """Drive unseen tracks without a window, and count the interventions."""
     from alvinn.cli.driving import run_and_keep, show_results
     from alvinn.cli.ranking import show_ranking
-    from alvinn.lab.evaluate import Course, in_proportion
-    from alvinn.lab.policies import Factory, Policy
-    from alvinn.lab.ranking import open_models, typical
-    from alvinn.lab.roads import venue_for
-    from alvinn.pilot.arbiter import Arbiter
-    from alvinn.pilot.pilot import load_pilot
+    from alvinn.driving.arbiter import Arbiter
+    from alvinn.driving.pilot import load_pilot
+    from alvinn.evaluation.closed_loop import Course, in_proportion
+    from alvinn.evaluation.ranking import open_models, typical
+    from alvinn.simulation.adapters import Factory, Policy
+    from alvinn.simulation.venue import venue_for
     from sim.drivers import check_driver
 
     if sum(map(bool, (models, driver, policy))) != 1:

@@ -17,8 +17,8 @@ def explain(
 ) -> None:
     """Write one HTML page that shows a network's insides, and follows a frame through it and back."""
     from alvinn.cli.reading import open_recording
-    from alvinn.lab.explain import explain as explain_pilot
-    from alvinn.pilot.pilot import load_pilot
+    from alvinn.driving.pilot import load_pilot
+    from alvinn.teaching.explain import explain as explain_pilot
 
     pilot, terminal = load_pilot(model), Terminal()
     path = output_for(output, "reports", model.stem, ".html", force)

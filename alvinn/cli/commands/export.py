@@ -12,8 +12,8 @@ from sim.errors import InputError
 
 
 def _export_model(terminal: Terminal, path: Path, output: Path | None, force: bool) -> None:
-    from alvinn.pilot.onnx_export import export_onnx, left_out
-    from alvinn.pilot.pilot import load_pilot
+    from alvinn.deploy.onnx_export import export_onnx, left_out
+    from alvinn.driving.pilot import load_pilot
 
     pilot, target = load_pilot(path), output_for(output, "models", path.stem, ".onnx", force)
     result: dict[str, Any] = {"difference": export_onnx(pilot, target), "file": str(target)}
@@ -24,7 +24,7 @@ def _export_model(terminal: Terminal, path: Path, output: Path | None, force: bo
         terminal.say(
             f"Wrote {whole}, for the camera's own {pilot.source.columns}×{pilot.source.rows} images; it agrees to "
             f"{difference:.1g}. Use that one on a car: it {'turns and ' * bool(pilot.source.rotation)}crops for itself"
-            + (", and sees thin lines that a frame has lost." if pilot.gaze.lines else ".")
+            + (", and sees thin lines that a frame has lost." if pilot.roi.lines else ".")
         )
         result["image_file"] = str(whole)
     terminal.say(*left_out(pilot))

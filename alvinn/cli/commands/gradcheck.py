@@ -10,7 +10,7 @@ _WEIGHTS_SHOWN = 4
 
 def gradcheck(gradient: Gradient = None, seed: Seed = 0, as_json: Json = False) -> None:
     """Set backpropagation's gradients beside numeric ones. Exits with 1 on a mismatch."""
-    from alvinn.lab.gradcheck import check_built_in, check_student
+    from alvinn.teaching.gradcheck import check_built_in, check_student
 
     terminal = Terminal(as_json)
     cases, fault, remark = (

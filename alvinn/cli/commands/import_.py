@@ -40,7 +40,7 @@ def import_(
     from alvinn.data.source import ImportOptions
     from alvinn.data.summary import describe_geometry, summarise
     from alvinn.importing import Container
-    from alvinn.lab.preview import save_preview
+    from alvinn.reports.preview import save_preview
 
     edges = None if crop is None else comma_list("--crop", crop, float, "0.35,1 or 0.35,1,0.1,0.9")
     terminal = Terminal(as_json)

@@ -16,7 +16,7 @@ def info(
     from alvinn.calibration import calibrated
     from alvinn.cli.describing import describe_model, describe_recording
     from alvinn.cli.reading import open_recording
-    from alvinn.pilot.pilot import load_pilot
+    from alvinn.driving.pilot import load_pilot
 
     terminal = Terminal(as_json)
     if path.suffix.lower() == ".npz":

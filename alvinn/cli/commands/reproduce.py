@@ -19,7 +19,7 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Run the papers' and the courses' experiments, and set our figures beside the published ones."""
-    from alvinn.lab.experiments import FULL, QUICK, run_all
+    from alvinn.teaching.experiments import FULL, QUICK, run_all
 
     folder, terminal = (
         Output(output, force) if output else default_output("reports", "reproduce", ""),

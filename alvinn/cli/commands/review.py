@@ -29,8 +29,8 @@ def review(
     from alvinn.data.marking import marked, seconds_range
     from alvinn.data.recording import Recording
     from alvinn.data.store import BY_USER, set_erased
+    from alvinn.driving.pilot import load_pilot
     from alvinn.importing import is_log
-    from alvinn.pilot.pilot import load_pilot
     from sim.window.display import open_window
 
     terminal, file = Terminal(as_json), None if is_log(path) else path

@@ -24,9 +24,9 @@ def score(
     """Say whether the networks would drive a recording, and what is wrong with their steering."""
     from alvinn.cli.describing import describe_score
     from alvinn.cli.reading import open_recording
-    from alvinn.lab import scoring
-    from alvinn.learn.lesson import unseen_by
-    from alvinn.pilot.pilot import load_pilot
+    from alvinn.driving.pilot import load_pilot
+    from alvinn.evaluation import scoring
+    from alvinn.training.holdout import unseen_by
 
     check_range("--last", last, 0.01, 1)
     if held_out and (last < 1 or len(models) > 1):
@@ -38,6 +38,6 @@ def score(
     result = scoring.score(seen, rows, replays_all=held_out and pilots[0].history.notes.first == 1)
     scoring.plot_score(result, path)
     describe_score(terminal, result)
-    terminal.say(*[NO_CONFIDENCE] * (not pilots[0].rebuilds), f"Plotted in {path}")
+    terminal.say(*[NO_CONFIDENCE] * (not pilots[0].reconstructs), f"Plotted in {path}")
     terminal.suggest("review", on, "--model", models[0], "--at", result.diagnosis.worst[0])
     terminal.result(result.as_dict() | {"plot": str(path)})

@@ -8,7 +8,7 @@ from typer import Context, Exit, Option
 from alvinn.cli.options import Conditions, Force, Gradient, Headless, Jobs, Json, Name, Seed, Speed
 from alvinn.cli.terminal import Terminal, load_function, progress_bar, shown
 from alvinn.data.files import home
-from alvinn.learn.settings import Settings
+from alvinn.training.settings import Settings
 from sim.defaults import CLEAR, ROADS
 from sim.errors import InputError
 
@@ -32,8 +32,8 @@ def cockpit(
     from alvinn.cli.windows import sit
     from alvinn.cockpit.garage import Garage
     from alvinn.cockpit.setting_out import first_session, forgetting_a_crash
-    from alvinn.learn.own_gradient import checked_gradient
-    from alvinn.pilot.pilot import checked_name
+    from alvinn.driving.pilot import checked_name
+    from alvinn.training.own_gradient import checked_gradient
     from sim.window.display import has_display
 
     checked_gradient(settings := Settings(gradient=load_function("--gradient", gradient) if gradient else None))
@@ -61,9 +61,9 @@ def demo(
 ) -> None:
     """Record a scripted lesson on every road type, train on each, and let the arbiter drive them all."""
     from alvinn.cli.driving import run_courses, show_reports
-    from alvinn.lab.demo import teach_every_road
-    from alvinn.lab.evaluate import Course
-    from alvinn.pilot.arbiter import Arbiter
+    from alvinn.driving.arbiter import Arbiter
+    from alvinn.evaluation.closed_loop import Course
+    from alvinn.teaching.demo import teach_every_road
     from sim.road import load_roads
 
     folder, terminal = output or shown(home() / "demo"), Terminal(as_json)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from alvinn.cli.options import Force, Gradient, Json, Name, OutputPath, Seed, comma_list
 from alvinn.cli.terminal import Terminal, load_function, progress_bar
-from alvinn.learn.settings import DEFAULTS, LOSSES, OPTIMISERS, PRESETS, Settings
+from alvinn.training.settings import DEFAULTS, LOSSES, OPTIMISERS, PRESETS, Settings
 from sim.errors import InputError, check_range
 
 
@@ -58,11 +58,11 @@ def train(
     from alvinn.cli.reading import open_recording
     from alvinn.cli.training import name_and_place, show_verdicts
     from alvinn.data.summary import describe_geometry
-    from alvinn.learn.lesson import lessons_in
-    from alvinn.learn.live import learn_live
-    from alvinn.learn.offline import learn
-    from alvinn.learn.own_gradient import checked_gradient
-    from alvinn.pilot.pilot import checked_name, load_pilot
+    from alvinn.driving.pilot import checked_name, load_pilot
+    from alvinn.training.lesson import lessons_in
+    from alvinn.training.live.learner import learn_live
+    from alvinn.training.offline.loop import learn
+    from alvinn.training.own_gradient import checked_gradient
 
     terminal = Terminal(as_json)
     left_out = {"views": no_views, "clutter": no_clutter, "decoys": no_decoys, "pace": no_pace}
@@ -94,8 +94,8 @@ def train(
         raise InputError(f"{', '.join(map(str, paths))}: {refusals[0]}")
     terminal.say(*(f"Left out, {refusal}" for refusal in refusals))
     targets = name_and_place(lessons, name, output, force)
-    if (place := lessons[0].place).geometry.sureness is not None:
-        terminal.say(*describe_geometry(place.geometry, place.header.source))
+    if (context := lessons[0].context).geometry.sureness is not None:
+        terminal.say(*describe_geometry(context.geometry, context.header.source))
 
     pilots = []
     for lesson, (called, _) in zip(lessons, targets, strict=True):

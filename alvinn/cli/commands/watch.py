@@ -58,10 +58,10 @@ def watch(
     from alvinn.cli.footage import watch_recording
     from alvinn.cli.windows import watch_in_window
     from alvinn.cockpit.video import Film
-    from alvinn.lab.roads import venue_for
-    from alvinn.lab.teach import ticks_in
-    from alvinn.pilot.arbiter import Arbiter
-    from alvinn.pilot.pilot import load_pilot
+    from alvinn.driving.arbiter import Arbiter
+    from alvinn.driving.pilot import load_pilot
+    from alvinn.simulation.record import ticks_in
+    from alvinn.simulation.venue import venue_for
     from sim.scene import Scene
     from sim.world import World
 
@@ -98,7 +98,7 @@ def watch(
         terminal.result({"file": str(video)})
     elif headless:
         from alvinn.cli.driving import show_reports
-        from alvinn.lab.evaluate import drive_for
+        from alvinn.evaluation.closed_loop import drive_for
 
         report = drive_for(arbiter, world, ticks or ticks_in(WATCH_S))
         show_reports(terminal, {conditions: report})

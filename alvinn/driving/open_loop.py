@@ -1,0 +1,41 @@
+"""A recording, played to an arbiter frame by frame. Every figure and film of a model on a recording comes from here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from alvinn.data.recording import Recording
+from alvinn.driving.arbiter import Arbiter
+from alvinn.driving.pilot import Pilot
+from sim.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Played:
+    """Each array has a row for each frame."""
+
+    arbiter: Arbiter
+    roi_frames: dict[Pilot, Array]
+    steering: Array
+    confidence: Array  # (frames, networks)
+    network: Array
+    hand_back: Array
+    why: Array  # it handed back
+
+
+def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
+    """`seen` has the recording in each pilot's own crop. The arbiter starts afresh at each break in the driving."""
+    recording = next(iter(seen.values()))
+    arbiter = Arbiter(list(seen), recording.header.rate_hz, delay_s=delay_s, closed_loop=False)
+    by_preprocessing = {pilot.preprocessing: each for pilot, each in seen.items()}
+    roi_frames = {eye: eye[1].of_recording(each) for eye, each in by_preprocessing.items()}
+    rows = []
+    for index, starts in enumerate(np.diff(recording.segment, prepend=np.nan) != 0):
+        if starts:
+            arbiter.reset()
+        decided = arbiter.steer_roi_frames([roi_frames[pilot.preprocessing][index : index + 1] for pilot in seen])
+        why = np.array([arbiter.why()], object)
+        rows.append((decided.steering, arbiter.confidences, decided.network, decided.hand_back, why))
+    columns = map(np.concatenate, zip(*rows, strict=True))
+    return Played(arbiter, {pilot: roi_frames[pilot.preprocessing] for pilot in seen}, *columns)

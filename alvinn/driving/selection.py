@@ -1,0 +1,92 @@
+"""Chooses a network for each car, from how confident each has lately been."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from alvinn.model.confidence import FIT
+from alvinn.net.costs import sigmoid
+from sim.arrays import Array
+from sim.errors import InputError
+
+SMOOTHING_S = 0.11  # of each network's log-odds: enough to ride out one bad frame
+LEAD = 2.0  # a rival takes over when its odds are this many times those of the network in control
+# A shadow or a change of road type is a brief dip in confidence, and an unknown road is a lasting one. So the default
+# rule hands back when the last second or so averages below FIT, and resumes at RESUME.
+LATELY_S, RESUME = 1.2, 0.8
+SURE = 3.0  # higher log-odds add nothing to that average, or a run of them would hide a doubt for too long
+REST_S = 1.0  # while the network in control leads and is SURE, its rivals look only this often
+HAND_BACK = -1
+
+
+class Votes(NamedTuple):
+    """What a rule chooses from."""
+
+    steering: Array  # (cars, networks)
+    confidence: Array  # (cars, networks), smoothed over time
+    lately: Array  # (cars,): the best confidence, smoothed over longer
+    in_control: Array  # (cars,): the rule's last choice; before the first, the most confident
+
+
+Rule = Callable[[Votes], Array]  # for each car, a network's index or HAND_BACK
+
+
+def most_confident(votes: Votes) -> Array:
+    """The default rule. Both the change of network and the hand-back have hysteresis, against chatter."""
+    confidence, in_control = votes.confidence, votes.in_control
+    odds = confidence / (1 - confidence)
+    odds[np.arange(odds.shape[1]) == in_control[:, None]] *= LEAD
+    choice: Array = odds.argmax(axis=1)
+    needed = np.where(in_control == HAND_BACK, RESUME, FIT)
+    choice[votes.lately < needed] = HAND_BACK
+    return choice
+
+
+class _Average:
+    """Of what was added over about the last `seconds`."""
+
+    def __init__(self, seconds: float, rate_hz: float) -> None:
+        self._share, self._value = -math.expm1(-1 / (seconds * rate_hz)), np.zeros(0)
+
+    def add(self, value: Array) -> Array:
+        self._value = self._value + self._share * (value - self._value) if self._value.size else value.copy()
+        return self._value
+
+
+class Selector:
+    """For one drive. A rule of someone's own hears from every network on every frame, so under it no rival rests."""
+
+    def __init__(self, cars: int, networks: int, rate_hz: float, rule: Rule) -> None:
+        self._rule, self._frames = rule, 0
+        self._rest = math.ceil(REST_S * rate_hz) if rule is most_confident else 1
+        self._smoothed, self._lately = _Average(SMOOTHING_S, rate_hz), _Average(LATELY_S, rate_hz)
+        self._log_odds = np.zeros((cars, networks))  # from each network's latest look
+        self._choice: Array = np.full(cars, HAND_BACK)
+        self.looking: Array = np.ones((cars, networks), bool)  # which networks must read each car's next picture
+
+    def choose(self, steering: Array, log_odds: Array) -> tuple[Array, Array, Array]:
+        """From the answers of those that were `looking`: each car's network, whether the rule declined, and all the
+        confidences. Where it declined, the network is the one that came closest."""
+        latest = self._log_odds = np.where(self.looking, log_odds, self._log_odds)
+        confidence, leader = sigmoid(self._smoothed.add(latest)), latest.argmax(axis=1)
+        lately = sigmoid(self._lately.add(np.minimum(latest.max(axis=1), SURE)))
+        votes = Votes(steering, confidence, lately, self._choice if self._frames else leader)
+        choice = self._checked(np.asarray(self._rule(votes)))
+        # Smoothed odds lag, so they can favour a rival that has just gone to rest. It has no answer for this frame.
+        declined = choice == HAND_BACK
+        self._choice = np.where(declined | self.looking[np.arange(len(choice)), choice], choice, votes.in_control)
+        network = np.where(declined, np.where(self.looking, confidence, -1).argmax(axis=1), self._choice)
+
+        self._frames += 1
+        contested = (leader != self._choice) | ~(latest.max(axis=1) >= SURE) | (self._frames % self._rest == 0)
+        self.looking = contested[:, None] | (np.arange(latest.shape[1]) == self._choice[:, None])
+        return network, declined, confidence
+
+    def _checked(self, choice: Array) -> Array:
+        cars, networks = self.looking.shape
+        whole = choice.dtype.kind in "iu" and choice.shape == (cars,)
+        if not (whole and choice.min() >= HAND_BACK and choice.max() < networks):
+            raise InputError(f"a rule must return an array of {cars} network indices, with -1 to hand back")
+        return choice

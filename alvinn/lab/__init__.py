@@ -1,1 +1,0 @@
-"""Measuring: evaluation, scoring, experiments and reports."""

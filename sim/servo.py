@@ -1,0 +1,33 @@
+"""How a car follows its steering: after a dead time, and then with a first-order lag.
+
+The simulator's cars, dead reckoning and the replay's virtual cars all use this one model.
+"""
+
+import math
+
+import numpy as np
+
+from sim.arrays import Array
+
+
+def lagged(curvature: Array, wanted: Array, lag_s: float, seconds: float) -> tuple[Array, Array]:
+    """The mean curvature while `wanted` is held for `seconds`, and the curvature at the end. The solution is exact."""
+    behind, left = curvature - wanted, math.exp(-seconds / lag_s)
+    return wanted + behind * ((1 - left) * lag_s / seconds), wanted + behind * left
+
+
+class DelayLine:
+    """Delays each car's steering by a number of steps, which need not be whole."""
+
+    def __init__(self, steps: float, cars: int) -> None:
+        whole, self._fraction = divmod(steps, 1)
+        self._sent = np.zeros((int(whole) + 2, cars))  # the newest steering comes first
+
+    def delayed(self, steering: Array) -> Array:
+        """Send this step's steering, and return the steering that reaches the wheels now."""
+        self._sent[1:], self._sent[0] = self._sent[:-1], steering
+        return (1 - self._fraction) * self._sent[-2] + self._fraction * self._sent[-1]
+
+    def fill(self, cars: Array, steering: Array | float) -> None:
+        """Make it as if these cars had always been sent this steering."""
+        self._sent[:, cars] = steering
