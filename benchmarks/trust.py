@@ -98,11 +98,14 @@ def wiring(taught: Callable, seeds: list[int]) -> dict[str, np.ndarray]:
     return found
 
 
-def company(taught: Callable, seeds: list[int], km: float) -> Rows:
-    """150 km of each road, over ten seeds."""
+def company(taught: Callable, seeds: list[int]) -> list[str]:
+    """Interventions of all five networks in 150 km of each road; and if that is over two, of the road's own alone."""
+    found = []
     for road, own in zip(ROADS, pilots := taught(HARD), strict=True):
-        for name, some in (("alone", [own]), ("with the other four", pilots)):
-            yield f"{road}, {name}", spread(some, [road], seeds, 15)
+        together = spread(pilots, [road], seeds, 15).interventions
+        alone = f" (alone {spread([own], [road], seeds, 15).interventions})" if together > 2 else ""
+        found.append(f"{road} {together}{alone}")
+    return found
 
 
 def unknown(taught: Callable, seeds: list[int], km: float) -> Rows:
@@ -191,19 +194,20 @@ def show_confidence(lessons: list[list[tuple]], plot: Path | None) -> None:
         plot.write_bytes(as_png(figure))
 
 
-SECTIONS = {f.__name__: f for f in (hard, company, unknown, clear_taught, untold, cameras)}
+SECTIONS = {f.__name__: f for f in (hard, unknown, clear_taught, untold, cameras)}
+OTHERS = {"company": company, "wiring": wiring, "confidence": judged}
 
 
 def measure(section: str, folder: Path, lesson: int, seeds: list[int], km: float) -> list:
     pilots = partial(taught, folder, lesson)
-    if section in ("confidence", "wiring"):
-        return (judged if section == "confidence" else wiring)(pilots, seeds)
+    if section in OTHERS:
+        return OTHERS[section](pilots, seeds)
     return list(SECTIONS[section](pilots, seeds, km))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=[*SECTIONS, "wiring", "confidence"])
+    parser.add_argument("sections", nargs="*", default=[*SECTIONS, *OTHERS])
     parser.add_argument("--lessons", type=int, nargs="+", default=[201, 202, 203])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--km", type=float, default=100, help="for each seed, under hard")
@@ -219,6 +223,9 @@ def main() -> None:
             runs = parallel(delayed(measure)(section, folder, *part, options.km) for part in seeds.items())
             if section == "confidence":
                 show_confidence(runs, options.plot)
+                continue
+            if section == "company":
+                print(*(f"lesson {n}: {', '.join(run)}" for n, run in zip(seeds, runs, strict=True)), sep="\n")
                 continue
             if section == "wiring":
                 for fault in runs[0]:

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from scipy.optimize import root
 
 from sim.arrays import Array
 
@@ -106,7 +107,7 @@ def _sketch(limit: Array, step_m: float, lap: float, rng: np.random.Generator) -
 
 
 def _close(share: Array, limit: Array, step_m: float, lap: float) -> Array | None:
-    """Curvature that ends where it began, by Newton's method on three gentle changes to every bend."""
+    """Curvature that ends where it began, by solving for three gentle changes to every bend."""
     angle = np.linspace(0, 2 * np.pi, len(share), endpoint=False)
     changes = np.array([np.ones_like(angle), np.cos(angle), np.sin(angle)]) * (share != 0)
 
@@ -118,13 +119,9 @@ def _close(share: Array, limit: Array, step_m: float, lap: float) -> Array | Non
         heading, position = _integrate(curvature(amounts), step_m)
         return np.array([(heading[-1] - lap) * 100, position[-1].real, position[-1].imag])
 
-    amounts = np.zeros(3)
-    for _ in range(10):
-        if np.abs(miss := gap(amounts)).max() < 1e-3:
-            return curvature(amounts)
-        slopes = np.array([(gap(amounts + nudge) - miss) / 1e-6 for nudge in np.eye(3) * 1e-6])
-        amounts = np.clip(amounts - np.linalg.lstsq(slopes.T, miss, rcond=None)[0], -0.3, 0.3)
-    return None
+    solved = root(gap, np.zeros(3), options={"maxfev": 40, "xtol": 1e-6})
+    closes = np.abs(solved.fun).max() < 1e-3 and np.abs(solved.x).max() <= 0.3
+    return curvature(solved.x) if closes else None
 
 
 def _keeps_clear(track: Track) -> bool:

@@ -1,6 +1,7 @@
 """The small car in its room, from the simulator through a tub to a pilot that drives it."""
 
 import csv
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from conftest import onnxruntime
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import alvinn
 from alvinn.calibration.lens import HIGHEST, LOWEST, LensParameters
@@ -91,6 +93,16 @@ def test_a_saved_model_keeps_its_lens_and_its_road_and_exports_them(room, taught
     export_onnx(pilot, Output.of("image.onnx"), full_size=True)
     steering = session("image.onnx").run(["steering"], {"image": image[None]})[0]
     assert steering == pytest.approx([pilot.steer(image).steering], abs=0.02)
+
+
+def test_watching_a_part_of_a_tub_reads_only_that_part_and_tells_the_same(room, taught, run):
+    taught[1].save("room.npz")
+    shutil.copytree(room[3].container.path, "tub")
+    for index in range(450, 480):
+        Image.new("RGB", (160, 120)).save(f"tub/images/{index}_cam_image_array_.jpg")
+    part, whole = (run("watch", "room.npz", "--on", "tub", "--headless", "--json", "--at", at) for at in ("29:36", ":"))
+    assert part.json["frames"] == 105 and part.json["hand_backs"] == whole.json["hand_backs"]
+    assert part.json["hand_backs"][0][0] == 30 and "outside the excerpt: 285" in part.err
 
 
 def test_a_floor_that_shows_no_motion_is_said_to_leave_the_speed_a_guess(room):

@@ -9,7 +9,7 @@ from conftest import ROOT, drives
 
 import alvinn
 from alvinn import Arbiter
-from alvinn.model.retina import ridges
+from alvinn.model.filters import ridges
 from sim.camera import Camera
 from sim.render import Renderer
 from sim.scene import Pose, Scene

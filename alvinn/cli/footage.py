@@ -9,20 +9,25 @@ from alvinn.cli.terminal import Terminal, progress_bar
 from alvinn.cockpit.canvas import Canvas
 from alvinn.cockpit.loop import run
 from alvinn.cockpit.playback import Playback
-from alvinn.cockpit.player import Footage
+from alvinn.cockpit.player import DETAIL_S, Footage
 from alvinn.cockpit.video import Film
 from alvinn.data.marking import seconds_range
 from alvinn.data.summary import ranges_of
 from alvinn.driving.open_loop import play
 from alvinn.driving.pilot import Pilot
+from alvinn.importing import Rows
 from sim.errors import InputError, check_range
 from sim.window.display import open_window
 
 
-def open_footage(terminal: Terminal, path: Path, pilots: Sequence[Pilot], delay_s: float = 0.0) -> Footage:
-    recording, seen, imported = open_recording(terminal, path, pilots)
+def open_footage(
+    terminal: Terminal, path: Path, pilots: Sequence[Pilot], delay_s: float = 0.0, rows: Rows | None = None
+) -> Footage:
+    """Open a recording, and play it to the pilots. With `rows`, the footage may be just those frames."""
+    recording, seen, imported = open_recording(terminal, path, pilots, rows)
     played = play(seen, delay_s) if seen and len(recording) else None
-    return Footage(path.resolve().name, recording, played, imported.whole if imported else None)
+    whole, first = (imported.whole, imported.first) if imported else (None, 0)
+    return Footage(path.resolve().name, recording, played, whole, first)
 
 
 def watch_recording(
@@ -35,20 +40,30 @@ def watch_recording(
     delay_s: float,
     headless: bool,
 ) -> None:
-    footage = open_footage(terminal, path, pilots, delay_s)
-    if not (played := footage.played):
-        raise InputError(f"{path} has no frames")
-    rate_hz, frames = footage.recording.header.rate_hz, seconds_range("--at", at or ":", footage.recording)
     if seconds is None and film and film.is_animation and not (at or "").partition(":")[2]:
         seconds = VIDEO_S
     if seconds is not None:
         check_range("seconds", seconds, 0.01, 1e6)
-        frames = frames[: max(round(seconds * rate_hz), 1)]
-    screen = Playback(footage, frames.start, with_keys=not film)
+
+    def asked(count: int, rate_hz: float) -> range:
+        frames = seconds_range("--at", at or ":", count, rate_hz)
+        return frames if seconds is None else frames[: max(round(seconds * rate_hz), 1)]
+
+    def needed(count: int, rate_hz: float) -> range:
+        """The arbiter needs a little before the frames that are asked for, and the screen shows a little after them."""
+        frames, margin = asked(count, rate_hz), round(DETAIL_S / 2 * rate_hz)
+        return range(max(frames.start - margin, 0), min(frames.stop + margin, count))
+
+    footage = open_footage(terminal, path, pilots, delay_s, needed if film or headless else None)
+    if not (played := footage.played):
+        raise InputError(f"{path} has no frames")
+    rate_hz, first = footage.recording.header.rate_hz, footage.first
+    frames = asked(first + len(footage.recording), rate_hz)
+    screen = Playback(footage, frames.start - first, with_keys=not film)
     if film:
 
         def draw(canvas: Canvas, index: int) -> None:
-            screen.go(index)
+            screen.go(index - first)
             screen.draw(canvas)
 
         with progress_bar("Filming") as progress:
@@ -57,7 +72,7 @@ def watch_recording(
     elif not headless:
         with open_window("alvinn", "add --video FILE to film it") as window:
             run(screen, window)
-    handed = played.hand_back[frames.start : frames.stop]
+    handed = played.hand_back[frames.start - first : frames.stop - first]
     ranges = [[frames.start / rate_hz + each for each in span] for span in ranges_of(handed, rate_hz)]
     listed = " ".join(f"{start:.1f}:{stop:.1f}" for start, stop in ranges[:20]) + " ..." * (len(ranges) > 20)
     if not pilots[0].reconstructs:

@@ -10,7 +10,7 @@ from alvinn.data.recording import Recording
 from alvinn.data.source import ImportOptions, Source
 from alvinn.data.together import in_sign_of
 from alvinn.driving.pilot import Pilot
-from alvinn.importing import Container, Imported, identify, import_recording, is_log
+from alvinn.importing import Container, Excerpt, Imported, Rows, identify, import_recording, is_log
 from sim.errors import InputError
 
 _MANY = 5000  # frames; fewer are read too quickly to need a progress bar
@@ -35,9 +35,12 @@ def _same_camera(one: Source, other: Source | None) -> bool:
     return other is not None and (one.rows, one.columns) == (other.rows, other.columns)
 
 
-def open_recording(terminal: Terminal, path: Path, pilots: Sequence[Pilot] = ()) -> Opened:
-    """A pilot whose crop is gone from a `.drive` file is left out."""
-    opened = _import_for(terminal, Container(path), pilots) if is_log(path) else _open_for(terminal, path, pilots)
+def open_recording(terminal: Terminal, path: Path, pilots: Sequence[Pilot] = (), rows: Rows | None = None) -> Opened:
+    """A pilot whose crop is gone from a `.drive` file is left out.
+
+    If only some `rows` are needed, and a pilot was taught on the same kind of log, only those are imported.
+    """
+    opened = _import_for(terminal, Container(path), pilots, rows) if is_log(path) else _open_for(terminal, path, pilots)
     if opened.seen:
         seen = {pilot: in_sign_of(each, pilot.imports) for pilot, each in opened.seen.items()}
         opened = opened._replace(recording=next(iter(seen.values())), seen=seen)
@@ -62,7 +65,7 @@ def _open_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> Opened
     return Opened(recording, {pilot: recording for pilot in pilots if pilot not in unfit})
 
 
-def _import_for(terminal: Terminal, container: Container, pilots: Sequence[Pilot]) -> Opened:
+def _import_for(terminal: Terminal, container: Container, pilots: Sequence[Pilot], rows: Rows | None) -> Opened:
     kind, source = identify(container, [way for pilot in pilots for way in pilot.imports]) if pilots else ("", None)
     own = [pilot for pilot in pilots if _same_camera(pilot.source, source)]
     ways = {way for pilot in own for way in pilot.imports if way.format == kind} or {ImportOptions()}
@@ -72,6 +75,9 @@ def _import_for(terminal: Terminal, container: Container, pilots: Sequence[Pilot
             f"how to read {container.path}; `import` it first"
         )
     options = {name: value for name, value in asdict(ways.pop()).items() if name not in ("format", "scale_found")}
+    taught = [pilot.geometry for pilot in own if any(way.format == kind for way in pilot.imports)]
+    if rows and taught and taught[0] and len({pilot.source for pilot in own}) == 1:
+        options["excerpt"] = Excerpt(rows, taught[0])
     # A pilot from another camera has no crop of these images: it gets what the others see.
     crops = {pilot: (pilot if pilot in own else own[0]).source if own else None for pilot in pilots}
     read = {

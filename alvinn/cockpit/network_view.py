@@ -6,7 +6,8 @@ import numpy as np
 
 from alvinn.cockpit.canvas import FAINT, LINE, NETWORK, PANEL, PERSON, TEXT, Box, Canvas
 from alvinn.cockpit.playground import STUCK, Playground
-from alvinn.model.retina import SMALL_SHAPE, first_channel
+from alvinn.model.filters import SMALL_SHAPE
+from alvinn.model.retina import first_channel
 from alvinn.net.layout import roll
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS

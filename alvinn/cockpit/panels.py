@@ -10,8 +10,9 @@ from alvinn.cockpit.session import TRACE_S, Session
 from alvinn.data.source import Source
 from alvinn.driving.pilot import Pilot
 from alvinn.model.confidence import FIT
+from alvinn.model.filters import SMALL_SHAPE
 from alvinn.model.hills import SteeringCode
-from alvinn.model.retina import SMALL_SHAPE, Retina, first_channel
+from alvinn.model.retina import Retina, first_channel
 from alvinn.model.roi import RegionOfInterest
 from sim.arrays import Array
 from sim.camera import COLUMNS, RATE_HZ, ROWS

@@ -32,7 +32,7 @@ class Playback(Player):
             canvas.box(VIEW, WARNING, 8, outline=6)
         canvas.box((10, 514, 886, 36), WARNING if handed_back else PANEL, 8)
         ink = BACKGROUND if handed_back else TEXT
-        canvas.text(f"{index / recording.header.rate_hz:.1f} s", 22, 532, 15, ink, bold=True)
+        canvas.text(f"{(self.footage.first + index) / recording.header.rate_hz:.1f} s", 22, 532, 15, ink, bold=True)
         said = (
             f"⚠ Hand-back {self._hand_backs[index]} of {self._hand_backs[-1]}: {played.why[index]}"
             if handed_back
@@ -50,7 +50,7 @@ class Playback(Player):
         self.draw_legend(canvas, 884, 573)
         self.draw_trace(canvas, (22, 588, 862, 90), self.around())
         canvas.box((906, 578, 364, 106), PANEL, 8)
-        canvas.text(f"Confidence over all {recording.seconds:.0f} s", 918, 595, 13, bold=True)
+        canvas.text(f"Confidence over {recording.seconds:.0f} s", 918, 595, 13, bold=True)
         self.draw_trace(canvas, self.timeline, range(len(recording)), [(self._confidence, NETWORK, 1)])
 
         paths = "where the teacher went, and where the network steers"

@@ -29,6 +29,7 @@ class Footage:
     recording: Recording
     played: Played | None = None
     whole: Callable[[int], Image.Image | None] | None = None  # the camera's own image, if it is at hand
+    first: int = 0  # how many frames of the file come before the recording, if that is an excerpt
 
 
 class Player:

@@ -228,7 +228,7 @@ class Geometry:
         row, column = self.ground.to_pixel(points)
         return (row + 0.5) / ROWS, (column + 0.5) / COLUMNS
 
-    @property
+    @cached_property
     def roi_ground(self) -> Ground:
         """The ground in the rows that are looked at."""
         return self.ground.between(*self.rows)

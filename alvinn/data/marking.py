@@ -43,23 +43,24 @@ RULES: dict[str, tuple[Callable[[Recording, float], Array], float, float]] = {
 }
 
 
-def seconds_range(option: str, text: str, recording: Recording) -> range:
-    """The frames of START:END."""
+def seconds_range(option: str, text: str, count: int, rate_hz: float) -> range:
+    """The frames of START:END, in a recording of `count` frames."""
+    seconds = count / rate_hz
     try:
         start, stop = text.split(":")
         times = float(start or 0), float(stop or math.inf)
     except ValueError as error:
         raise InputError(f"{option} must be seconds as START:END, such as 12:17.5, not '{text}'") from error
-    if not 0 <= times[0] < min(times[1], recording.seconds):
-        raise InputError(f"{option} {text} must start before it ends, within the {recording.seconds:.1f} s recorded")
-    return range(*(math.ceil(min(time, recording.seconds) * recording.header.rate_hz - 1e-6) for time in times))
+    if not 0 <= times[0] < min(times[1], seconds):
+        raise InputError(f"{option} {text} must start before it ends, within the {seconds:.1f} s recorded")
+    return range(*(math.ceil(min(time, seconds) * rate_hz - 1e-6) for time in times))
 
 
 def marked(option: str, text: str, recording: Recording) -> list[range]:
     """The frames of START:END, or of RULE or RULE:VALUE."""
     name, _, value = text.replace("=", ":").partition(":")
     if not name.isalpha():
-        return [seconds_range(option, text, recording)]
+        return [seconds_range(option, text, len(recording), recording.header.rate_hz)]
     try:
         rule, usual, most = RULES[name]
         number = float(value or usual)

@@ -159,7 +159,8 @@ class Recording:
             image = Image.open(io.BytesIO(self.details.jpeg(index)), formats=["JPEG"])
             if image.height > DETAIL_SHAPE[0] or image.width > DETAIL_SHAPE[1]:
                 raise OSError("it is too large")
-            return image.convert("RGB")
+            image.load()
+            return image if image.mode == "RGB" else image.convert("RGB")
         except (OSError, Image.DecompressionBombError) as error:
             raise InputError(f"the recording's picture {index} is damaged ({error}); import it again") from error
 

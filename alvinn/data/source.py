@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -31,6 +32,10 @@ def as_rgb(image: Picture) -> Array:
     if pixels.shape[2:] != (3,):
         raise InputError(f"an image must be grey, or RGB of shape (rows, columns, 3), not {pixels.shape}")
     return pixels
+
+
+def as_pillow(image: Picture) -> Image.Image:
+    return image if isinstance(image, Image.Image) else Image.fromarray(image)
 
 
 def as_images(images: Array | Sequence[Picture]) -> Array:
@@ -136,9 +141,9 @@ class Source:
 
     def to_frame(self, image: Picture) -> Array:
         """Crop an image of this camera and average it down to a frame."""
-        return np.asarray(self._cropped(image, *FRAME_SHAPE[:2]))
+        return np.array(self._cropped(image, *FRAME_SHAPE[:2]), order="C")
 
-    @property
+    @cached_property
     def detail_shape(self) -> tuple[int, int]:
         top, bottom, left, right = self.crop
         shape = np.rint(np.multiply(self.upright_shape, (bottom - top, right - left))).clip(
@@ -146,17 +151,19 @@ class Source:
         )
         return int(shape[0]), int(shape[1])
 
-    def detail(self, image: Picture) -> Image.Image:
+    def detail(self, image: Picture) -> Picture:
         """The same crop, large enough to show thin lines and the ground's texture."""
         return self._cropped(image, *self.detail_shape)
 
-    def _cropped(self, image: Picture, rows: int, columns: int) -> Image.Image:
+    def _cropped(self, image: Picture, rows: int, columns: int) -> Picture:
         pixels = as_rgb(image)
         if pixels.shape[:2] != (self.rows, self.columns):
             raise InputError(
                 f"an image must have shape {(self.rows, self.columns, 3)}, like those of the recording, "
                 f"not {pixels.shape}"
             )
+        if self.crop == WHOLE and self.upright_shape == (rows, columns):
+            return self.upright(pixels)
         (top, bottom, left, right), (height, width) = self.crop, self.upright_shape
         box = (left * width, top * height, right * width, bottom * height)
         return Image.fromarray(self.upright(pixels)).resize((columns, rows), Image.Resampling.BILINEAR, box)
@@ -165,7 +172,7 @@ class Source:
         """What a recording keeps of an image: its frame, and its detail as a JPEG if it has any."""
         pixels, jpeg = as_rgb(image), io.BytesIO()
         if self.has_detail:
-            self.detail(pixels).save(jpeg, "JPEG", quality=90, subsampling=0)
+            as_pillow(self.detail(pixels)).save(jpeg, "JPEG", quality=90, subsampling=0)
         return self.to_frame(pixels), jpeg.getvalue()
 
     def sized(self, rows: int, columns: int) -> "Source":

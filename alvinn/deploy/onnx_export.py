@@ -15,7 +15,8 @@ from alvinn.data.geometry import FINER
 from alvinn.data.source import WHOLE, Crop, Source
 from alvinn.driving.pilot import Pilot, Readings
 from alvinn.model.confidence import FIT
-from alvinn.model.roi import LINE_DARK, LINE_GAIN, LINE_GROUND, RegionOfInterest, line_reach
+from alvinn.model.filters import lines_on_ground, thin_lines
+from alvinn.model.roi import RegionOfInterest
 from sim.arrays import Array, evenly_spaced
 from sim.camera import COLUMNS, FRAME_SHAPE, PIXELS, ROWS
 from sim.errors import InputError
@@ -57,16 +58,20 @@ def _resized(g: Graph, pixels: str, old: tuple[int, int], new: tuple[int, int], 
     return _stretched(g, _rounded(g, pixels, weights(old[1], new[1], *crop[2:])), weights(old[0], new[0], *crop[:2]))
 
 
-def _filtered(g: Graph, roi: RegionOfInterest, planes: str, columns: int, shrunk: Callable[[str], str]) -> str:
+def _by_rows(g: Graph, function: Callable[..., Any], shape: tuple[int, int], *planes: str) -> str:
+    """Trace a filter of rows over planes that have this many rows and columns."""
+    example = np.zeros((2, shape[1]), np.float32)
+    filtered = function(*(Traced.of(g, g("Reshape", each, [-1, shape[1]]), example) for each in planes))
+    return g("Reshape", filtered, [-1, 3, *shape])
+
+
+def _filtered(
+    g: Graph, roi: RegionOfInterest, planes: str, shape: tuple[int, int], shrunk: Callable[[str], str]
+) -> str:
     if not roi.lines:
         return shrunk(planes)
-    reach = line_reach(columns)
-    window: dict[str, Any] = {"kernel_shape": [1, 2 * reach + 1], "pads": [0, reach, 0, reach]}
-    opened = g("MaxPool", g("Neg", g("MaxPool", g("Neg", planes), **window)), **window)
-    above = g("Div", g("Mul", g("Sub", planes, opened), 100.0), g("Add", opened, LINE_DARK))
-    lines = g("Floor", g("Min", g("Add", above, 1e-3), 255.0))  # a whole quotient must not be rounded down
-    ground = g("Floor", g("MatMul", shrunk(planes), np.full((COLUMNS, COLUMNS), 0.5 / COLUMNS)))
-    return g("Min", g("Add", g("Add", g("Mul", shrunk(lines), LINE_GAIN), ground), LINE_GROUND), 255.0)
+    lines = shrunk(_by_rows(g, thin_lines, shape, planes))
+    return _by_rows(g, lines_on_ground, (ROWS, COLUMNS), lines, shrunk(planes))
 
 
 def _upright(g: Graph, source: Source, planes: str) -> str:
@@ -90,15 +95,15 @@ def _roi_frame(g: Graph, roi: RegionOfInterest, source: Source, planes: str) -> 
         planes, finer = g("Gather", pixels, lens.sources.ravel().tolist(), axis=2), (FINER * ROWS, FINER * COLUMNS)
         planes = g("Reshape", planes, [-1, 3, *finer])
         return _filtered(
-            g, roi, planes, finer[1], lambda each: _resized(g, each, finer, frame, (roi.top, roi.bottom, 0, 1))
+            g, roi, planes, finer, lambda each: _resized(g, each, finer, frame, (roi.top, roi.bottom, 0, 1))
         )
     if not source.has_detail:
         planes = planes if source == Source() else _resized(g, planes, whole, frame, source.crop)
-        return planes if roi.plain else _filtered(g, roi, planes, COLUMNS, lambda p: _stretched(g, p, roi.stretching.T))
+        return planes if roi.plain else _filtered(g, roi, planes, frame, lambda p: _stretched(g, p, roi.stretching.T))
     if roi.plain:
         return _resized(g, planes, whole, frame, source.crop)
     planes, rows = _resized(g, planes, whole, detail, source.crop), (roi.top, roi.bottom, 0, 1)
-    return _filtered(g, roi, planes, detail[1], lambda pixels: _resized(g, pixels, detail, frame, rows))
+    return _filtered(g, roi, planes, detail, lambda pixels: _resized(g, pixels, detail, frame, rows))
 
 
 def _results(pilot: Pilot, readings: Readings) -> dict[str, Array]:

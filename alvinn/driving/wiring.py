@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from alvinn.data.geometry import Geometry, Ground
-from alvinn.model.retina import SMALL_SHAPE, centring, halved
+from alvinn.model.filters import SMALL_SHAPE, centring, halved
 from sim.arrays import Array
 from sim.camera import PIXELS
 

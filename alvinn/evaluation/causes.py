@@ -8,7 +8,8 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from alvinn.data.summary import BEND
 from alvinn.evaluation.scoring import Score
-from alvinn.model.retina import Retina, as_planes, centring
+from alvinn.model.filters import centring
+from alvinn.model.retina import Retina, as_planes
 from alvinn.training.lesson import Lesson
 from alvinn.training.settings import Settings
 from sim.arrays import Array

@@ -5,7 +5,7 @@
 `clock` and `units` settle the time and the steering. What is known of each tool is in `layouts`.
 """
 
-from alvinn.importing.assemble import Imported, identify, import_recording
+from alvinn.importing.assemble import Excerpt, Imported, Rows, identify, import_recording
 from alvinn.importing.containers import Container, is_log
 
-__all__ = ["Container", "Imported", "identify", "import_recording", "is_log"]
+__all__ = ["Container", "Excerpt", "Imported", "Rows", "identify", "import_recording", "is_log"]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -14,6 +15,7 @@ from alvinn.calibration import calibrate
 from alvinn.data.columns import filled
 from alvinn.data.details import Details
 from alvinn.data.files import PathLike
+from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
 from alvinn.data.source import WHOLE, Crop, ImportOptions, Source
 from alvinn.data.store import Header
@@ -29,7 +31,18 @@ from sim.errors import InputError
 
 Progress = Callable[[int, int], None]  # called with the rows that are done, and all the rows
 SMEARED = "damaged video"  # the cause of an erasure
+_NOT_ASKED = "outside the excerpt"
 _BLACK = 16  # of 255: the most that 12 bits can give when they are read as 16
+
+
+Rows = Callable[[int, float], range]  # chooses some frames, given how many there are and their rate
+
+
+class Excerpt(NamedTuple):
+    """Asks for only a part of a log. A part may be too short to calibrate, so its geometry is given."""
+
+    rows: Rows
+    geometry: Geometry
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +53,7 @@ class Imported:
     notes: list[str]
     shots: list[Shot]  # where each frame came from
     container: Container  # an archive stays unpacked for as long as this is kept
+    first: int = 0  # how many frames come before an excerpt
 
     def whole(self, index: int) -> Image.Image | None:
         """A frame as the camera took it, but upright, if it can still be read."""
@@ -110,8 +124,23 @@ def _drop_strays(shots: list[Shot], logged: Array, layout: Layout, given: Import
             shots[index] = Shot(fault="steering out of range")
 
 
+def _keep_excerpt(shots: list[Shot], logs: Sequence[Log], rows: Rows, given: ImportOptions) -> int:
+    """Mark the other shots, so that they are not decoded. Returns how many sound ones come before the excerpt."""
+    if not (sound := np.flatnonzero([not shot.fault for shot in shots])).size:
+        return 0
+    wanted = rows(len(sound), _timing(logs, sound, given.rate_hz, [])[0])
+    for index in np.delete(sound, wanted):
+        shots[index] = Shot(fault=_NOT_ASKED)
+    return wanted.start
+
+
 def _assemble(
-    container: Container, crop: Crop | None, rotation: int, given: ImportOptions, progress: Progress
+    container: Container,
+    crop: Crop | None,
+    rotation: int,
+    given: ImportOptions,
+    progress: Progress,
+    excerpt: Excerpt | None,
 ) -> Imported:
     logs, notes = find_logs(container, given)
     layout, shots = logs[0].layout, [shot for log in logs for shot in log.shots]
@@ -121,6 +150,9 @@ def _assemble(
         np.concatenate([getattr(log, name) for log in logs]) for name in ("steering", "speed", "throttle")
     )
     _drop_strays(shots, logged, layout, given)
+    known_units = layout.sign and (layout.full_lock or given.steering_scale or not (np.abs(logged) > 1).any())
+    excerpt = excerpt if known_units else None  # it takes the whole log to find its units
+    first = _keep_excerpt(shots, logs, excerpt.rows, given) if excerpt else 0
     source, frames, details, samples = _decode_all(shots, Source(crop=crop or layout.crop, rotation=rotation), progress)
     skipped = Counter(shot.fault for shot in shots if shot.fault)
     skipped[OTHER_CAMERA] = sum(log.other_cameras for log in logs)
@@ -157,9 +189,9 @@ def _assemble(
     # Logs with no convention are calibrated as the parts they are, in case they steer in opposite signs.
     edges = np.searchsorted(kept, np.cumsum([0, *(len(log.shots) for log in logs)])).tolist()
     parts = [recording[start:stop] for start, stop in pairwise(edges) if start < stop]
-    geometry = calibrate(recording if layout.sign else parts)
+    geometry = excerpt.geometry if excerpt else calibrate(recording if layout.sign else parts)
     try:
-        settled = units.settle(logged, layout, given, trial, geometry, notes.append)
+        settled = trial if excerpt else units.settle(logged, layout, given, trial, geometry, notes.append)
     except InputError as error:
         guesses = "".join(f". {note}" for note in notes if "for the steering" in note)
         raise InputError(f"{container.path}: {error}{guesses}") from error
@@ -173,7 +205,7 @@ def _assemble(
     header = replace(header, imported=options, geometry=trial.carried(geometry, settled))
     recording = replace(recording, steering=settled.steering(logged).clip(-1, 1), header=header)
     notes = list(map(container.as_shown, notes))
-    return Imported(recording, layout.name, dict(+skipped), notes, [shots[index] for index in kept], container)
+    return Imported(recording, layout.name, dict(+skipped), notes, [shots[index] for index in kept], container, first)
 
 
 def identify(container: Container, ways: Sequence[ImportOptions]) -> tuple[str, Source | None]:
@@ -203,10 +235,11 @@ def import_recording(
     horizon: float | None = None,
     columns: str = "",
     progress: Progress = lambda done, rows: None,
+    excerpt: Excerpt | None = None,
 ) -> Imported:
     """Every good frame of a log, a folder or an archive, calibrated. Without `crop`, its layout gives one."""
     checked = Source(crop=crop or WHOLE, rotation=rotate)
     given = ImportOptions("", steering_scale, steering_centre, rate_hz, horizon, columns)
     container = path if isinstance(path, Container) else Container(Path(path))
     with container.explaining(), np.errstate(all="ignore"):
-        return _assemble(container, crop and checked.crop, rotate, given, progress)
+        return _assemble(container, crop and checked.crop, rotate, given, progress, excerpt)

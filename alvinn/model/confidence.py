@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alvinn.model.filters import SMALL_PIXELS, SMALL_SHAPE, centring, halved
 from alvinn.model.hills import height
-from alvinn.model.retina import SMALL_PIXELS, SMALL_SHAPE, centring, first_channel, halved
+from alvinn.model.retina import first_channel
 from alvinn.net import Network
 from sim.arrays import Array, dot
 from sim.camera import PIXELS

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from alvinn.model.retina import SMALL_PIXELS
+from alvinn.model.filters import SMALL_PIXELS
 from sim.arrays import Array
 from sim.errors import InputError, check_range
 

@@ -1,23 +1,19 @@
 """From colour pictures to the one to three channels that a network sees."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from alvinn.model.filters import centring, ridges
 from sim.arrays import Array, dot
 from sim.camera import COLUMNS, PIXELS, ROWS
 from sim.errors import InputError, check_range
 
-SMALL_SHAPE = (ROWS // 2, COLUMNS // 2)  # of the reconstruction
-SMALL_PIXELS = PIXELS // 4
 MAX_CHANNELS = 3
 GAIN = 0.7  # a row of typical contrast stays clear of the soft limit
 GREY = (1 / 3, 1 / 3, 1 / 3)
-# Bands of rows from far to near, and the shifts that slide a window of 3, 5 and 7 columns: wider than a line is there.
-_LINE_BANDS = ((0, 10, (1, 1)), (10, 18, (1, 2, 1)), (18, ROWS, (1, 2, 3)))
-_HALVING = np.tile(np.repeat(np.eye(COLUMNS // 2, dtype=np.float32) / 4, 2, axis=0), (2, 1))  # two rows to one
 
 
 def _by_channel(pictures: Array) -> Array:
@@ -37,36 +33,6 @@ def first_channel(values: Array) -> Array:
 def side_by_side(values: Array) -> Array:
     """One example's inputs, or one unit's weights, as a picture with each channel beside the last."""
     return np.hstack(list(values.reshape(-1, ROWS, COLUMNS)))
-
-
-def halved(pictures: Array) -> Array:
-    """(..., 960) averaged two by two to (..., 240)."""
-    small: Array = pictures.reshape(-1, 2 * COLUMNS) @ _HALVING
-    return small.reshape(*pictures.shape[:-1], SMALL_PIXELS)
-
-
-@cache
-def centring(columns: int, surround: float) -> Array:
-    """The matrix that takes a row's local mean from it."""
-    apart = np.subtract.outer(np.arange(columns), np.arange(columns))
-    near = np.exp(-0.5 * np.minimum(np.abs(apart) / surround, 10) ** 2)  # smaller numbers are slow to multiply
-    return np.asarray(np.eye(columns) - near / near.sum(axis=0), np.float32)
-
-
-def ridges(grey: Array) -> Array:
-    """(n, 960) less its grey opening, a top-hat: a ridge is left, and a shadow's edge is not.
-
-    Rows are taken end to end, which is several times quicker and harms only their ends.
-    """
-    opened = []
-    for top, bottom, shifts in _LINE_BANDS:
-        band, margin = grey[:, top * COLUMNS : bottom * COLUMNS], np.ones((1, sum(shifts)), np.float32)
-        band = np.concatenate([band[:, :1] * margin, band, band[:, -1:] * margin], axis=1)
-        for extreme in (np.minimum, np.maximum):
-            for shift in shifts:
-                band = extreme(band[:, :-shift], band[:, shift:])
-        opened.append(band)
-    return grey - np.concatenate(opened, axis=1)
 
 
 @dataclass(frozen=True)

@@ -1,44 +1,27 @@
 """Where in the picture a network looks, and for what. What it then sees is its *sight*: 30×32 RGB, like a frame."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from alvinn.data.geometry import Geometry, Lens
 from alvinn.data.recording import Recording
-from alvinn.data.source import Source
+from alvinn.data.source import Picture, Source, as_pillow
+from alvinn.model.filters import lines_on_ground, thin_lines
 from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError, check_range
 
-LINE_WIDTH = 0.06  # of the image's width: anything bright and narrower is a line
-LINE_DARK = 20  # keeps the noise in the dark from passing for lines
-LINE_GROUND, LINE_GAIN = 20, 3  # added to the ground, and for each per cent of a line's contrast
 
-
-def line_reach(columns: int) -> int:
-    return max(round(LINE_WIDTH * columns / 2), 2)
-
-
-def thin_lines(pixels: Array) -> Array:
-    """By how many per cent each of (..., columns, 3) pixels outshines its row's grey opening: a top-hat filter.
-
-    Paint is left, in sun or shade alike. A shadow's edge is not.
-    """
-    columns, opened = pixels.shape[-2], pixels
-    reach = line_reach(columns)
-    for extreme in (np.minimum, np.maximum):
-        padded = opened.take(np.arange(-reach, columns + reach), axis=-2, mode="clip")
-        opened = extreme.reduce([padded[..., start : start + columns, :] for start in range(2 * reach + 1)])
-    return np.asarray(np.minimum((pixels - opened) * np.float32(100) / (opened + np.float32(LINE_DARK)), 255), np.uint8)
-
-
-def _drawn(lines: Array, whole: Array) -> Array:
-    """Lines on half of each row's mean colour. The retina takes that out, but confidence knows its road by it."""
-    ground = whole.sum(axis=-2, keepdims=True, dtype=int) // (2 * COLUMNS)
-    return np.asarray(np.minimum(LINE_GROUND + ground + LINE_GAIN * lines.astype(int), 255), np.uint8)
+def _by_rows(function: Callable[..., Array], *pictures: Array) -> Array:
+    """Apply a filter of rows to each colour of uint8 (..., columns, 3) pictures."""
+    planes = [each.swapaxes(-1, -2) for each in pictures]
+    filtered = function(*(each.reshape(-1, each.shape[-1]) for each in planes))
+    return filtered.reshape(planes[0].shape).swapaxes(-1, -2).astype(np.uint8, order="C")
 
 
 @dataclass(frozen=True)
@@ -49,10 +32,10 @@ class RegionOfInterest:
     lens: Lens | None = None  # that the picture is first rectified through
 
     def __post_init__(self) -> None:
-        check_range("the gaze's top", self.top, 0, 0.99)
-        check_range("the gaze's bottom", self.bottom, self.top + 0.01, 1)
+        check_range("the region of interest's top", self.top, 0, 0.99)
+        check_range("the region of interest's bottom", self.bottom, self.top + 0.01, 1)
         if not isinstance(self.lines, bool):
-            raise InputError("the gaze's lines must be true or false")
+            raise InputError("the region of interest's lines must be true or false")
 
     @classmethod
     def of(cls, geometry: Geometry, lines: bool = False) -> "RegionOfInterest":
@@ -79,22 +62,27 @@ class RegionOfInterest:
         if self.plain:
             return frames
         if self.lens:
-            return np.array([self.of_detail(Image.fromarray(frame)) for frame in frames], np.uint8).reshape(
-                frames.shape
-            )
-        return _drawn(stretched(thin_lines(frames)), stretched(frames)) if self.lines else stretched(frames)
+            return np.array(list(map(self.of_detail, frames)), np.uint8).reshape(frames.shape)
+        return self._shrunk(frames, stretched)
 
-    def of_detail(self, image: Image.Image) -> Array:
-        def shrunk(image: Image.Image) -> Array:
-            box = (0, self.top * image.height, image.width, self.bottom * image.height)
-            return np.asarray(image.resize((COLUMNS, ROWS), Image.Resampling.BILINEAR, box))
+    def of_detail(self, image: Picture) -> Array:
+        """From one image that is already cropped and upright."""
+
+        def resized(picture: Picture) -> Array:
+            large = as_pillow(picture)
+            box = (0, self.top * large.height, large.width, self.bottom * large.height)
+            return np.asarray(large.resize((COLUMNS, ROWS), Image.Resampling.BILINEAR, box))
 
         if lens := self.lens:
-            pixels = np.asarray(image.resize(lens.shape[::-1], Image.Resampling.BILINEAR))
-            image = Image.fromarray(pixels.reshape(-1, 3).take(lens.sources, axis=0))
+            if (pixels := np.asarray(image)).shape[:2] != lens.shape:
+                pixels = np.asarray(as_pillow(image).resize(lens.shape[::-1], Image.Resampling.BILINEAR))
+            image = pixels.reshape(-1, 3).take(lens.sources, axis=0)
+        return self._shrunk(image, resized)
+
+    def _shrunk(self, picture: Any, shrink: Callable[[Any], Array]) -> Array:
         if not self.lines:
-            return shrunk(image)
-        return _drawn(shrunk(Image.fromarray(thin_lines(np.asarray(image)))), shrunk(image))
+            return shrink(picture)
+        return _by_rows(lines_on_ground, shrink(_by_rows(thin_lines, np.asarray(picture))), shrink(picture))
 
     def of_images(self, source: Source, images: Array) -> Array:
         """From (n, rows, columns, 3) images of `source`, or from frames."""
@@ -105,12 +93,14 @@ class RegionOfInterest:
         return np.array([self.of_detail(source.detail(image)) for image in images])
 
     def of_recording(self, recording: Recording) -> Array:
-        if self.plain:
-            return recording.frames
-        roi_frames = np.empty_like(recording.frames)
-        for index in range(len(recording)):
-            if recording.details is None:
-                roi_frames[index] = self.of_frames(recording.frames[index : index + 1])[0]
-            else:
-                roi_frames[index] = self.of_detail(recording.image(index))
-        return roi_frames
+        return recording.frames if self.plain else roi_frames_of(recording, [self])[0]
+
+
+def roi_frames_of(recording: Recording, rois: Sequence[RegionOfInterest]) -> list[Array]:
+    """The recording's frames in each region of interest. Each of its images is decoded only once."""
+    found = [np.empty_like(recording.frames) for _ in rois]
+    for index in range(len(recording)):
+        image = None if recording.details is None else recording.image(index)
+        for roi, frames in zip(rois, found, strict=True):
+            frames[index] = roi.of_detail(image) if image else roi.of_frames(recording.frames[index : index + 1])[0]
+    return found

@@ -12,7 +12,8 @@ from alvinn.data.recorder import OFF_ROAD
 from alvinn.data.recording import NETWORK, STANDING_M_S, Recording
 from alvinn.data.store import Header
 from alvinn.data.summary import steering_lacks, too_short
-from alvinn.model.retina import Retina, as_planes, centring
+from alvinn.model.filters import centring
+from alvinn.model.retina import Retina, as_planes
 from alvinn.simulation.record import header_of, record
 from alvinn.training.augmentation.views import warp
 from sim.arrays import Array, evenly_spaced

@@ -9,8 +9,9 @@ from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
 from alvinn.driving.pilot import Pilot, as_pilot
 from alvinn.model.confidence import FIT
+from alvinn.model.filters import SMALL_SHAPE
 from alvinn.model.hills import PACE_UNITS
-from alvinn.model.retina import SMALL_SHAPE, first_channel, side_by_side
+from alvinn.model.retina import first_channel, side_by_side
 from alvinn.model.roi import RegionOfInterest
 from alvinn.reports.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.reports.html import Html, Page, captioned, page, pixels, png, row, tag

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alvinn.model.filters import halved
 from alvinn.model.hills import Heads, PaceCode, SteeringCode
-from alvinn.model.retina import Retina, as_planes, first_channel, halved
+from alvinn.model.retina import Retina, as_planes, first_channel
 from alvinn.training.augmentation.clutter import add_clutter
 from alvinn.training.augmentation.decoys import draw_decoys
 from alvinn.training.augmentation.views import views_for, warped

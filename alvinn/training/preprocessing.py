@@ -7,7 +7,8 @@ from scipy.linalg import eigh
 
 from alvinn.data.geometry import Geometry, Ground
 from alvinn.data.recording import Recording
-from alvinn.model.retina import GREY, Retina, as_planes, centring, ridges
+from alvinn.model.filters import centring, ridges
+from alvinn.model.retina import GREY, Retina, as_planes
 from alvinn.model.roi import RegionOfInterest
 from alvinn.training.augmentation.clutter import add_clutter
 from alvinn.training.augmentation.views import in_headlights

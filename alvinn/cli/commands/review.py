@@ -38,7 +38,7 @@ def review(
         raise InputError(f"{path}: {ONLY_READ}")
     footage = open_footage(terminal, path, [load_pilot(model)] if model else [])
     recording = footage.recording
-    selected = seconds_range("--at", at, recording) if at else None
+    selected = seconds_range("--at", at, len(recording), recording.header.rate_hz) if at else None
     changes = [
         (rows.start, rows.stop, cause)
         for option, texts, cause in (("--erase", erase, BY_USER), ("--restore", restore, ""))

@@ -6,7 +6,6 @@ A network that has only ever seen its own road finds that road in everything.
 from functools import lru_cache
 
 import numpy as np
-from PIL import Image
 
 from alvinn.data.geometry import Ground
 from alvinn.data.recording import Recording
@@ -66,7 +65,7 @@ def misplaced(recording: Recording, roi: RegionOfInterest) -> Array:
     for count, index in enumerate(evenly_spaced(np.arange(len(recording)), _MISPLACED_COUNT).tolist()):
         pixels = np.asarray(recording.image(index))
         moved = (pixels[::-1], pixels[::-1, ::-1], np.roll(pixels, len(pixels) // 3, axis=0))[count % 3]
-        roi_frames.append(roi.of_detail(Image.fromarray(moved)))
+        roi_frames.append(roi.of_detail(moved))
     return np.array(roi_frames)
 
 

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from alvinn.calibration.rectifying import further
 from alvinn.data.geometry import Geometry
 from alvinn.data.recording import Recording
-from alvinn.model.roi import RegionOfInterest
+from alvinn.model.roi import RegionOfInterest, roi_frames_of
 from alvinn.training.labels.steering import dead_reckoning
 from alvinn.training.labels.unrolling import ACROSS, CELL_M, Piece, Template, cross_sections, fit_template
 from sim.arrays import Array
@@ -157,11 +157,13 @@ def sized_by_lane(geometry: Geometry, recording: Recording) -> tuple[Geometry, R
     if not (lens := geometry.lens):
         return geometry, RegionOfInterest.of(geometry)
     part, heights = first_part(recording), (geometry.ground.near_m - lens.camera.ahead_m) / lens.camera.height_m
+    zooms = [zoom for zoom in ZOOMS if zoom == 1 or zoom * heights < GRAZING]
+    zoomed = [further(geometry, zoom).scaled(1 / zoom) for zoom in zooms]
     for thin in (False, True):
         widths = {}  # by how well the road aligns
-        for zoom in (zoom for zoom in ZOOMS if zoom == 1 or zoom * heights < GRAZING):
-            tried = further(geometry, zoom).scaled(1 / zoom)
-            if (line := find_line([part], [RegionOfInterest.of(tried, thin).of_recording(part)], tried)) and line.lane:
+        seen = roi_frames_of(part, [RegionOfInterest.of(each, thin) for each in zoomed])
+        for zoom, tried, roi_frames in zip(zooms, zoomed, seen, strict=True):
+            if (line := find_line([part], [roi_frames], tried)) and line.lane:
                 widths[line.match * line.share] = float(np.ptp(line.lane)) * zoom
         if widths:
             width = widths[max(widths)]
