@@ -1,4 +1,10 @@
-"""Teach a car to drive by showing it. docs/api.md describes these names."""
+"""Teach a car to drive by showing it. This module holds the public API, which docs/api.md describes.
+
+`net` is backpropagation, and `model` is a network with its inputs, outputs and file. `data`, `importing` and
+`calibration` supply recordings, `training` learns from them, and `driving` steers with the result. `simulation`
+connects all that to the simulator, `evaluation` and `reports` judge it, and `deploy` puts it on a car. `teaching`,
+`cockpit` and `cli` are the classroom tools, the window and the command line.
+"""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -25,7 +31,7 @@ if TYPE_CHECKING:
     from sim.errors import InputError as InputError
 
 # Each name is imported when first used, so that `alvinn --help` need not wait for NumPy.
-_HOMES = {
+_MODULES = {
     "Arbiter": "alvinn.driving.arbiter",
     "Decision": "alvinn.driving.pilot",
     "DonkeyPart": "alvinn.deploy.donkey",
@@ -51,12 +57,12 @@ SIM_TAKEN = "a module of yours is called `sim`, and so is alvinn's simulator; re
 def __getattr__(name: str) -> Any:
     if name == "net":
         return import_module("alvinn.net")
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'alvinn' has no attribute {name!r}")
     if not ((spec := find_spec("sim")) and (Path(spec.origin or "").parent / "roads" / "dirt.toml").is_file()):
         raise ImportError(SIM_TAKEN)
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, "net"]
+    return [*_MODULES, "net"]

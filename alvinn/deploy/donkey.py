@@ -12,10 +12,10 @@ STOP = (0.0, 0.0)
 
 
 class DonkeyPart:
-    """Takes `cam/image_array`, and returns `pilot/angle` and `pilot/throttle`. Add its `brake` too.
+    """A part that takes `cam/image_array`, and returns `pilot/angle` and `pilot/throttle`.
 
-    Give `max_throttle`, the most that a learned throttle may be, or `throttle`, a constant. Whenever anything is amiss
-    the throttle is 0.
+    Add the part's `brake` to the vehicle too. Give either `max_throttle`, which caps the learned throttle, or
+    `throttle`, which is a constant. The throttle is 0 when there is no image, on an error, and on a hand-back.
     """
 
     def __init__(
@@ -27,9 +27,7 @@ class DonkeyPart:
         delay_s: float = 0.0,
     ) -> None:
         if (throttle is None) == (max_throttle is None):
-            raise InputError(
-                "give max_throttle, a cap on the throttle that it has learned, or else a constant throttle"
-            )
+            raise InputError("give either max_throttle, to cap the learned throttle, or a constant throttle")
         check_range("throttle", throttle or 0, -1, 1)
         check_range("max_throttle", max_throttle or 0, 0, 1)
         pilots = list(map(as_pilot, models))
@@ -41,13 +39,11 @@ class DonkeyPart:
                 )
             if throttle is None and (pilot.history.notes.throttle is None or pilot.history.notes.road_toml):
                 raise InputError(f"{model} was not taught on a real throttle; give a constant throttle instead")
-        self.arbiter, self.throttle, self.max_throttle = (
-            Arbiter(pilots, rate_hz, delay_s=delay_s),
-            throttle,
-            max_throttle or 0,
-        )
+        self.arbiter = Arbiter(pilots, rate_hz, delay_s=delay_s)
+        self.throttle = throttle
+        self.max_throttle = max_throttle or 0
         self.driving = False  # whether a network took the wheel on the latest image
-        self.asked = 0.0  # the throttle that it gave then
+        self.asked = 0.0  # the last learned throttle that `run` returned, after the cap
         self.brake = Brake(self)
         self._last_error = ""
 
@@ -65,9 +61,9 @@ class DonkeyPart:
         if decision.hand_back:
             return STOP
         self.driving = True
-        # A tub holds what this car's servo takes, so what was done to its steering on import is undone.
+        # A tub holds steering in the units that this car's servo takes, so any rescaling on import is undone.
         pilot = self.arbiter.pilots[self.arbiter.names.index(decision.network)]
-        tubs = [way for way in pilot.imports if way.format.startswith("Donkey Car tub")]
+        tubs = [options for options in pilot.imports if options.format.startswith("Donkey Car tub")]
         steering = min(max(tubs[-1].as_logged(decision.steering), -1), 1) if tubs else decision.steering
         if self.throttle is not None:
             return steering, float(self.throttle)
@@ -80,23 +76,24 @@ class DonkeyPart:
 
 
 class Brake:
-    """Goes after Donkey's `DriveMode`. It takes `user/mode`, `throttle` and `pilot/throttle`, and returns `throttle`.
+    """A part that takes `user/mode`, `throttle` and `pilot/throttle`, and returns `throttle`. Add it after `DriveMode`.
 
-    The part alone can neither stop the car nor cap it. Auto Steer takes the user's throttle, `AiLaunch` overwrites the
-    part's, and `DriveMode` multiplies it by `AI_THROTTLE_MULT`.
+    `DonkeyPart` alone can neither stop the car nor cap its throttle. Donkey's Auto Steer mode uses the user's throttle,
+    `AiLaunch` overwrites the pilot's throttle, and `DriveMode` multiplies that by `AI_THROTTLE_MULT`.
     """
 
     def __init__(self, part: DonkeyPart) -> None:
         self._part = part
 
     def run(self, mode: str | None, throttle: float | None, pilot_throttle: float | None = None) -> float:
-        part, throttle = self._part, throttle or 0.0
+        part = self._part
+        throttle = throttle or 0.0
         if mode == "user":
-            part.arbiter.reset()  # it sees nothing while a person drives, so what it remembers is stale
+            part.arbiter.reset()  # the arbiter gets no images while a person drives, so its memory is stale
             part.driving = False
             return throttle
         if not part.driving:
             return 0.0
-        # A launch, a stop sign and the user's own thumb are not the network's throttle, so the cap is not for them.
-        is_the_networks = mode != "local_angle" and pilot_throttle in (None, part.asked)
-        return part.capped(throttle) if is_the_networks else throttle
+        # Only the network's throttle is capped, and not one that comes from a launch, a stop sign or the user.
+        from_network = mode != "local_angle" and pilot_throttle in (None, part.asked)
+        return part.capped(throttle) if from_network else throttle

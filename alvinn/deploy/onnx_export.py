@@ -1,6 +1,7 @@
-"""A pilot as an ONNX graph: frames in, steering, confidence and any pace out, with the retina and decoding inside.
+"""Exports a pilot as an ONNX graph, which takes frames and returns the steering, the confidence and any pace.
 
-Pillow's resizing is written out here. From the retina on, the pilot's own code is traced.
+The graph includes the retina and the decoding of the hills. Pillow's resizing cannot be traced, so this module builds
+those steps node by node. From the retina on, the graph is traced from the pilot's own code.
 """
 
 import sys
@@ -35,21 +36,23 @@ except ImportError as error:
 OPSET = 13
 TOLERANCE = 1e-3
 IMAGE_TOLERANCE = 0.02  # Pillow rounds a few pixels the other way
-_STEEPER = 10  # near one half, a confidence moves about this many times as far as the steering for one rounded pixel
-_TRIED = 16
+# When one pixel is rounded differently, a confidence near 0.5 moves about this many times as far as the steering.
+_CONFIDENCE_SENSITIVITY = 10
+_CHECKED_FRAMES = 16  # how many kept frames an export is checked on
 
 
 def _rounded(g: Graph, pixels: str, matrix: Array) -> str:
+    """Multiply each row of pixels by `matrix`, and round to whole levels."""
     return g("Floor", g("Add", g("MatMul", pixels, matrix), 0.5))
 
 
 def _stretched(g: Graph, pixels: str, matrix: Array) -> str:
-    """`matrix` goes from the old rows to the new."""
+    """Resample vertically. `matrix` maps the old rows to the new ones."""
     return g("Transpose", _rounded(g, g("Transpose", pixels, perm=[0, 1, 3, 2]), matrix), perm=[0, 1, 3, 2])
 
 
 def _resized(g: Graph, pixels: str, old: tuple[int, int], new: tuple[int, int], crop: Crop) -> str:
-    """As Pillow does it: across and then down, rounding each time. Its own filter gives the weights."""
+    """Resize as Pillow does: across and then down, rounding each time. Pillow's own filter supplies the weights."""
 
     def weights(old: int, new: int, start: float, stop: float) -> Array:
         identity = Image.fromarray(np.eye(old, dtype=np.float32))
@@ -68,6 +71,7 @@ def _by_rows(g: Graph, function: Callable[..., Any], shape: tuple[int, int], *pl
 def _filtered(
     g: Graph, roi: RegionOfInterest, planes: str, shape: tuple[int, int], shrunk: Callable[[str], str]
 ) -> str:
+    """Add the nodes that match `RegionOfInterest._shrunk`."""
     if not roi.lines:
         return shrunk(planes)
     lines = shrunk(_by_rows(g, thin_lines, shape, planes))
@@ -75,7 +79,7 @@ def _filtered(
 
 
 def _upright(g: Graph, source: Source, planes: str) -> str:
-    """As `Source.upright` does it."""
+    """Add the nodes that match `Source.upright`."""
     if source.rotation % 180:
         planes = g("Transpose", planes, perm=[0, 1, 3, 2])
     for axis in {0: (), 90: (3,), 180: (2, 3), 270: (2,)}[source.rotation]:
@@ -84,25 +88,27 @@ def _upright(g: Graph, source: Source, planes: str) -> str:
 
 
 def _roi_frame(g: Graph, roi: RegionOfInterest, source: Source, planes: str) -> str:
-    """As `Gaze.of_images` makes it."""
-    whole, frame, detail = source.upright_shape, (ROWS, COLUMNS), source.detail_shape
+    """Add the nodes that match `RegionOfInterest.of_images`."""
+    whole = source.upright_shape
+    frame = (ROWS, COLUMNS)
+    detail = source.detail_shape
+    rows = (roi.top, roi.bottom, 0, 1)
     planes = _upright(g, source, planes)
     if lens := roi.lens:
         if whole != detail or source.crop != WHOLE:
             planes = _resized(g, planes, whole, detail if source.has_detail else frame, source.crop)
         planes = planes if detail == lens.shape else _resized(g, planes, detail, lens.shape, WHOLE)
         pixels = g("Reshape", planes, [-1, 3, lens.shape[0] * lens.shape[1]])
-        planes, finer = g("Gather", pixels, lens.sources.ravel().tolist(), axis=2), (FINER * ROWS, FINER * COLUMNS)
+        planes = g("Gather", pixels, lens.sources.ravel().tolist(), axis=2)
+        finer = (FINER * ROWS, FINER * COLUMNS)
         planes = g("Reshape", planes, [-1, 3, *finer])
-        return _filtered(
-            g, roi, planes, finer, lambda each: _resized(g, each, finer, frame, (roi.top, roi.bottom, 0, 1))
-        )
+        return _filtered(g, roi, planes, finer, lambda each: _resized(g, each, finer, frame, rows))
     if not source.has_detail:
         planes = planes if source == Source() else _resized(g, planes, whole, frame, source.crop)
         return planes if roi.plain else _filtered(g, roi, planes, frame, lambda p: _stretched(g, p, roi.stretching.T))
     if roi.plain:
         return _resized(g, planes, whole, frame, source.crop)
-    planes, rows = _resized(g, planes, whole, detail, source.crop), (roi.top, roi.bottom, 0, 1)
+    planes = _resized(g, planes, whole, detail, source.crop)
     return _filtered(g, roi, planes, detail, lambda pixels: _resized(g, pixels, detail, frame, rows))
 
 
@@ -116,28 +122,30 @@ def _results(pilot: Pilot, readings: Readings) -> dict[str, Array]:
 
 
 def left_out(pilot: Pilot) -> list[str]:
-    """What whoever runs the file must do without, or do themselves."""
-    said = [
-        "It judges each picture alone. It leaves out the arbiter's smoothing and timing, and its checks of the wiring "
-        "and for a blank or frozen camera.",
-        f"It does not hand back by itself: stop the car when its confidence stays under {FIT}."
-        if pilot.reconstructs
-        else "It has no confidence, so it cannot tell when it is lost.",
-        f"Its {pilot.pace.kind} has no cap and is never 0: set your own limit, and stop the car yourself."
-        if pilot.pace
-        else "It gives no throttle.",
+    """List what the ONNX file does not do, as sentences for whoever runs it."""
+    notes = [
+        "The ONNX model judges each picture alone. It leaves out the arbiter's smoothing and timing, and the checks "
+        "for reversed wiring and for a blank or frozen camera."
     ]
-    for way in pilot.imports[-1:]:
-        if (way.as_logged(0), way.as_logged(1)) != (0, 1):
-            factor = way.as_logged(1) - way.as_logged(0)
-            said.append(
-                f"Its steering is from -1 to 1. In the log's units that is {way.as_logged(0):g} {factor:+g} × it."
+    if pilot.reconstructs:
+        notes.append(f"The model does not hand back by itself: stop the car when the confidence stays under {FIT}.")
+    else:
+        notes.append("The model has no confidence, so it cannot tell when it is lost.")
+    if pilot.pace:
+        notes.append(f"The {pilot.pace.kind} has no cap and is never 0: set your own limit, and stop the car yourself.")
+    else:
+        notes.append("The model gives no throttle.")
+    for options in pilot.imports[-1:]:
+        zero, one = options.as_logged(0), options.as_logged(1)
+        if (zero, one) != (0, 1):
+            notes.append(
+                f"The steering is from -1 to 1. In the log's units that is {zero:g} {one - zero:+g} × steering."
             )
-    return said
+    return notes
 
 
 def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
-    """Its input is `frame`, 30×32; or at `full_size`, the camera's own `image`."""
+    """Build the ONNX model. Its input is a 30×32 `frame`, or with `full_size` the camera's own `image`."""
     name, taken = ("image", pilot.source) if full_size else ("frame", Source())
     g = Graph()
     planes = g("Transpose", g("Cast", name, to=onnx.TensorProto.FLOAT), perm=[0, 3, 1, 2])
@@ -147,7 +155,7 @@ def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
     try:
         graph = g.finish(frame, _results(pilot, pilot.read_log_images(log_images)))
     except NotImplementedError as error:
-        raise InputError(f"{error} into ONNX; alvinn/deploy/tracing.py lists what can") from error
+        raise InputError(f"{error} into ONNX; alvinn/deploy/tracing.py lists the operations that can") from error
     model = helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=7, producer_name="alvinn"
     )
@@ -159,16 +167,21 @@ def to_onnx(pilot: Pilot, full_size: bool) -> onnx.ModelProto:
 
 
 def export_onnx(pilot: Pilot, output: Output, full_size: bool = False) -> float:
-    """Returns the largest difference between onnxruntime's answers and the pilot's, on its sample frames."""
-    model, source = to_onnx(pilot, full_size).SerializeToString(), pilot.source if full_size else Source()
+    """Write the ONNX file, if onnxruntime's answers agree with the pilot's on some kept frames and on noise.
+
+    Return the largest difference between those answers.
+    """
+    model = to_onnx(pilot, full_size).SerializeToString()
+    source = pilot.source if full_size else Source()
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    noise, differences = np.random.default_rng(0).integers(0, 256, (4, *FRAME_SHAPE), np.uint8), []
-    for frame in (*evenly_spaced(pilot.history.frames, _TRIED), *noise):
+    noise = np.random.default_rng(0).integers(0, 256, (4, *FRAME_SHAPE), np.uint8)
+    differences = []
+    for frame in (*evenly_spaced(pilot.history.frames, _CHECKED_FRAMES), *noise):
         upright = np.asarray(Image.fromarray(frame).resize(source.upright_shape[::-1]))
         image = np.rot90(upright, source.rotation // 90)[None].copy()
         ours = _results(pilot, pilot.read_roi_frames(pilot.roi.of_images(source, image)))
         theirs = session.run(None, {session.get_inputs()[0].name: image})
-        scales = {"confidence": _STEEPER} | ({pilot.pace.kind: pilot.pace.fastest} if pilot.pace else {})
+        scales = {"confidence": _CONFIDENCE_SENSITIVITY} | ({pilot.pace.kind: pilot.pace.fastest} if pilot.pace else {})
         differences += [abs(a - ours[name]).max() / scales.get(name, 1) for name, a in zip(ours, theirs, strict=True)]
     if not (difference := float(np.max(differences))) <= (IMAGE_TOLERANCE if full_size else TOLERANCE):
         raise InputError(

@@ -1,9 +1,13 @@
-"""Writes down NumPy arithmetic as an ONNX graph while it runs, so that a pilot's formulas are stated only once.
+"""Records NumPy arithmetic as an ONNX graph while it runs, so that a pilot's formulas are written only once.
 
-A `Traced` array knows the operations in the tables below; `clip`, `square`, `abs` and `interp`; `sum`, `max` and
-`argmax` along the last axis; `concatenate` along axis 1; products with a constant matrix, which can do any filter;
-reshaping; and slices that take one unbroken run of each row. Its first axis grows with the batch. The graph keeps to
-what OpenCV can read too.
+A `Traced` array supports:
+
+- the operations in `_UNARY` and `_BINARY`, and `clip`, `square`, `abs` and `interp`;
+- `sum`, `max` and `argmax` along the last axis, and `concatenate` along axis 1;
+- products with a constant matrix, which can express any linear filter;
+- reshaping, and slices that take one unbroken run of each row.
+
+The array's first axis grows with the batch. The graph uses only what OpenCV can read too.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,7 +24,11 @@ _BINARY = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", 
 
 
 class Graph:
-    """Calling it adds a node. A string names an earlier value, a list is whole numbers, and all else is float32."""
+    """An ONNX graph under construction. Calling the graph adds a node, and returns the name of the node's output.
+
+    Among a node's inputs, a string or a `Traced` array stands for an earlier value. A list becomes a constant of whole
+    numbers, and anything else becomes a float32 constant.
+    """
 
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
@@ -41,8 +49,9 @@ class Graph:
         return self._constants[-1].name
 
     def finish(self, given: onnx.ValueInfoProto, results: dict[str, Array]) -> onnx.GraphProto:
-        """With one number of each result for each picture, and nothing that they do not need."""
-        needed, nodes = {self("Reshape", value, [-1], name=name) for name, value in results.items()}, []
+        """Return the graph, in which each result is one number for each picture. Unused nodes are dropped."""
+        needed = {self("Reshape", value, [-1], name=name) for name, value in results.items()}
+        nodes = []
         for node in reversed(self._nodes):
             if node.output[0] in needed:
                 nodes.append(node)
@@ -54,7 +63,10 @@ class Graph:
 
 
 class Traced(np.ndarray[Any, Any]):
-    """Some example values, and the name of the graph's value that they stand for. There, (n,) is held as (n, 1)."""
+    """An array of example values that adds a node to its `graph` for each operation on it.
+
+    `name` is the value in the graph that the array stands for. The graph holds a shape of (n,) as (n, 1).
+    """
 
     graph: Graph
     name: str
@@ -62,14 +74,16 @@ class Traced(np.ndarray[Any, Any]):
     @staticmethod
     def of(graph: Graph, name: str, values: Array) -> "Traced":
         traced = np.asarray(values).view(Traced)
-        traced.graph, traced.name = graph, name
+        traced.graph = graph
+        traced.name = name
         return traced
 
     def _as(self, name: str, values: Array) -> "Traced":
+        """Wrap `values` as the graph's value `name`, reshaped to match them."""
         return Traced.of(self.graph, self.graph("Reshape", name, [-1, *(values.shape[1:] or [1])]), values)
 
     def _rows(self) -> str:
-        """With only its last axis left apart."""
+        """Return the name of this value as a matrix, with all axes but the last merged into one."""
         return self.name if self.ndim == 2 else self.graph("Reshape", self, [-1, self.shape[-1]])
 
     def reshape(self, *shape: Any, **options: Any) -> Any:
@@ -99,7 +113,8 @@ class Traced(np.ndarray[Any, Any]):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         options.pop("out", None)  # `a *= b` makes a new value
-        g, kind = self.graph, ufunc.__name__
+        g = self.graph
+        kind = ufunc.__name__
         values = getattr(ufunc, method)(*(np.asarray(each) for each in inputs), **options)
         if method == "reduce" and kind in ("add", "maximum") and options["axis"] in (-1, self.ndim - 1):
             rows = self._rows()

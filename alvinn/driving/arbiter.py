@@ -1,6 +1,6 @@
 """Gives the wheel to the most confident network, frame after frame, or hands it back.
 
-The arbiter joins three parts: `choice` picks a network, `faults` watches for other reasons not to drive, and `timing`
+The arbiter joins three parts: `selection` picks a network, `faults` watches for other reasons not to drive, and `delay`
 makes up for the car's delay.
 """
 
@@ -27,13 +27,13 @@ CAUSES = (*FAULTS, "no network knows this road")
 
 
 class Decisions(NamedTuple):
-    """Each (cars,)."""
+    """The decisions for a batch of cars. Each array has the shape (cars,)."""
 
     steering: Array
     confidence: Array
     network: Array  # an index into the arbiter's pilots
     hand_back: Array
-    speed: Array  # each NaN where the network has not learned it
+    speed: Array  # speed and throttle are each NaN where the network has not learned them
     throttle: Array
 
 
@@ -49,12 +49,15 @@ class Arbiter:
     ) -> None:
         """`delay_s` is how much later the car acts on its steering than it did in the lesson.
 
-        Set `closed_loop` to false while its steering moves no car, as when a recording is played to it.
+        Set `closed_loop` to false if the arbiter's steering moves no car, as when a recording is played to it.
         """
         check_range("the pilot's delay", delay_s, 0, MAX_DELAY_S)
-        self.delay_s, self.closed_loop = delay_s, closed_loop
+        self.delay_s = delay_s
+        self.closed_loop = closed_loop
         check_range("rate_hz", rate_hz, 0.1, 1000)
-        self.rate_hz, self.rule, self.hand_backs = rate_hz, rule, hand_backs
+        self.rate_hz = rate_hz
+        self.rule = rule
+        self.hand_backs = hand_backs
         self.names: list[str] = []
         self.set_pilots(pilots)
 
@@ -62,7 +65,7 @@ class Arbiter:
         return f"<Arbiter of {len(self.names)}: {', '.join(map(repr, self.names)):.120}>"
 
     def set_pilots(self, models: Sequence[Pilot | PathLike]) -> None:
-        """Newer versions of the same networks carry on from the same state."""
+        """Replace the pilots. If their names are unchanged, the arbiter keeps its memory of the drive so far."""
         if isinstance(models, str) or not isinstance(models, Iterable):
             raise InputError("an arbiter takes a list of pilots, or of model files")
         pilots = list(map(as_pilot, models))
@@ -71,7 +74,7 @@ class Arbiter:
         if headless and len(pilots) > 1:
             raise InputError(f"{headless[0]} has no reconstruction head, so it has no confidence and drives alone")
         self.pilots = pilots
-        self._timing = DelayCompensator([pilot.geometry for pilot in pilots], self.rate_hz, self.delay_s)
+        self._compensator = DelayCompensator([pilot.geometry for pilot in pilots], self.rate_hz, self.delay_s)
         names: list[str] = []
         for number, pilot in enumerate(pilots, 1):
             names.append(f"{pilot.name} ({number})" if pilot.name in names else pilot.name)
@@ -89,34 +92,41 @@ class Arbiter:
         self._filter_state: FilterState | None = None
 
     def steer(self, image: Picture) -> Decision:
-        """One car's next image: a 30×32 frame, or an image from the camera the networks were taught with."""
+        """Decide on one car's next image: a 30×32 frame, or an image from the camera that taught the networks."""
         steering, confidence, network, hand_back, *paces = map(np.ndarray.item, self.steer_batch(as_rgb(image)[None]))
         speed, throttle = (None if math.isnan(pace) else pace for pace in paces)
         confidence = confidence if self.pilots[0].reconstructs else None
         return Decision(steering, confidence, self.names[network], hand_back, speed, throttle)
 
     def steer_batch(self, frames: Array | Sequence[Picture]) -> Decisions:
-        """One frame for each car, uint8 (cars, 30, 32, 3), or one image each. Each car has its own memory."""
-        images, eyes = as_images(frames), [pilot.preprocessing for pilot in self.pilots]
-        # A network from another camera gets its own crop of these images.
-        size = next((s for s, _ in eyes if (s.rows, s.columns) == images.shape[1:3]), eyes[0][0])
+        """Decide for many cars at once, from uint8 (cars, 30, 32, 3) frames or from one image for each car.
+
+        The arbiter keeps a separate memory for each car.
+        """
+        images = as_images(frames)
+        settings = [pilot.preprocessing for pilot in self.pilots]
+        # A network that was taught with another camera gets its own crop of these images.
+        sources = [source for source, _ in settings]
+        size = next((each for each in sources if (each.rows, each.columns) == images.shape[1:3]), sources[0])
         roi_frames = {
-            eye: eye[1].of_images(eye[0].sized(size.rows, size.columns), images) for eye in dict.fromkeys(eyes)
+            (source, roi): roi.of_images(source.sized(size.rows, size.columns), images)
+            for source, roi in dict.fromkeys(settings)
         }
-        return self.steer_roi_frames([roi_frames[eye] for eye in eyes])
+        return self.steer_roi_frames([roi_frames[each] for each in settings])
 
     def steer_roi_frames(self, roi_frames: Sequence[Array]) -> Decisions:
-        """`steer_batch`, given what each pilot sees of the images."""
+        """Like `steer_batch`, but from ROI frames that are already made: one array of them for each pilot."""
         cars = np.arange(len(roi_frames[0]))
         if self.confidences is None or len(self.confidences) != len(cars):
             self._begin(len(cars))
         answers, log_odds, paces = self._read(roi_frames, self._selector.looking)
         network, declined, self.confidences = self._selector.choose(answers, log_odds)
-        steering, self._filter_state = self._timing.steer(answers[cars, network], network, self._filter_state)
+        steering, self._filter_state = self._compensator.steer(answers[cars, network], network, self._filter_state)
 
-        # One car has one camera, so the network that drives most of the cars stands for all.
-        most = int(np.bincount(network).argmax())
-        faults = self._monitor.check(self.pilots[most], roi_frames[most], steering, ~declined)
+        # A fault belongs to the camera or the car, so one network's ROI frames are enough to check. The network that
+        # drives the most cars is used for all of them.
+        busiest = int(np.bincount(network).argmax())
+        faults = self._monitor.check(self.pilots[busiest], roi_frames[busiest], steering, ~declined)
         self._causes = np.column_stack([faults, declined])
         hand_back = np.asarray(self._causes.any(axis=1)) & self.hand_backs
         self.confidences[cars, network] *= ~faults.any(axis=1)
@@ -125,22 +135,23 @@ class Arbiter:
         return Decisions(steering, confidence, network, hand_back, speed, throttle)
 
     def why(self, car: int = 0) -> str:
-        """Why it handed back on the latest frame; "" if it had no cause to."""
+        """Say why the arbiter handed back on the latest frame, or return "" if it had no cause to."""
         if self.confidences is None or not (causes := self._causes[car]).any():
             return ""
         return CAUSES[int(causes.argmax())]
 
     def _read(self, roi_frames: Sequence[Array], looking: Array) -> Array:
-        """The steering, log-odds and pace of each network for each car. NaN where it is not `looking`."""
+        """Return steering, log-odds and pace, as (3, cars, networks). They are NaN where `looking` is false."""
         answers = np.full((3, *looking.shape), np.nan)
         for index in np.flatnonzero(looking.any(axis=0)).tolist():
-            pilot, rows = self.pilots[index], looking[:, index]
+            pilot = self.pilots[index]
+            rows = looking[:, index]
             read = pilot.read_log_images(pilot.retina.log_images_of(roi_frames[index][rows]))
             answers[:, rows, index] = read.steering, read.log_odds, read.pace
         return answers
 
     def _paces(self, paces: Array, network: Array, confidence: Array, hand_back: Array) -> Array:
-        """Each car's speed, and its throttle."""
+        """Return each car's speed and throttle, as (2, cars). A pace falls with the confidence, to 0 on a hand-back."""
         both = np.full((len(PACES), len(paces)), np.nan)
         for index, pilot in enumerate(self.pilots):
             if pilot.pace and (own := network == index).any():

@@ -1,4 +1,7 @@
-"""A recording, played to an arbiter frame by frame. Every figure and film of a model on a recording comes from here."""
+"""Plays a recording to an arbiter, frame by frame. This is *open loop*: the steering does not affect the next frame.
+
+Every figure and film of a model on a recording comes from here.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +16,7 @@ from sim.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Played:
-    """Each array has a row for each frame."""
+    """What the arbiter decided. Each array has a row for each frame."""
 
     arbiter: Arbiter
     roi_frames: dict[Pilot, Array]
@@ -21,15 +24,18 @@ class Played:
     confidence: Array  # (frames, networks)
     network: Array
     hand_back: Array
-    why: Array  # it handed back
+    why: Array  # the reason for a hand-back, or ""
 
 
 def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
-    """`seen` has the recording in each pilot's own crop. The arbiter starts afresh at each break in the driving."""
+    """Play a recording to an arbiter of the pilots in `seen`, which maps each pilot to the recording in its own crop.
+
+    The arbiter is reset at each break in the driving.
+    """
     recording = next(iter(seen.values()))
     arbiter = Arbiter(list(seen), recording.header.rate_hz, delay_s=delay_s, closed_loop=False)
     by_preprocessing = {pilot.preprocessing: each for pilot, each in seen.items()}
-    roi_frames = {eye: eye[1].of_recording(each) for eye, each in by_preprocessing.items()}
+    roi_frames = {(source, roi): roi.of_recording(each) for (source, roi), each in by_preprocessing.items()}
     rows = []
     for index, starts in enumerate(np.diff(recording.segment, prepend=np.nan) != 0):
         if starts:

@@ -21,10 +21,12 @@ from sim.errors import InputError
 from sim.thumbnail import Thumbnail
 
 MAX_NAME = 80
-RESPONSE = 0.05  # of full steering, for a slide of four columns. A network that drives answers with 0.12 to 1
-UNLEARNED = -2.0  # the most log-odds of a network with less
-_SLID = 32  # frames that this is tried on
-_CHUNK = 64  # sights at a time: memory stays flat, and the work stays in the processor's cache
+# When a picture is slid by four columns, the steering must change by this share of the largest steering taught.
+# A network that can drive changes it by 0.12 to 1.
+MIN_RESPONSE = 0.05
+UNLEARNED = -2.0  # the highest log-odds given to a network that responds less
+_RESPONSE_FRAMES = 32  # how many kept frames the response is measured on
+_CHUNK = 64  # ROI frames read at a time, so that memory use stays flat and the work stays in the processor's cache
 
 
 def checked_name(name: str) -> str:
@@ -38,18 +40,18 @@ class Decision(NamedTuple):
     confidence: float | None  # 0..1; None from a pilot without a reconstruction head
     network: str  # the name of the network that steers, or that came closest
     hand_back: bool  # no network is fit to drive: someone else must
-    # From a network that has learned one of these. It is less when the network is unsure, and 0 on a hand-back.
+    # A network may have learned one of these two. The value is lower when the network is unsure, and 0 on a hand-back.
     speed: float | None = None  # m/s
-    throttle: float | None = None  # in its lesson's own scale and sign
+    throttle: float | None = None  # in the lesson's own scale and sign
 
 
 class Readings(NamedTuple):
-    """What a pilot makes of each sight."""
+    """What a pilot makes of each ROI frame."""
 
     steering: Array
-    log_odds: Array  # that it can drive this road; NaN without a reconstruction head
-    correlation: Array  # of the reconstruction to the retina, which is Pomerleau's own score
-    pace: Array  # before any caution; NaN if it has learned none
+    log_odds: Array  # the log-odds that the network can drive this road; NaN without a reconstruction head
+    correlation: Array  # between the reconstruction and the retina, which is Pomerleau's own score
+    pace: Array  # before `Pilot.cautious` lowers it; NaN if the network has learned no pace
 
     @property
     def confidence(self) -> Array:
@@ -59,7 +61,7 @@ class Readings(NamedTuple):
 @dataclass(frozen=True, eq=False, repr=False)
 class Pilot(Model):
     def steer(self, image: Picture) -> Decision:
-        """Judge one image, with no memory of earlier ones. An `Arbiter` adds that."""
+        """Judge one image, with no memory of earlier ones. An `Arbiter` adds such a memory."""
         readings = self.read([image])
         confidence = float(readings.confidence[0]) if self.reconstructs else None
         unfit = confidence is not None and confidence < FIT
@@ -70,7 +72,7 @@ class Pilot(Model):
         return decision._replace(speed=pace) if self.chooses_speed else decision._replace(throttle=pace)
 
     def read(self, images: Array | Sequence[Picture]) -> Readings:
-        """What it makes of a batch of frames, or of its camera's images, each on its own."""
+        """Read a batch of frames, or of images from the pilot's camera. Each is judged on its own."""
         return self.read_roi_frames(self.roi.of_images(self.source, as_images(images)))
 
     def read_roi_frames(self, roi_frames: Array) -> Readings:
@@ -79,8 +81,10 @@ class Pilot(Model):
         return Readings(*map(np.concatenate, zip(*parts, strict=True)))
 
     def read_log_images(self, log_images: Array) -> Readings:
-        """From the logarithm of the sights."""
-        inputs, heads, unknown = self.retina.inputs(log_images), self.heads, np.full(len(log_images), np.nan)
+        """Read (n, 3, 960) log images of ROI frames. The ONNX export traces this method."""
+        inputs = self.retina.inputs(log_images)
+        heads = self.heads
+        unknown = np.full(len(log_images), np.nan)
         outputs = self.network.predict(inputs)
         steering = self.code.decode(outputs[:, heads.steering])
         pace = self.pace.decode(outputs[:, heads.pace]) if self.pace else unknown
@@ -91,7 +95,9 @@ class Pilot(Model):
         return Readings(steering, odds if self.has_learned else np.minimum(odds, UNLEARNED), found.correlation, pace)
 
     def measurements(self, roi_frames: Array) -> Measurements:
-        inputs = self.retina.inputs(log_images := self.retina.log_images_of(roi_frames))
+        """Take the measurements that the confidence is computed from."""
+        log_images = self.retina.log_images_of(roi_frames)
+        inputs = self.retina.inputs(log_images)
         outputs = self.network.predict(inputs)
         return measure(log_images, inputs, outputs[:, self.heads.steering], outputs[:, self.heads.picture])
 
@@ -101,24 +107,25 @@ class Pilot(Model):
 
     @cached_property
     def has_learned(self) -> bool:
-        """Whether its steering follows the road when its kept frames are slid sideways.
+        """Whether the steering follows the road when the kept frames are slid sideways.
 
-        One that has learned a constant is sure of every picture, so no clue would count against it.
+        A network that has learned a constant is sure of every picture, so none of the confidence's features would
+        count against it.
         """
-        frames = evenly_spaced(self.history.frames, _SLID)
+        frames = evenly_spaced(self.history.frames, _RESPONSE_FRAMES)
         outputs = (self.network.predict(self.retina(np.roll(frames, columns, axis=2))) for columns in (-2, 2))
         left, right = (self.code.decode(each[:, self.heads.steering]) for each in outputs)
-        return bool(abs(np.median(right - left)) > RESPONSE * self.reach)
+        return bool(abs(np.median(right - left)) > MIN_RESPONSE * self.reach)
 
     def cautious(self, pace: Array, confidence: Array) -> Array:
-        """The pace to go at."""
+        """Return the pace to drive at, which is lower when the confidence is low."""
         return self.pace.cautious(pace, confidence if self.reconstructs else None) if self.pace else pace
 
     def named(self, name: str) -> "Pilot":
         return replace(self, name=checked_name(name))
 
     def save(self, path: PathLike) -> None:
-        """Write a model file. One that is already there is replaced, but only by a whole file."""
+        """Write a model file. An existing file is replaced, but only once the new one is complete."""
         save_model(self, path)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Chooses a network for each car, from how confident each has lately been."""
+"""Chooses a network for each car, from the networks' recent confidence."""
 
 import math
 from collections.abc import Callable
@@ -11,13 +11,14 @@ from alvinn.net.costs import sigmoid
 from sim.arrays import Array
 from sim.errors import InputError
 
-SMOOTHING_S = 0.11  # of each network's log-odds: enough to ride out one bad frame
-LEAD = 2.0  # a rival takes over when its odds are this many times those of the network in control
+SMOOTHING_S = 0.11  # each network's log-odds are smoothed over this long, which is enough to ride out one bad frame
+TAKEOVER_RATIO = 2.0  # a rival takes over when its odds are this many times those of the network in control
 # A shadow or a change of road type is a brief dip in confidence, and an unknown road is a lasting one. So the default
 # rule hands back when the last second or so averages below FIT, and resumes at RESUME.
-LATELY_S, RESUME = 1.2, 0.8
-SURE = 3.0  # higher log-odds add nothing to that average, or a run of them would hide a doubt for too long
-REST_S = 1.0  # while the network in control leads and is SURE, its rivals look only this often
+LATELY_S = 1.2
+RESUME = 0.8
+SURE = 3.0  # log-odds are capped at this in that average, or a run of high ones would hide a doubt for too long
+REST_S = 1.0  # while the network in control leads and is SURE, its rivals rest, and run only this often
 HAND_BACK = -1
 
 
@@ -34,10 +35,11 @@ Rule = Callable[[Votes], Array]  # for each car, a network's index or HAND_BACK
 
 
 def most_confident(votes: Votes) -> Array:
-    """The default rule. Both the change of network and the hand-back have hysteresis, against chatter."""
-    confidence, in_control = votes.confidence, votes.in_control
+    """The default rule. Changing network and handing back both have hysteresis, so that neither flickers."""
+    confidence = votes.confidence
+    in_control = votes.in_control
     odds = confidence / (1 - confidence)
-    odds[np.arange(odds.shape[1]) == in_control[:, None]] *= LEAD
+    odds[np.arange(odds.shape[1]) == in_control[:, None]] *= TAKEOVER_RATIO
     choice: Array = odds.argmax(axis=1)
     needed = np.where(in_control == HAND_BACK, RESUME, FIT)
     choice[votes.lately < needed] = HAND_BACK
@@ -45,10 +47,11 @@ def most_confident(votes: Votes) -> Array:
 
 
 class _Average:
-    """Of what was added over about the last `seconds`."""
+    """An exponential moving average of the values added over about the last `seconds`."""
 
     def __init__(self, seconds: float, rate_hz: float) -> None:
-        self._share, self._value = -math.expm1(-1 / (seconds * rate_hz)), np.zeros(0)
+        self._share = -math.expm1(-1 / (seconds * rate_hz))
+        self._value = np.zeros(0)
 
     def add(self, value: Array) -> Array:
         self._value = self._value + self._share * (value - self._value) if self._value.size else value.copy()
@@ -56,26 +59,36 @@ class _Average:
 
 
 class Selector:
-    """For one drive. A rule of someone's own hears from every network on every frame, so under it no rival rests."""
+    """Applies a rule over one drive, and decides which networks need to run on each frame.
+
+    Rivals rest only under the default rule. A custom rule gets every network's answer on every frame.
+    """
 
     def __init__(self, cars: int, networks: int, rate_hz: float, rule: Rule) -> None:
-        self._rule, self._frames = rule, 0
+        self._rule = rule
+        self._frames = 0
         self._rest = math.ceil(REST_S * rate_hz) if rule is most_confident else 1
-        self._smoothed, self._lately = _Average(SMOOTHING_S, rate_hz), _Average(LATELY_S, rate_hz)
-        self._log_odds = np.zeros((cars, networks))  # from each network's latest look
+        self._smoothed = _Average(SMOOTHING_S, rate_hz)
+        self._lately = _Average(LATELY_S, rate_hz)
+        self._log_odds = np.zeros((cars, networks))  # from the last frame that each network read
         self._choice: Array = np.full(cars, HAND_BACK)
         self.looking: Array = np.ones((cars, networks), bool)  # which networks must read each car's next picture
 
     def choose(self, steering: Array, log_odds: Array) -> tuple[Array, Array, Array]:
-        """From the answers of those that were `looking`: each car's network, whether the rule declined, and all the
-        confidences. Where it declined, the network is the one that came closest."""
+        """Choose from the (cars, networks) answers of the networks that were `looking`.
+
+        Return each car's network, whether the rule declined to drive, and the confidences of all the networks. Where
+        the rule declined, the network is the one that came closest.
+        """
         latest = self._log_odds = np.where(self.looking, log_odds, self._log_odds)
-        confidence, leader = sigmoid(self._smoothed.add(latest)), latest.argmax(axis=1)
+        confidence = sigmoid(self._smoothed.add(latest))
+        leader = latest.argmax(axis=1)
         lately = sigmoid(self._lately.add(np.minimum(latest.max(axis=1), SURE)))
         votes = Votes(steering, confidence, lately, self._choice if self._frames else leader)
         choice = self._checked(np.asarray(self._rule(votes)))
-        # Smoothed odds lag, so they can favour a rival that has just gone to rest. It has no answer for this frame.
         declined = choice == HAND_BACK
+        # Smoothed odds lag, so they can favour a rival that has just gone to rest. That rival has no answer for this
+        # frame, so the last choice stands.
         self._choice = np.where(declined | self.looking[np.arange(len(choice)), choice], choice, votes.in_control)
         network = np.where(declined, np.where(self.looking, confidence, -1).argmax(axis=1), self._choice)
 

@@ -1,9 +1,10 @@
 """The chance that a network can drive the road that it sees.
 
-Pomerleau ("Input Reconstruction Reliability Estimation", 1993) asks how well the network rebuilds its input. That raw
-score does not compare between networks. So each clue here is measured against its usual value on the frames that the
-model keeps of its lesson. One small network, the same for all pilots, turns those clues into log-odds.
-benchmarks/fit_confidence.py fits it to many pilots, on their own roads and on each other's.
+Pomerleau ("Input Reconstruction Reliability Estimation", 1993) asks how well the network reconstructs its input. That
+raw score cannot be compared between networks. So each feature here is measured against its usual value on the *kept
+frames*, which are the frames of its lesson that a model stores. One small network, shared by all pilots, turns the
+features into log-odds. benchmarks/fit_confidence.py fits that network to many pilots, on their own roads and on each
+other's.
 """
 
 import json
@@ -20,17 +21,20 @@ from alvinn.net import Network
 from sim.arrays import Array, dot
 from sim.camera import PIXELS
 
-FIT = 0.68  # below this confidence, about two to one, a network is not fit to drive
+FIT = 0.68  # below this confidence, which is odds of about two to one, a network is not fit to drive
 MAX_LOG_ODDS = 6.0
 WEIGHTS = Path(__file__).with_suffix(".json")
-_NEIGHBOURS = 32  # a kept frame is not compared with the nearest 1/32 of the lesson, which are near copies of it
-_ENOUGH = 64  # kept frames. Fewer miss many bends and offsets, so the distance to their retinas counts for less
-_NEAREST = -0.3  # a picture that is nearer to a kept frame than this, beside the usual, is no better for it
+# A kept frame is not compared with those within 1/32 of the lesson on either side, because they are near copies of it.
+_NEIGHBOUR_DIVISOR = 32
+# Fewer kept frames than this miss many bends and offsets, so the distance to their retinas is given less weight.
+_ENOUGH_FRAMES = 64
+# The lower limit of a log distance, relative to its usual value. Being still closer to a kept frame earns no credit.
+_MIN_LOG_DISTANCE = -0.3
 
 _EDGES = centring(SMALL_SHAPE[1], 2.0).T.copy()
-_HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # leaves a quarter of a colour's brightness
+_HUE_FIRST = (np.eye(3) - 0.25).astype(np.float32)  # keeps a colour's hue, and a quarter of its brightness
 _BANDS = np.array([[(a <= row < b) / (b - a) for a, b in ((0, 3), (3, 7), (7, 11), (11, 15))] for row in range(15)])
-_BLOCKS = np.kron(_BANDS, np.repeat(np.eye(4) / 4, 4, axis=0)).astype(np.float32)  # from 15×16 to 4×4
+_BLOCKS = np.kron(_BANDS, np.repeat(np.eye(4) / 4, 4, axis=0)).astype(np.float32)  # averages 15×16 to 4×4
 _LAYOUT = np.kron(_HUE_FIRST, np.eye(16) - 1 / 16).astype(np.float32)
 _TINT = np.kron(np.eye(3) - 1 / 3, np.full((16, 1), 1 / 16)).astype(np.float32)
 _BRIGHTNESS = np.full((48, 1), 1 / 48, np.float32)
@@ -38,20 +42,22 @@ _MEAN = np.full((SMALL_PIXELS, 1), 1 / SMALL_PIXELS, np.float32)
 
 
 class Descriptors(NamedTuple):
-    """What a picture is compared with the lesson's by. Each has a row for each picture."""
+    """The vectors by which a picture is compared with the kept frames. Each array has a row for each picture."""
 
-    colour: Array  # of whatever the network takes for the road's shape. Shadows do not follow that shape
-    layout: Array  # 4×4 blocks of colour, less their mean
-    tint: Array  # that mean, less its brightness
+    colour: Array  # the colour of the road's shape as the network reconstructs it; shadows do not follow that shape
+    layout: Array  # 4×4 blocks of colour, minus their mean
+    tint: Array  # that mean colour, minus its brightness
     retina: Array
 
 
-_SAME = (0.02, 0.003, 1e-3, 0.01)  # for each descriptor, a smaller squared distance counts for nothing
+# One for each descriptor. It is added to the squared distance before the logarithm, so smaller distances hardly count.
+_DISTANCE_FLOORS = (0.02, 0.003, 1e-3, 0.01)
 
 
 class Measurements(NamedTuple):
     correlation: Array  # Pearson's correlation of the retina and its reconstruction: Pomerleau's score
-    # That; then the logarithms of the hill's height, of the road's and the reconstruction's contrast, and of the light.
+    # Five columns: the correlation; the logarithms of the hill's height, the road's contrast and the reconstruction's
+    # contrast; and the mean of the log image, which is its brightness.
     scores: Array
     descriptors: Descriptors
 
@@ -61,55 +67,75 @@ def _length(rows: Array) -> Array:
 
 
 def measure(log_images: Array, inputs: Array, hills: Array, reconstruction: Array) -> Measurements:
-    seen, small = halved(first_channel(inputs)), halved(log_images)
-    seen, reconstruction = seen - seen @ _MEAN, reconstruction - reconstruction @ _MEAN
+    """Measure a batch of pictures, given the network's inputs for them and the outputs that it computed."""
+    seen = halved(first_channel(inputs))
+    small = halved(log_images)
+    seen = seen - seen @ _MEAN
+    reconstruction = reconstruction - reconstruction @ _MEAN
     contrast = _length(reconstruction)
     correlation = dot(seen / _length(seen), reconstruction / contrast)
+
     shape = (reconstruction.reshape(-1, SMALL_SHAPE[1]) @ _EDGES).reshape(-1, SMALL_PIXELS)
     colour = dot(small, (shape / _length(shape)).reshape(-1, 1, SMALL_PIXELS)) @ _HUE_FIRST
+    road_contrast = _length(colour)
     blocks = (small.reshape(-1, SMALL_PIXELS) @ _BLOCKS).reshape(-1, len(_LAYOUT))
-    layout, retina = blocks @ _LAYOUT, halved(inputs.reshape(-1, PIXELS)).reshape(-1, inputs.shape[1] // 4)
-    sizes = np.log(np.concatenate([height(hills)[:, None], strength := _length(colour), contrast], axis=1))
-    descriptors = Descriptors(colour / strength, layout / _length(layout), blocks @ _TINT, retina / _length(retina))
-    return Measurements(
-        correlation, np.concatenate([correlation[:, None], sizes, blocks @ _BRIGHTNESS], axis=1), descriptors
+    layout = blocks @ _LAYOUT
+    retina = halved(inputs.reshape(-1, PIXELS)).reshape(-1, inputs.shape[1] // 4)
+
+    log_sizes = np.log(np.concatenate([height(hills)[:, None], road_contrast, contrast], axis=1))
+    scores = np.concatenate([correlation[:, None], log_sizes, blocks @ _BRIGHTNESS], axis=1)
+    descriptors = Descriptors(
+        colour / road_contrast, layout / _length(layout), blocks @ _TINT, retina / _length(retina)
     )
+    return Measurements(correlation, scores, descriptors)
 
 
 class Reference:
-    """What is usual for one network, from the features of the frames that it keeps.
+    """The usual measurements of one network, taken on its kept frames.
 
-    A `small_car` mostly sees the one room, where a van sees all weathers. So the same change means more to it.
+    A small car mostly sees one room, while a van sees all weathers. The same change therefore means more for a small
+    car, so `small_car` is one of the features.
     """
 
     def __init__(self, kept: Measurements, small_car: bool) -> None:
         self._small_car = float(small_car)
         self._kept = [(2 * each.T, dot(each, each)) for each in kept.descriptors]
-        order = np.arange(count := len(kept.scores))
-        near = np.abs(order[:, None] - order) <= count // _NEIGHBOURS
+        count = len(kept.scores)
+        order = np.arange(count)
+        near = np.abs(order[:, None] - order) <= count // _NEIGHBOUR_DIVISOR
         self._usual = self._measure(kept, 9.0 * near).mean(axis=0).astype(np.float32)
-        self._least = np.array([-9] * kept.scores.shape[1] + [_NEAREST] * len(_SAME), np.float32)
-        self._weights = np.array([1] * (len(self._least) - 1) + [min(count / _ENOUGH, 1)], np.float32)
+        self._lower_limits = np.array(
+            [-9] * kept.scores.shape[1] + [_MIN_LOG_DISTANCE] * len(_DISTANCE_FLOORS), np.float32
+        )
+        self._weights = np.array([1] * (len(self._lower_limits) - 1) + [min(count / _ENOUGH_FRAMES, 1)], np.float32)
 
-    def _measure(self, found: Measurements, barred: Array | None = None) -> Array:
-        """The scores, and the logarithm of each descriptor's squared distance to the nearest kept one."""
+    def _measure(self, found: Measurements, penalty: Array | None = None) -> Array:
+        """Return the scores, and the logarithm of each descriptor's squared distance to the nearest kept frame's.
+
+        `penalty` is added to the squared distances, to rule out some pairs of frames.
+        """
         distances = []
-        for each, (doubled, squares), same in zip(found.descriptors, self._kept, _SAME, strict=True):
-            nearness = each @ doubled - (squares if barred is None else squares + barred)
-            distances.append(np.log(dot(each, each) - nearness.max(axis=-1) + same)[:, None])
+        for each, (doubled, squares), floor in zip(found.descriptors, self._kept, _DISTANCE_FLOORS, strict=True):
+            # |a − b|² = |a|² − (2 a·b − |b|²), so the nearest b has the largest term in brackets.
+            nearness = each @ doubled - (squares if penalty is None else squares + penalty)
+            distances.append(np.log(dot(each, each) - nearness.max(axis=-1) + floor)[:, None])
         return np.concatenate([found.scores, *distances], axis=1)
 
     def features(self, found: Measurements) -> Array:
-        """Each measure less its usual value; the resemblance and the hill's height as they are; and the kind of car."""
-        relative = np.maximum(self._measure(found) - self._usual, self._least) * self._weights
+        """Return the shared network's inputs, with a row for each picture.
+
+        They are each measurement minus its usual value, then the raw correlation and log height of the hill, and last
+        1 for a small car or 0 for any other.
+        """
+        relative = np.maximum(self._measure(found) - self._usual, self._lower_limits) * self._weights
         return np.concatenate([relative, found.scores[:, :2], 0 * found.scores[:, :1] + self._small_car], axis=1)
 
 
 @cache
-def _judge() -> Network:
+def _shared_network() -> Network:
     fitted = json.loads(WEIGHTS.read_text())
     return Network(tuple(fitted["sizes"]), np.array(fitted["weights"], np.float32), "linear")
 
 
 def log_odds(features: Array) -> Array:
-    return _judge().predict(features)[:, 0].clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+    return _shared_network().predict(features)[:, 0].clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)

@@ -25,8 +25,8 @@ from sim.errors import InputError, check_range
 
 VERSION = 3
 FORMAT = "alvinn model"
-MAX_BYTES = 100_000_000  # unpacked; a default model is 1.3 MB
-M = TypeVar("M", bound=Model)
+MAX_BYTES = 100_000_000  # the limit once unpacked; a default model is 1.3 MB
+ModelType = TypeVar("ModelType", bound=Model)
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -34,9 +34,7 @@ def save_model(model: Model, path: PathLike) -> None:
     if output.path.suffix.lower() != ".npz" and output.path.exists():
         raise InputError(f"{path} already exists and is not a model; choose a name that ends in .npz")
     if any(type(channel) is not Retina for channel in model.retina.channels):
-        raise InputError(
-            "a model file keeps a retina's fields and not its code, so it cannot keep a subclass of Retina"
-        )
+        raise InputError("a subclass of Retina cannot be saved, because a model file stores fields and not code")
     meta = {
         "format": FORMAT,
         "version": VERSION,
@@ -78,18 +76,19 @@ def _unpack(path: Path) -> dict[str, Array]:
         return dict(arrays)
 
 
-def load_model(path: PathLike, kind: type[M]) -> M:
+def load_model(path: PathLike, kind: type[ModelType]) -> ModelType:
+    """Read a model file as an instance of `kind`. Any fault in the file is raised as an `InputError`."""
     path = Path(path)
     check_input(path, "model")
-    foreign = InputError(f"{path} is not an alvinn model; name an .npz file made by `alvinn train`")
+    not_a_model = InputError(f"{path} is not an alvinn model; name an .npz file made by `alvinn train`")
     with path.open("rb") as file:
-        if file.read(2) != b"PK":
-            raise foreign
+        if file.read(2) != b"PK":  # every zip file starts with these bytes
+            raise not_a_model
     try:
         arrays = _unpack(path)
         meta = json.loads(str(arrays.get("meta", "{}")))
         if meta.get("format") != FORMAT:
-            raise foreign
+            raise not_a_model
         check_range("its version", meta["version"], 1, np.inf, whole=True)
         if meta["version"] > VERSION:
             raise InputError(f"{path} has format version {meta['version']}, from a newer alvinn; upgrade to open it")
@@ -100,9 +99,10 @@ def load_model(path: PathLike, kind: type[M]) -> M:
         if not (isinstance(meta["name"], str) and isinstance(meta["road"], str)):
             raise ValueError("its name is not text")
         migrate(meta, arrays)
-        code, pace = SteeringCode(**meta["code"]), PaceCode(**meta["pace"]) if meta.get("pace") else None
+        code = SteeringCode(**meta["code"])
+        pace = PaceCode(**meta["pace"]) if meta.get("pace") else None
         kept = (arrays["curve"], arrays["frames"], arrays["labels"], arrays.get("paces", np.zeros(0)))
-        roi = meta.get("gaze", {})
+        roi = meta.get("gaze", {})  # the file's name for the region of interest
         return kind(
             network=Network(tuple(meta["sizes"]), arrays["weights"], meta["output"]),
             retina=Retina.from_dict(meta["retina"]),
@@ -120,7 +120,7 @@ def load_model(path: PathLike, kind: type[M]) -> M:
             geometry=None if meta.get("geometry") is None else Geometry.from_dict(meta["geometry"]),
         )
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen different types for a damaged file
-        if str(error).startswith(str(path)):
+        if str(error).startswith(str(path)):  # one of the errors above, which already names the file
             raise
         if unknown := re.search(r"unexpected keyword argument ('\w+')", str(error)):
             raise InputError(f"{path} has a setting, {unknown[1]}, from a newer or a changed alvinn") from error

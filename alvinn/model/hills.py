@@ -1,4 +1,7 @@
-"""Steering as a hill of activation over a row of output units (Pomerleau, 1989), and back. Pace is a second hill."""
+"""Encodes steering as a hill of activation over a row of output units (Pomerleau, 1989), and decodes it again.
+
+A pace, which is a speed or a throttle, is encoded as a second hill.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,22 +15,24 @@ from sim.errors import InputError, check_range
 
 HILL_VARIANCE = 5.0  # in units squared: Pomerleau's hill, about nine units wide
 HILL_REACH = 5  # units on either side of the peak that count as its hill
-HILL_FOOT = 0.3  # of the peak's height; what is lower does not count
+HILL_FOOT = 0.3  # activation below this share of the peak's height is ignored
 LOWEST_HILL = 1e-3  # added to a height before its logarithm is taken
 PACES = ("speed", "throttle")
 PACE_UNITS = 20
 PACE_FOOT = 0.05  # as HILL_FOOT, but low enough for a second, slower hill to count
-# The share of a pace's hill that lies below where it is read. Too fast is worse than too slow, so a broad or split hill
-# gives a slower speed. A throttle has its user's cap for that, and too little stalls the car.
+# A pace is read at the point that has this share of the hill's mass below it. Too fast is worse than too slow, so a
+# broad or split hill gives a lower speed. A throttle is read in the middle, because the user caps it anyway, and too
+# little throttle stalls the car.
 FLANKS = {"speed": 0.35, "throttle": 0.5}
-HALTING, BOLD = 0.3, 0.8  # the confidence at which it goes no faster than its slowest, and at which it goes all out
-_BEFORE = np.triu(np.ones((PACE_UNITS, PACE_UNITS), np.float32), 1)  # sums all the units before each
+LOW_CONFIDENCE = 0.3  # at or below this confidence, a pilot goes at its slowest pace
+HIGH_CONFIDENCE = 0.8  # at or above this confidence, a pilot does not slow down at all
+_BEFORE = np.triu(np.ones((PACE_UNITS, PACE_UNITS), np.float32), 1)  # for each unit, sums the units before it
 
 
 @dataclass(frozen=True)
 class SteeringCode:
-    units: int = 30  # one unit is plain regression: its value is the steering
-    decoding: str = "peak"  # or "mean", of all the units, which errs less on noisy labels
+    units: int = 30  # a single unit means plain regression, in which its value is the steering
+    decoding: str = "peak"  # or "mean", which averages over all the units and errs less on noisy labels
     span: tuple[float, float] = (-1.0, 1.0)  # the steering at the first unit and at the last
 
     def __post_init__(self) -> None:
@@ -40,7 +45,7 @@ class SteeringCode:
         object.__setattr__(self, "span", (float(low), float(high)))
 
     def reach(self, centre: float) -> float:
-        """The most steering to either side of straight ahead."""
+        """The largest steering to either side of `centre`, which is the steering that goes straight."""
         return max(self.span[1] - centre, centre - self.span[0])
 
     @cached_property
@@ -48,7 +53,7 @@ class SteeringCode:
         return np.arange(self.units, dtype=np.float32)
 
     def encode(self, steering: Array) -> Array:
-        """(n,) steering as (n, units) targets, with the hill at the exact position."""
+        """Turn (n,) steering into (n, units) targets. A hill's centre may lie between two units."""
         steering = steering.astype(np.float32)[..., None]
         if self.units == 1:
             return np.asarray(steering)
@@ -57,7 +62,7 @@ class SteeringCode:
         return np.exp(np.maximum(distance**2 / (-2 * HILL_VARIANCE), -30))
 
     def decode(self, outputs: Array) -> Array:
-        """(..., units) activations as steering in −1..1."""
+        """Turn (..., units) activations into steering in −1..1."""
         if self.units == 1:
             return outputs[..., 0].clip(-1, 1).astype(float)
         return np.interp(self._centre_of_mass(outputs), *self._table)
@@ -81,7 +86,7 @@ _PACE_HILL = SteeringCode(PACE_UNITS)
 
 
 def _flank(outputs: Array, share: float) -> Array:
-    """How many units hold the first `share` of the hill's mass."""
+    """Count the units, from the slow end, that hold `share` of the hill's mass. The count may be fractional."""
     mass = np.maximum(outputs - PACE_FOOT * outputs.max(axis=-1, keepdims=True), 0) + 1e-6
     wanted = share * mass.sum(axis=-1, keepdims=True)
     return ((wanted - mass @ _BEFORE) / mass).clip(0, 1).sum(axis=-1)
@@ -89,12 +94,12 @@ def _flank(outputs: Array, share: float) -> Array:
 
 @dataclass(frozen=True)
 class PaceCode:
-    """A *pace* is how fast to go: a speed in m/s, or the size of a throttle."""
+    """Encodes a *pace* as a hill. A pace is how fast to go: a speed in m/s, or the size of a throttle."""
 
     kind: str
     slowest: float
     fastest: float
-    sign: int = 1  # of the throttle that drives the car forward
+    sign: int = 1  # the sign of a throttle that drives the car forward
 
     def __post_init__(self) -> None:
         if self.kind not in PACES or self.sign not in (-1, 1):
@@ -110,7 +115,7 @@ class PaceCode:
         return f"{pace * 3.6:.0f} km/h" if self.is_speed else f"{abs(pace):.2f}"
 
     def share(self, pace: Array) -> Array:
-        """From −1 at the slowest to 1 at the fastest."""
+        """Rescale a pace to run from −1 at the slowest to 1 at the fastest."""
         return np.interp(pace, (self.slowest, self.fastest), (-1, 1))
 
     def encode(self, pace: Array) -> Array:
@@ -121,18 +126,23 @@ class PaceCode:
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
-        """The flank of each pace's own hill, so that a sure answer is read exactly."""
+        """A table from `_flank` of each pace's ideal hill back to that pace, so that a clean hill decodes exactly."""
         paces = np.linspace(self.slowest, self.fastest, 101)
         return _flank(self.encode(paces), FLANKS[self.kind]), paces
 
     def cautious(self, pace: Array, confidence: Array | None) -> Array:
-        """Slowed as far as it is unsure. Not toward 0, since a small car stalls well above that."""
-        boldness = 1 if confidence is None else ((confidence - HALTING) / (BOLD - HALTING)).clip(0, 1)
-        return self.sign * (self.slowest + (pace - self.slowest) * boldness)
+        """Lower the pace as the confidence falls, and give it its sign.
+
+        The pace falls toward the slowest one and not toward 0, because a small car stalls well above 0.
+        """
+        allowed = (
+            1 if confidence is None else ((confidence - LOW_CONFIDENCE) / (HIGH_CONFIDENCE - LOW_CONFIDENCE)).clip(0, 1)
+        )
+        return self.sign * (self.slowest + (pace - self.slowest) * allowed)
 
 
 class Heads(NamedTuple):
-    """Which of a network's outputs are which. A head that it lacks is empty."""
+    """Where each group of outputs, or *head*, lies in the output layer. A missing head is an empty slice."""
 
     steering: slice
     pace: slice
@@ -140,8 +150,9 @@ class Heads(NamedTuple):
 
     @classmethod
     def of(cls, code: SteeringCode, pace: PaceCode | None, reconstructs: bool) -> Self:
-        hills = code.units + PACE_UNITS * bool(pace)
-        return cls(slice(0, code.units), slice(code.units, hills), slice(hills, hills + SMALL_PIXELS * reconstructs))
+        hills = code.units + (PACE_UNITS if pace else 0)
+        size = hills + (SMALL_PIXELS if reconstructs else 0)
+        return cls(slice(0, code.units), slice(code.units, hills), slice(hills, size))
 
     @property
     def hills(self) -> int:
@@ -154,5 +165,5 @@ class Heads(NamedTuple):
 
 
 def height(hills: Array) -> Array:
-    """Of each hill: a sure network's is near 1."""
+    """The height of each hill's peak. It is near 1 when the network is sure."""
     return np.abs(hills.max(axis=-1)) + LOWEST_HILL

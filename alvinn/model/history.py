@@ -1,4 +1,4 @@
-"""How a network was trained. It travels in the model file, but driving does not need it."""
+"""A record of how a network was trained, with some frames of its lesson. The model file stores this record."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,30 +15,30 @@ ROAD_CELLS = 121
 
 @dataclass(frozen=True)
 class Notes:
-    """None where it is not known."""
+    """Facts about the lesson and the training. A fact that is not known is None."""
 
-    seconds: float | None = None  # of driving learned from
-    speed: float | None = None  # the teacher's usual speed and throttle
-    throttle: float | None = None
+    seconds: float | None = None  # how much driving the network learned from
+    speed: float | None = None  # the teacher's usual speed
+    throttle: float | None = None  # the teacher's usual throttle
     mean_steering: float | None = None
-    first: float | None = None  # the share of each recording that it was given
-    held_out_rmse: float | None = None  # as `score --held-out` gives it
-    constant_rmse: float | None = None  # of always steering `mean_steering`, on the same frames
+    first: float | None = None  # the share of each recording, from its start, that training was given
+    held_out_rmse: float | None = None  # the steering error that `score --held-out` reports
+    constant_rmse: float | None = None  # the error of always steering `mean_steering`, on the same frames
     l2: float | None = None
     loss: str | None = None
     optimiser: str | None = None
     road_toml: str | None = None  # the simulated road, so that it can be driven again
-    car: str | None = None  # and the simulated car
+    car: str | None = None  # the simulated car, for the same reason
     car_toml: str | None = None
-    edged: bool = False  # it was taught on tracks with widths of their own
-    pace_rmse: float | None = None  # on held-out frames, of a speed or throttle that it tried to learn,
-    constant_pace_rmse: float | None = None  # and of the best constant
-    habits: tuple[float, ...] | None = None  # its teacher's; see learn/pacing.py
+    edged: bool = False  # whether the lesson's tracks had widths of their own
+    pace_rmse: float | None = None  # the held-out error of the speed or throttle, if training tried to learn one
+    constant_pace_rmse: float | None = None  # the error of the best constant pace, on the same frames
+    habits: tuple[float, ...] | None = None  # the teacher's speed profile; see training/labels/speed_profile.py
 
     def __post_init__(self) -> None:
         if self.habits is not None:
             for value in self.habits:
-                check_range("a habit", value, 0, 1e9)
+                check_range("a value in the speed profile", value, 0, 1e9)
             object.__setattr__(self, "habits", tuple(self.habits))
         for name, value in vars(self).items():
             if name in ("loss", "optimiser", "road_toml", "car", "car_toml"):
@@ -53,12 +53,12 @@ class History:
     notes: Notes = field(default_factory=Notes)
     # A row for each point: examples seen, cost, and steering RMSE on training and on held-out frames.
     curve: Array = field(default_factory=lambda: np.zeros((0, 4)))
-    # Some of the lesson's sights with their steering, for `explain` and to go on learning without forgetting them.
-    # The worst held-out ones are among them.
+    # The kept frames: some of the lesson's ROI frames, with their steering labels. The confidence and `explain` use
+    # them, and so does fine-tuning, so as not to forget the lesson. The worst held-out frames are among them.
     frames: Array = field(default_factory=lambda: np.zeros((0, *FRAME_SHAPE), np.uint8))
     labels: Array = field(default_factory=lambda: np.zeros(0))
-    paces: Array = field(default_factory=lambda: np.zeros(0))  # of the same frames; empty if none was taught
-    # A part of the lesson's road, unrolled, and how far the teacher was right of their usual line along it.
+    paces: Array = field(default_factory=lambda: np.zeros(0))  # one for each kept frame; empty if no pace was taught
+    # A part of the lesson's road, unrolled, and how far to the right of the usual line the teacher was along it.
     road: Array = field(default_factory=lambda: np.zeros((0, ROAD_CELLS, 3), np.uint8))
     wander: Array = field(default_factory=lambda: np.zeros(0))
 
@@ -81,10 +81,10 @@ class History:
         return replace(self, notes=replace(self.notes, **notes))
 
     def after(self, earlier: "History") -> "History":
-        """Of a training that went on from an earlier one. It keeps frames of both."""
+        """Combine this history of fine-tuning with the `earlier` model's. The result keeps frames from both."""
         old, new = earlier.notes.seconds or 0, self.notes.seconds or 0
-        most = round(KEPT_FRAMES * np.clip(old / (old + new + 1e-9), 0.25, 0.75))
-        rows = evenly_spaced(np.arange(len(earlier.frames)), most)
+        most_earlier = round(KEPT_FRAMES * np.clip(old / (old + new + 1e-9), 0.25, 0.75))
+        rows = evenly_spaced(np.arange(len(earlier.frames)), most_earlier)
         own = evenly_spaced(np.arange(len(self.frames)), KEPT_FRAMES - len(rows))
         frames = np.concatenate([self.frames[own], earlier.frames[rows]])
         labels = np.concatenate([self.labels[own], earlier.labels[rows]])

@@ -1,4 +1,4 @@
-"""A model: one network, with all else that was learned or chosen with it."""
+"""A model: one network, with everything else that was learned or chosen with it."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,13 +24,13 @@ class Model:
     retina: Retina = field(default_factory=Retina)
     code: SteeringCode = field(default_factory=SteeringCode)
     name: str = "network"
-    road: str = ""  # the road type it was taught on, if known
+    road: str = ""  # the road type of the lesson, if known
     source: Source = field(default_factory=Source)
     camera: Camera | None = None
     history: History = field(default_factory=History)
-    imports: tuple[ImportOptions, ...] = ()  # how the logs that taught it were read
+    imports: tuple[ImportOptions, ...] = ()  # how the lesson's logs were read
     roi: RegionOfInterest = field(default_factory=RegionOfInterest)
-    geometry: Geometry | None = None  # of its lesson; format 1 did not keep it
+    geometry: Geometry | None = None  # the lesson's geometry, which format 1 did not store
     pace: PaceCode | None = None
 
     def __post_init__(self) -> None:
@@ -48,7 +48,7 @@ class Model:
 
     @property
     def reconstructs(self) -> bool:
-        """It has a reconstruction head, and so a confidence."""
+        """Whether the network has a reconstruction head. Without one it has no confidence."""
         return self.network.sizes[-1] > Heads.of(self.code, self.pace, False).size
 
     @property
@@ -61,11 +61,11 @@ class Model:
 
     @property
     def preprocessing(self) -> tuple[Source, RegionOfInterest]:
-        """How it crops an image and looks at it."""
+        """The settings that turn a camera's image into an ROI frame. Models with equal settings can share frames."""
         return self.source, self.roi
 
     def geometry_in(self, found: Geometry) -> Geometry:
-        """A recording's geometry, as this model's gaze sees that recording."""
+        """Adapt the geometry `found` in a recording to this model's region of interest and lens."""
         lens, roi = self.roi.lens, self.roi
         if lens and found.lens:
             found = replace(
@@ -75,10 +75,10 @@ class Model:
             found = replace(self.geometry, ordered=found.ordered, logged_speed=found.logged_speed)
         elif found.lens:
             found = replace(found, ground=Ground.seen_by(found.lens.camera), lens=None)
-        # A gaze from another camera may end above this one's horizon.
+        # A region that was chosen for another camera may end above this camera's horizon.
         return replace(found, rows=(roi.top, min(max(roi.bottom, found.ground.horizon + 0.02), 1)))
 
     @property
     def reach(self) -> float:
-        """The most steering that it was taught, to either side of straight ahead."""
+        """The largest steering that the network was taught, to either side of straight ahead."""
         return self.code.reach(self.geometry.vehicle.centre if self.geometry else 0)

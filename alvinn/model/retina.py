@@ -1,4 +1,4 @@
-"""From colour pictures to the one to three channels that a network sees."""
+"""Turns colour pictures into a network's inputs, which are one to three grey pictures called channels."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,35 +21,40 @@ def _by_channel(pictures: Array) -> Array:
 
 
 def as_planes(pictures: Array) -> Array:
-    """uint8 (n, 30, 32, 3) as float32 (n, 3, 960), the layout that all image arithmetic uses."""
+    """Convert uint8 (n, 30, 32, 3) pictures to float32 (n, 3, 960) planes, the layout for all image arithmetic."""
     return _by_channel(pictures).astype(np.float32, order="C")
 
 
 def first_channel(values: Array) -> Array:
-    """Of inputs, or of weights from them. It is the one that is reconstructed, and that small pictures show."""
+    """Take the first channel of some inputs, or of the weights from them.
+
+    This is the channel that the network reconstructs, and that small pictures show.
+    """
     return values[..., :PIXELS]
 
 
 def side_by_side(values: Array) -> Array:
-    """One example's inputs, or one unit's weights, as a picture with each channel beside the last."""
+    """Lay out one example's inputs, or one unit's weights, as a picture with the channels side by side."""
     return np.hstack(list(values.reshape(-1, ROWS, COLUMNS)))
 
 
 @dataclass(frozen=True)
 class Retina:
-    """Logarithm, colour mix, local brightness out, contrast out, then a soft limit of ±1.
+    """The preprocessing that turns an ROI frame into a network's inputs.
 
-    In the logarithm a shadow or a dimmer lamp is only an offset, which the local mean takes away. Training chooses
-    these fields for each lesson, in learn/eyesight.py, and the model file keeps whichever there are.
+    The retina takes the logarithm, mixes the colours to grey, subtracts the local brightness, divides by the contrast,
+    and limits the result softly to ±1. In a log image a shadow or a dimmer lamp is only an offset, which goes when the
+    local brightness is subtracted. training/preprocessing.py chooses the fields for each lesson, and the model file
+    stores all of them.
     """
 
     mix: tuple[float, float, float] = GREY  # red, green, blue
     surround: float = 4.0  # columns over which brightness is averaged
-    row_share: float = 0.85  # how far contrast is set row by row, and not by the whole frame
-    dark: float = 40.0  # levels of 255, added before the logarithm so that it does not blow up the noise in the dark
-    floor: float = 0.02  # less contrast than this is left faint
-    lines: int = 0  # see only thin lines: −1 dark ones, such as ruts, or 1 bright ones, such as paint
-    others: tuple["Retina", ...] = ()  # further channels. They take the logarithm with this one's `dark`
+    row_share: float = 0.85  # the share of the contrast that is measured in the row; the rest is the whole frame's
+    dark: float = 40.0  # levels out of 255, added before the logarithm so that noise in dark areas is not magnified
+    floor: float = 0.02  # a row with less contrast than this stays faint
+    lines: int = 0  # −1 keeps only thin dark lines, such as ruts; 1 only thin bright ones, such as paint; 0 keeps all
+    others: tuple["Retina", ...] = ()  # further channels, which share this retina's log image and so its `dark`
 
     def __post_init__(self) -> None:
         if np.shape(self.mix) != (3,):
@@ -85,14 +90,15 @@ class Retina:
         return np.log(planes + np.float32(self.dark))
 
     def log_images_of(self, roi_frames: Array) -> Array:
-        """The same for uint8 (n, 30, 32, 3) sights. Looking it up takes half the time."""
+        """The logarithm of uint8 (n, 30, 32, 3) ROI frames, as planes. A look-up table halves the time taken."""
         return self._logarithms.take(_by_channel(roi_frames))
 
     def inputs(self, log_images: Array) -> Array:
-        """(n, 3, 960) logarithms as (n, `size`) network inputs, channel after channel."""
+        """Turn (n, 3, 960) log images into (n, `size`) network inputs, channel after channel."""
         return np.concatenate([channel._seen(log_images) for channel in self.channels], axis=1)
 
     def _seen(self, log_images: Array) -> Array:
+        """Compute this one channel, (n, 960)."""
         grey = np.array(self.mix, np.float32) @ log_images
         if self.lines:
             grey = ridges(self.lines * grey)
@@ -102,7 +108,7 @@ class Retina:
         return np.tanh(rows).reshape(-1, PIXELS)
 
     def __call__(self, roi_frames: Array) -> Array:
-        """uint8 (n, 30, 32, 3) sights as (n, `size`) network inputs."""
+        """Turn uint8 (n, 30, 32, 3) ROI frames into (n, `size`) network inputs."""
         return self.inputs(self.log_images_of(roi_frames))
 
     @cached_property
@@ -111,5 +117,5 @@ class Retina:
 
     @cached_property
     def _row_pool(self) -> Array:
-        """The matrix from each row's sum of squares to the mean square that it is divided by."""
+        """The matrix from the rows' sums of squares to each row's squared contrast, blended by `row_share`."""
         return np.asarray((self.row_share * np.eye(ROWS) + (1 - self.row_share) / ROWS) / COLUMNS, np.float32)

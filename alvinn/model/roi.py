@@ -1,4 +1,7 @@
-"""Where in the picture a network looks, and for what. What it then sees is its *sight*: 30×32 RGB, like a frame."""
+"""The region of interest (ROI): the part of a picture that a network looks at.
+
+An *ROI frame* is that region, resampled to 30×32 RGB like any other frame.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,10 +29,10 @@ def _by_rows(function: Callable[..., Array], *pictures: Array) -> Array:
 
 @dataclass(frozen=True)
 class RegionOfInterest:
-    top: float = 0.0  # shares of the frame's height
+    top: float = 0.0  # top and bottom are shares of the frame's height
     bottom: float = 1.0
-    lines: bool = False  # see only thin lines, picked out before shrinking would average them away
-    lens: Lens | None = None  # that the picture is first rectified through
+    lines: bool = False  # keep only thin lines, which are picked out first because shrinking would average them away
+    lens: Lens | None = None  # if there is a lens, the picture is first rectified to undo its distortion
 
     def __post_init__(self) -> None:
         check_range("the region of interest's top", self.top, 0, 0.99)
@@ -43,17 +46,17 @@ class RegionOfInterest:
 
     @cached_property
     def plain(self) -> bool:
-        """Its sight is the frame itself."""
+        """Whether the ROI frame is simply the whole frame."""
         return self == RegionOfInterest()
 
     @cached_property
     def stretching(self) -> Array:
-        """The matrix from a frame's rows to the sight's. It is in 256ths, so that its products are exact."""
+        """The matrix from a frame's rows to the ROI frame's. Its entries are whole 256ths, so products are exact."""
         rows = (self.top * ROWS + (np.arange(ROWS) + 0.5) * (self.bottom - self.top) - 0.5).clip(0, ROWS - 1)
         return np.asarray((1 - np.abs(np.rint(rows * 256)[:, None] / 256 - np.arange(ROWS))).clip(0), np.float32)
 
     def of_frames(self, frames: Array) -> Array:
-        """From (n, 30, 32, 3) frames. That gives a coarser sight than the camera's own images do."""
+        """Make ROI frames from (n, 30, 32, 3) frames. They are coarser than those made from the camera's images."""
 
         def stretched(pixels: Array) -> Array:
             rows = self.stretching @ pixels.reshape(len(frames), ROWS, COLUMNS * 3)
@@ -66,7 +69,7 @@ class RegionOfInterest:
         return self._shrunk(frames, stretched)
 
     def of_detail(self, image: Picture) -> Array:
-        """From one image that is already cropped and upright."""
+        """Make an ROI frame from one image that is already cropped and upright."""
 
         def resized(picture: Picture) -> Array:
             large = as_pillow(picture)
@@ -80,12 +83,13 @@ class RegionOfInterest:
         return self._shrunk(image, resized)
 
     def _shrunk(self, picture: Any, shrink: Callable[[Any], Array]) -> Array:
+        """Shrink a picture to 30×32 with `shrink`, picking out its thin lines first if `lines` is set."""
         if not self.lines:
             return shrink(picture)
         return _by_rows(lines_on_ground, shrink(_by_rows(thin_lines, np.asarray(picture))), shrink(picture))
 
     def of_images(self, source: Source, images: Array) -> Array:
-        """From (n, rows, columns, 3) images of `source`, or from frames."""
+        """Make ROI frames from (n, rows, columns, 3) images of `source`, or from frames."""
         if source.is_frame(images.shape[1:]):
             return self.of_frames(images)
         if self.plain or not source.has_detail:
@@ -97,7 +101,7 @@ class RegionOfInterest:
 
 
 def roi_frames_of(recording: Recording, rois: Sequence[RegionOfInterest]) -> list[Array]:
-    """The recording's frames in each region of interest. Each of its images is decoded only once."""
+    """Make the recording's ROI frames for each of several regions, decoding each image only once."""
     found = [np.empty_like(recording.frames) for _ in rois]
     for index in range(len(recording)):
         image = None if recording.details is None else recording.image(index)

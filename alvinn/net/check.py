@@ -1,4 +1,4 @@
-"""The gradient check: backpropagation's answer beside central differences."""
+"""The gradient check: compares backpropagation's gradient with central differences."""
 
 from dataclasses import dataclass
 

@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 
 def sigmoid(z: Array) -> Array:
-    return 1 / (1 + np.exp(-np.maximum(z, -30)))  # below that it is 0 to 13 places, and exp may overflow
+    return 1 / (1 + np.exp(-np.maximum(z, -30)))  # below −30 the result is under 1e-13, and exp may overflow
 
 
 class Activation(NamedTuple):
@@ -26,11 +26,11 @@ LINEAR = Activation(lambda z: z, np.ones_like)
 
 
 class Cost(NamedTuple):
-    value: Callable[[Array, Array, Array], Array]  # of each output, from z, a, y
+    value: Callable[[Array, Array, Array], Array]  # the cost of each output, from z, a, y
     error: Callable[[Array, Array, Activation], Array]  # δ = d(cost)/dz, from a, y and the outputs' g
 
     def weighted(self, importance: Array) -> "Cost":
-        """Not in the course: each output counts by its `importance`."""
+        """Multiply each output's cost by its `importance`. The Stanford course does not do this."""
         return Cost(lambda z, a, y: importance * self.value(z, a, y), lambda a, y, g: importance * self.error(a, y, g))
 
 

@@ -30,7 +30,7 @@ def unroll(matrices: Sequence[Array]) -> Array:
 
 @lru_cache(maxsize=16)
 def not_bias(sizes: tuple[int, ...]) -> Array:
-    """Unrolled: 0 for each bias, and 1 for every other weight."""
+    """An unrolled mask, with 0 for each bias, and 1 for every other weight."""
     mask = np.ones(count_weights(sizes), np.float32)
     for theta in roll(sizes, mask):
         theta[:, 0] = 0
@@ -45,7 +45,7 @@ def check_layers(sizes: Sequence[int], vector: Array) -> None:
 
 
 def as_rows(what: str, values: ArrayLike, width: int, like: Array, count: int | None = None) -> Array:
-    """One row for each example, in the precision of `like`."""
+    """Convert `values` to the precision of `like`, and check that each example is a row of `width` numbers."""
     rows = np.asanyarray(values, like.dtype)
     if rows.shape[1:] != (width,) or count not in (None, len(rows)):
         raise ValueError(f"{what} must have shape ({count or 'examples'}, {width}), not {rows.shape}")

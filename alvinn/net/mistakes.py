@@ -1,4 +1,4 @@
-"""What is wrong with someone's backpropagation, found by making each usual mistake and comparing the answers."""
+"""Finds what is wrong with a student's backpropagation, by making each usual mistake and comparing the gradients."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,7 @@ from alvinn.net.layout import roll
 from alvinn.net.network import Network, with_bias
 
 Gradient = Callable[[Network, Array, Array, float], Array]  # from a network, x, y and λ
-CLOSE = 1e-6
+TOLERANCE = 1e-6
 HINTS = {
     "no slope": "A hidden layer's δ must be multiplied by the sigmoid's slope, a (1 − a).",
     "slope of a": "The sigmoid's slope is a (1 − a); you put a through the sigmoid a second time.",
@@ -29,6 +29,7 @@ HINTS = {
 
 
 def _mistaken(mistake: str, network: Network, x: Array, y: Array, l2: float) -> Array:
+    """The gradient that backpropagation gives with one `mistake`, which is a key of HINTS."""
     thetas, m = network.weights, len(x)
     if mistake == "rolled by rows":
         thetas = [theta.ravel(order="F").reshape(theta.shape) for theta in thetas]
@@ -50,33 +51,40 @@ def _mistaken(mistake: str, network: Network, x: Array, y: Array, l2: float) -> 
 
 
 def diagnose(gradient: Gradient, sizes: Sequence[int], rng: np.random.Generator) -> str:
-    """Which layers are off on a small random network, and any hint; "" if it agrees with the numeric gradient."""
-    network, x, y = Network.random(sizes, rng, 1.0), rng.normal(size=(7, sizes[0])), rng.random((7, sizes[-1]))
+    """Test `gradient` on a small random network, and say which layers are wrong, with a hint if one applies.
+
+    The result is "" if `gradient` agrees with the numeric gradient.
+    """
+    network = Network.random(sizes, rng, 1.0)
+    x = rng.normal(size=(7, sizes[0]))
+    y = rng.random((7, sizes[-1]))
     layers = "-".join(map(str, sizes))
-    for l2 in (0.0, 3.0):  # one thing at a time
+    for l2 in (0.0, 3.0):  # first without the penalty, so that its mistakes are told apart from the others
         given = gradient(network, x, y, l2)
         numeric = check_gradient(
             lambda v, l2=l2: Network(network.sizes, v).cost_and_gradient(x, y, l2),  # type: ignore[misc]
             network.vector,
         ).numeric
-        wrong = roll(sizes, ~np.isclose(given, numeric, CLOSE, CLOSE))
-        if not (off := [f"Theta{layer}" for layer, weights in enumerate(wrong, 1) if weights.any()]):
+        wrong = roll(sizes, ~np.isclose(given, numeric, TOLERANCE, TOLERANCE))
+        off = [f"Theta{layer}" for layer, weights in enumerate(wrong, 1) if weights.any()]
+        if not off:
             continue
-        where = ", in the biases alone" * all(
-            not weights[:, 1:].any() for weights in wrong
-        ) + ", once λ is not 0" * bool(l2)
+        where = "" if any(weights[:, 1:].any() for weights in wrong) else ", in the biases alone"
+        when = ", once λ is not 0" if l2 else ""
         hints = [
-            hint for name, hint in HINTS.items() if np.allclose(given, _mistaken(name, network, x, y, l2), CLOSE, CLOSE)
+            hint
+            for name, hint in HINTS.items()
+            if np.allclose(given, _mistaken(name, network, x, y, l2), TOLERANCE, TOLERANCE)
         ]
         if not np.isfinite(given).all():
-            hints = ["Some of its numbers are not finite."]
+            hints = ["Some numbers in the gradient are not finite."]
         elif not given.any():
-            hints = ["It is all zeros."]
-        elif not hints and np.allclose(
-            given, (factor := given @ numeric / (numeric @ numeric)) * numeric, CLOSE, CLOSE
-        ):
-            hints = [f"It is {factor:.3g} times the right one."]
-        elif not hints and len(off) > 1:
-            hints = [f"Errors flow backward, so mend {off[-1]} first."]
-        return " ".join([f"In a {layers} network the gradient of {' and '.join(off)} is off{where}.", *hints[:1]])
+            hints = ["The gradient is all zeros."]
+        elif not hints:
+            factor = given @ numeric / (numeric @ numeric)
+            if np.allclose(given, factor * numeric, TOLERANCE, TOLERANCE):
+                hints = [f"The gradient is {factor:.3g} times the right one."]
+            elif len(off) > 1:
+                hints = [f"Errors flow backward, so mend {off[-1]} first."]
+        return " ".join([f"In a {layers} network the gradient of {' and '.join(off)} is off{where}{when}.", *hints[:1]])
     return ""

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from alvinn.net.costs import SIGMOID, Activation, Array, Cost, activation_named, cost_for
 from alvinn.net.layout import as_rows, check_layers, count_weights, not_bias, roll, unroll
 
-INITIAL_RANGE = 0.12  # the course's
+INITIAL_RANGE = 0.12  # as in the course
 
 
 def with_bias(a: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Ways to go downhill. Each works on the unrolled weight vector."""
+"""Optimisers, which move the weights downhill on the cost. Each works on the unrolled weight vector."""
 
 from collections.abc import Callable
 
@@ -29,7 +29,7 @@ class Adam:
 
     def __init__(self, vector: Array) -> None:
         self.vector, self.steps = vector, 0
-        # Decaying sums in place of the paper's means: the factors (1 − β) move into two scalars below,
+        # These are decaying sums, where the paper has means. The factors (1 − β) move into two scalars in `step`,
         # which saves passes over the weights.
         self.sum, self.sum_of_squares, self.scratch = np.zeros((3, len(vector)), vector.dtype)
 
@@ -51,7 +51,7 @@ class Adam:
 def lbfgs(
     objective: Objective, start: Array, iterations: int, on_step: Callable[[float], None] = lambda cost: None
 ) -> Array:
-    """The weights that SciPy's L-BFGS reaches from `start`. It needs the same examples at every call."""
+    """The weights that SciPy's L-BFGS reaches from `start`. `objective` must use the same examples every time."""
     from scipy.optimize import OptimizeResult, minimize
 
     def in_float64(vector: Array) -> tuple[float, Array]:
