@@ -37,29 +37,38 @@ _MODIFIERS = range(pygame.K_LCTRL, pygame.K_RGUI + 1)
 
 
 class Cockpit:
-    """`roaming` lets the garage change the road. It ends by itself after `ticks` steps, if that is given."""
+    """The main screen, which passes input to a session and draws it.
+
+    With `roaming`, the garage may change the road. If `ticks` is given, the cockpit closes after that many steps.
+    """
 
     def __init__(
         self, session: Session, preferences: Preferences, ticks: int | None = None, roaming: bool = False
     ) -> None:
-        self.running, self._ticks, self._roaming = True, ticks, roaming
-        self.preferences, self.notice = preferences, Notice()
+        self.running = True
+        self._ticks, self._roaming = ticks, roaming
+        self.preferences = preferences
+        self.notice = Notice()
         self.controls = Controls(Gamepads(preferences.gamepads, partial(self.notice.attempt, preferences.save)))
-        self.sheet: GarageScreen | SketchScreen | PlaygroundScreen | str | None = None  # or "help"
+        # The screen that covers the dashboard, if any. The help screen has no state, so it is the string "help".
+        self.sheet: GarageScreen | SketchScreen | PlaygroundScreen | str | None = None
         self.recordings: list[Path] = []
         self._has_handed_over = False
-        self._drawn: tuple[pygame.Surface, str] | None = None  # where the instruments are, and with what notice
-        self._seat(session)
+        self._drawn: tuple[pygame.Surface, str] | None = None  # the surface and the notice that were last drawn
+        self._start_session(session)
         for problem in session.garage.problems if session.garage else ():
             self.notice.say(problem)
 
-    def _seat(self, session: Session) -> None:
-        self.session, self.dashboard = session, Dashboard(session)
-        self._place, self.controls.gamepads.pedals = self.preferences.place, bool(session.world.pedals)
+    def _start_session(self, session: Session) -> None:
+        self.session = session
+        self.dashboard = Dashboard(session)
+        self._place = self.preferences.place
+        self.controls.gamepads.pedals = bool(session.world.pedals)
         if session.garage:
             warm_up(Context.simulated(header_of(session.world), session.road))
-        self.waiting = session.teacher == HUMAN and not session.autopilot  # for the first key
-        self.paused, self._stale = False, True
+        self.waiting = session.teacher == HUMAN and not session.autopilot  # the car waits for the first key
+        self.paused = False
+        self._stale = True  # the instruments need to be redrawn
         self._time = RealTime(session, self.controls, self.notice, self._ticks)
 
     def _pause(self) -> None:
@@ -80,7 +89,10 @@ class Cockpit:
             else:
                 self.sheet.handle(event, canvas)
         elif isinstance(self.sheet, SketchScreen):
-            self._open_garage() if key == pygame.K_ESCAPE else self.sheet.handle(event, canvas)
+            if key == pygame.K_ESCAPE:
+                self._open_garage()
+            else:
+                self.sheet.handle(event, canvas)
         elif isinstance(self.sheet, PlaygroundScreen):
             if key in (pygame.K_ESCAPE, pygame.K_l):
                 self.sheet = None
@@ -95,8 +107,9 @@ class Cockpit:
         self._stale |= event.type not in (pygame.MOUSEMOTION, pygame.JOYAXISMOTION)
 
     def _press(self, key: int) -> None:
+        """Act on a key. Keys that are not in `stationary` also start a car that is waiting or paused."""
         session = self.session
-        standing: Actions[int] = {
+        stationary: Actions[int] = {
             pygame.K_ESCAPE: partial(setattr, self, "running", False),
             pygame.K_h: self._open_help,
             pygame.K_F1: self._open_help,
@@ -104,26 +117,26 @@ class Cockpit:
             pygame.K_r: session.reset,
             pygame.K_c: self._ask_for_axis,
         }
-        rolling: Actions[int] = {
+        starting: Actions[int] = {
             pygame.K_UP: partial(session.change_speed, 1),
             pygame.K_DOWN: partial(session.change_speed, -1),
         }
         if session.race:
-            standing |= {pygame.K_n: self._restart, pygame.K_v: partial(self._restart, next_rival=True)}
+            stationary |= {pygame.K_n: self._restart, pygame.K_v: partial(self._restart, next_rival=True)}
         if session.garage:
-            standing |= {
+            stationary |= {
                 pygame.K_g: self._open_garage,
                 pygame.K_s: self._save,
                 pygame.K_l: partial(self.notice.attempt, self._open_playground),
             }
-            rolling[pygame.K_t] = session.teach
-            (rolling if session.arbiter else standing)[pygame.K_SPACE] = self._hand_over
-        if key in standing:
-            standing[key]()
+            starting[pygame.K_t] = session.teach
+            (starting if session.arbiter else stationary)[pygame.K_SPACE] = self._hand_over
+        if key in stationary:
+            stationary[key]()
         elif key == pygame.K_p and not (self.paused or self.waiting):
             self._pause()
         else:
-            rolling.get(key, lambda: None)()
+            starting.get(key, lambda: None)()
             self.waiting = self.paused = False
 
     def _hand_over(self) -> None:
@@ -131,13 +144,14 @@ class Cockpit:
         if not session.hand_over():
             self.notice.say("There is no network to hand over to yet. Drive for a while first.")
         elif session.autopilot and session.draft and not (session.ready or session.draft.learner.start):
-            self.notice.say("It has not passed its test drive yet, so be ready to steer.")
+            self.notice.say("The network has not passed its test drive yet, so be ready to steer.")
         self._has_handed_over |= session.autopilot
 
     def _restart(self, next_rival: bool = False) -> None:
         session = self.session
         session.restart(next_rival)
-        self.waiting, self.paused = session.teacher == HUMAN and not session.autopilot, False
+        self.waiting = session.teacher == HUMAN and not session.autopilot
+        self.paused = False
         if session.race and next_rival:
             rival = session.race.rival
             self.notice.say(f"You race the ghost of {RIVALS[rival]}. V chooses another." if rival else "No ghost.")
@@ -154,7 +168,7 @@ class Cockpit:
 
     def _save(self) -> None:
         def save(garage: Garage) -> None:
-            saved = [f"{path.name} (test drive: {said})" for path, said in garage.save().items()]
+            saved = [f"{path.name} (test drive: {verdict})" for path, verdict in garage.save().items()]
             if sum(map(len, saved)) > _NOTICE_LENGTH:
                 self.notice.say(f"Saved {len(saved)} networks in models/. The garage lists them.")
             else:
@@ -185,10 +199,11 @@ class Cockpit:
     def _open_playground(self) -> None:
         def drive(learner: LiveLearner) -> None:
             if not learner.pilot():
-                raise InputError("It has learned too little to drive yet. Let it run for a second.")
+                raise InputError("The network has learned too little to drive yet. Let it learn for a second.")
             self.session.adopt(learner)
             self.session.hand_over()
-            self.sheet, self.waiting, self.paused = None, False, False
+            self.sheet = None
+            self.waiting = self.paused = False
 
         self._pause()
         self.notice.clear()
@@ -198,22 +213,27 @@ class Cockpit:
 
     def _go_racing(self) -> None:
         chosen = self.preferences
-        chosen.car, chosen.road, chosen.track = (
-            "racer",
-            CIRCUIT,
-            TRACKS[0] if chosen.track == GENERATED else chosen.track,
-        )
+        chosen.car = "racer"
+        chosen.road = CIRCUIT
+        if chosen.track == GENERATED:
+            chosen.track = TRACKS[0]
         self._leave_garage(autopilot=False)
 
     def _open_sketch(self) -> None:
         def drive(path: Path) -> None:
-            self.preferences.track, self.preferences.reverse = path.name, False
+            self.preferences.track = path.name
+            self.preferences.reverse = False
             self._leave_garage(autopilot=False)
 
         self.sheet = SketchScreen(load_car(choices()["car"].get(self.preferences.car, "")), drive)
 
     def _leave_garage(self, autopilot: bool | None = None) -> None:
-        garage, was_driving = self.session.garage, self.session.autopilot
+        """Go back to the road, in a new session if another place was chosen.
+
+        `autopilot` is True to let the networks drive, False to teach, or None to keep the present driver.
+        """
+        garage = self.session.garage
+        was_driving = self.session.autopilot
         if garage and self._place != self.preferences.place:
             try:
                 session = home_session(garage)
@@ -222,7 +242,7 @@ class Cockpit:
                 return
             self.notice.clear()
             self._close_session()
-            self._seat(session)
+            self._start_session(session)
         self.sheet = None
         self.session.refresh()
         if autopilot is False:
@@ -252,11 +272,13 @@ class Cockpit:
             self._draw(canvas)
 
     def _draw(self, canvas: Canvas) -> None:
-        notice, alarm = self.notice.text, self.session.control is Control.HANDED_BACK
+        notice = self.notice.text
+        alarm = self.session.control is Control.HANDED_BACK
         if self._stale or self.sheet or (canvas.surface, notice) != self._drawn:
             line = notice or (None if alarm else self.controls.gamepads.prompt) or advice(self.session)
             self.dashboard.draw_instruments(canvas, line, alarm and not notice)
-            self._drawn, self._stale = (canvas.surface, notice), False
+            self._drawn = (canvas.surface, notice)
+            self._stale = False
         self.dashboard.draw_view(canvas, self._time.share_of_step, "" if self.sheet else self._banner())
         if self._welcoming and not self.sheet:
             self.dashboard.draw_welcome(canvas)

@@ -21,7 +21,7 @@ PANEL: Colour = (27, 33, 45)
 LINE: Colour = (58, 68, 86)
 TEXT: Colour = (236, 240, 246)
 FAINT: Colour = (158, 170, 188)
-# From Okabe and Ito's palette. No meaning rests on colour alone: each also has a word or a shape.
+# From Okabe and Ito's palette. Colour is never the only cue: a word or a shape always goes with it.
 PERSON: Colour = (230, 159, 0)
 NETWORK: Colour = (86, 180, 233)
 WARNING: Colour = (240, 228, 66)
@@ -38,8 +38,9 @@ def _font(pixels: int, bold: bool) -> pygame.font.Font:
 
 
 @lru_cache(maxsize=256)
-def _words(text: str, pixels: int, bold: bool, colour: Colour, room: int) -> pygame.Surface:
-    font, text = _font(pixels, bold), printable(text[:300])
+def _render_text(text: str, pixels: int, bold: bool, colour: Colour, room: int) -> pygame.Surface:
+    font = _font(pixels, bold)
+    text = printable(text[:300])
     while len(text) > 1 and font.size(text)[0] > room:
         text = text[:-2] + "…"
     return font.render(text, True, colour)
@@ -53,6 +54,7 @@ class Canvas:
         self._left, self._top = (width - SIZE[0] * self.scale) / 2, (height - SIZE[1] * self.scale) / 2
 
     def point(self, x: float, y: float) -> tuple[int, int]:
+        """The window's pixel at a point of the grid."""
         return round(self._left + x * self.scale), round(self._top + y * self.scale)
 
     def place(self, pixel: Sequence[float]) -> complex:
@@ -84,6 +86,7 @@ class Canvas:
         )
 
     def measure(self, text: str, size: float, bold: bool = False) -> float:
+        """The width of `text`, in units of the grid."""
         return _font(self.pixels(size), bold).size(printable(text))[0] / self.scale
 
     def text(
@@ -98,23 +101,24 @@ class Canvas:
         anchor: str = "midleft",
         room: float = SIZE[0],
     ) -> float:
-        """One line, cut short with an ellipsis if it is wider than `room`. Returns its width."""
-        words = _words(text, self.pixels(size), bold, colour, self.pixels(room))
+        """Draw one line, cut short with an ellipsis if it is wider than `room`. Returns its width."""
+        words = _render_text(text, self.pixels(size), bold, colour, self.pixels(room))
         self.surface.blit(words, words.get_rect(**{anchor: self.point(x, y)}))
         return words.get_width() / self.scale
 
     def sentence(
         self, text: str, x: float, y: float, size: float, colour: Colour, *, room: float, anchor: str = "midleft"
     ) -> None:
-        """Text that must be read to its end. If one line is too short for it, it gets two smaller ones."""
+        """Draw text that should be shown in full. Text wider than `room` is wrapped onto two smaller lines."""
         lines = [text]
         if self.measure(text, size) > room:
-            lines, size = textwrap.wrap(text, len(text) // 2 + 15, max_lines=2), 0.8 * size
+            lines = textwrap.wrap(text, len(text) // 2 + 15, max_lines=2)
+            size = 0.8 * size
         for row, line in enumerate(lines):
             self.text(line, x, y + 1.25 * size * (row - (len(lines) - 1) / 2), size, colour, anchor=anchor, room=room)
 
     def keys(self, keys: Sequence[tuple[str, str]], x: float, y: float) -> None:
-        """A row of key caps, each with what it does."""
+        """Draw a row of key caps, each with what it does."""
         for key, meaning in keys:
             width = self.measure(key, 12, bold=True) + 12
             self.box((x, y - 10, width, 20), LINE, 4)
@@ -123,7 +127,7 @@ class Canvas:
             x += self.text(meaning, x, y, 12, FAINT) + 15
 
     def picture(self, pixels: Array, box: Box) -> None:
-        """uint8 RGB as it is; anything else as grey from −1 to 1. Pixels stay square-edged."""
+        """Draw an image without smoothing. A uint8 array is RGB; any other is grey, from −1 (black) to 1 (white)."""
         if pixels.dtype != np.uint8:
             pixels = np.repeat((pixels.clip(-1, 1) * 127.5 + 127.5).astype(np.uint8)[:, :, None], 3, axis=2)
         small = pygame.image.frombytes(pixels.tobytes(), (pixels.shape[1], pixels.shape[0]), "RGB")
@@ -131,7 +135,7 @@ class Canvas:
         self.surface.blit(pygame.transform.scale(small, rect.size), rect)
 
     def bars(self, heights: Array, box: Box, colour: Colour) -> None:
-        """Heights are from 0 to 1."""
+        """Draw a bar chart. Heights are from 0 to 1."""
         left, top, width, height = box
         step = width / len(heights)
         for index, share in enumerate(heights.clip(0, 1).tolist()):

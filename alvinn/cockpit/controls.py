@@ -12,7 +12,7 @@ PEDAL_KEYS = {pygame.K_UP: 1, pygame.K_DOWN: -1}
 
 
 def key_of(event: pygame.event.Event) -> int:
-    """A letter goes by its place on the keyboard, so A and D are left and right in every layout."""
+    """The event's key. Letters are identified by position, so A and D are left and right in every keyboard layout."""
     letter = getattr(event, "scancode", 0) - pygame.KSCAN_A
     return int(pygame.K_a + letter if 0 <= letter < 26 else event.key)
 
@@ -22,11 +22,11 @@ class Controls:
         self.gamepads = gamepads
         self.wheel = self.pedal = 0.0
         self._held: set[int] = set()
-        self._tapped: set[int] = set()  # pressed since the last picture, perhaps already let go
+        self._tapped: set[int] = set()  # keys pressed since the last picture, even if already released
         self._mouse: float | None = None
 
     def handle(self, event: pygame.event.Event, view: pygame.Rect) -> None:
-        """While the left button is held on `view`, the pointer's distance from its middle is the wheel."""
+        """While the left button is held on `view`, the pointer's distance from the middle sets the wheel."""
         keys = STEERING_KEYS | PEDAL_KEYS if self.gamepads.pedals else STEERING_KEYS
         if event.type == pygame.KEYDOWN and (key := key_of(event)) in keys:
             self._held.add(key)
@@ -41,7 +41,7 @@ class Controls:
                 self._mouse = float(np.clip((event.pos[0] - view.centerx) / (view.width / 2), -1, 1))
 
     def release(self) -> None:
-        """Let go of everything: a window without the focus is not told when a key comes up."""
+        """Release all keys and the mouse, because a window without the focus is not told when a key comes up."""
         self._held.clear()
         self._tapped.clear()
         self._mouse = None
@@ -60,7 +60,9 @@ class Controls:
         return bool(self.steering or self._held or self._tapped or self.gamepads.touched)
 
     def advance(self, seconds: float, world: World) -> None:
-        down, speed = self._held | self._tapped, world.cars.speed[0]
+        """Update the wheel and the pedal. For the wheel, the mouse overrides the keys, which override a gamepad."""
+        down = self._held | self._tapped
+        speed = world.cars.speed[0]
         if self._mouse is not None or (self.gamepads.steering and not self._steering_keys):
             turned = self.gamepads.steering if self._mouse is None else self._mouse
             self.wheel = turned * float(useful_lock(world.car, speed))

@@ -1,4 +1,4 @@
-"""Networks at the wheel, to be watched: in a window, or as a short film."""
+"""Shows networks driving, either in a window or as a short film."""
 
 import base64
 import tempfile
@@ -28,6 +28,7 @@ from sim.world import World
 
 
 def watching(arbiter: Arbiter, names: Sequence[str], world: World, unattended: bool) -> Session:
+    """A session in which the arbiter's networks already have the wheel."""
     saved = [Saved(name, pilot) for name, pilot in zip(names, arbiter.pilots, strict=True)]
     garage = Garage(Preferences() if unattended else Preferences.load(), saved)
     session = Session(
@@ -50,6 +51,8 @@ def film_drive(
 
 @dataclass(frozen=True, repr=False)
 class Clip:
+    """An animated GIF that a notebook can display."""
+
     gif: bytes
 
     def __repr__(self) -> str:
@@ -61,7 +64,8 @@ class Clip:
     def save(self, path: PathLike, *, force: bool = False) -> None:
         if Path(path).suffix.lower() != ".gif":
             raise InputError(f"{path}: a clip's name must end in .gif")
-        (output := Output.of(path, force)).check()
+        output = Output.of(path, force)
+        output.check()
         output.write(self.gif)
 
 
@@ -76,11 +80,12 @@ def film(
     track: TrackLike | None = None,
     width: int = 640,
 ) -> Clip:
-    """The cockpit while the policy drives an unseen track. It needs no display."""
+    """Film the cockpit while the policy drives an unseen track. No display is needed."""
     arbiter = policy if isinstance(policy, Arbiter) else Arbiter([policy])
     venue = venue_for(arbiter.pilots, roads, car, track, seed=seed)
     venue.warn(arbiter.pilots)
     world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), car=venue.car)
     with tempfile.TemporaryDirectory() as folder:
-        film_drive(Film(Output(path := Path(folder, "a.gif")), width), arbiter, arbiter.names, world, ticks_in(seconds))
+        path = Path(folder, "a.gif")
+        film_drive(Film(Output(path), width), arbiter, arbiter.names, world, ticks_in(seconds))
         return Clip(path.read_bytes())

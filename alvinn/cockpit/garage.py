@@ -1,4 +1,4 @@
-"""The networks at hand, saved and still learning, and what is remembered between starts."""
+"""The garage: the saved networks, the networks that are still learning, and the choices kept between starts."""
 
 import json
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ GENERATED = "a new one each time"
 @dataclass
 class Preferences:
     road: str = ROADS[0]
-    conditions: str = "scenery"  # a comma list
+    conditions: str = "scenery"  # separated by commas
     car: str = CARS[0]
     track: str = GENERATED
     reverse: bool = False
@@ -38,32 +38,37 @@ class Preferences:
 
     @classmethod
     def load(cls, problems: list[str] | None = None) -> "Preferences":
-        """A damaged setting gets its default, and `problems` is told, so that no file can stop the cockpit."""
-        path, defaults = home() / "settings.json", asdict(cls())
+        """Read settings.json.
+
+        A damaged setting gets its default and is reported in `problems`, so that a bad file cannot stop the cockpit.
+        """
+        path = home() / "settings.json"
+        defaults = asdict(cls())
         try:
             saved = dict(json.loads(path.read_text("utf-8-sig")))
         except FileNotFoundError:
             saved = {}
         except (ValueError, TypeError, RecursionError, OSError):
             saved = {"everything": None}
-        sound = {
+        valid = {
             name: value for name, value in saved.items() if name in defaults and type(value) is type(defaults[name])
         }
-        if not all(map(is_mapping, sound.get("gamepads", {}).values())):
-            del sound["gamepads"]
-        if problems is not None and (wrong := [name for name in saved if name not in sound]):
+        if not all(map(is_mapping, valid.get("gamepads", {}).values())):
+            del valid["gamepads"]
+        if problems is not None and (wrong := [name for name in saved if name not in valid]):
             problems.append(f"{path.name} is damaged, so the default is used for {', '.join(map(str, wrong))}.")
-        return cls(**sound)
+        return cls(**valid)
 
     @property
     def place(self) -> tuple[object, ...]:
+        """The choices that say where to drive, and in which car. Changing any of them needs a new session."""
         return self.road, self.conditions, self.car, self.track, self.reverse
 
     def forget_place(self) -> None:
         self.road, self.conditions, self.car, self.track, self.reverse = astuple(Preferences())[: len(self.place)]
 
     def choose(self, setting: str, name: str) -> None:
-        """The small car and its room bring each other, and leave together."""
+        """Set one preference. The small car and its room go together, so choosing or leaving one changes the other."""
         setattr(self, setting, name)
         if (setting, name) in (("car", RC), ("road", TAPE)):
             self.car, self.road, self.track = RC, TAPE, GENERATED
@@ -73,7 +78,7 @@ class Preferences:
             self.road = ROADS[0]
 
     def switch(self, condition: str) -> None:
-        """Conditions add up, and `clear` is none of them."""
+        """Switch one condition on or off. Several can be on at once, and `clear` switches them all off."""
         chosen = set() if condition == CLEAR else set(self.conditions.split(",")) ^ {condition}
         self.conditions = ",".join(name for name in (*CONDITIONS, HARD) if name in chosen) or CLEAR
 
@@ -83,28 +88,30 @@ class Preferences:
 
 
 class Subject(NamedTuple):
-    """What one network is taught."""
+    """The road type and the car that one network is taught for."""
 
     road: Road | None
     car: Car
 
 
-def _own(folder: str, *suffixes: str) -> dict[str, str]:
+def _user_files(folder: str, *suffixes: str) -> dict[str, str]:
     return {path.name: str(path) for path in sorted((home() / folder).glob("[!.]*")) if path.suffix.lower() in suffixes}
 
 
 def choices() -> dict[str, dict[str, Any]]:
-    """For each preference that says where to drive: what is built in, and the user's own from the home folder."""
+    """The options for the road, conditions, car and track: the built-in ones, and the user's from the home folder."""
     return {
-        "road": {**{name: name for name in (*ROADS, CIRCUIT, TAPE)}, MIXED: ROADS, **_own("roads", ".toml")},
+        "road": {**{name: name for name in (*ROADS, CIRCUIT, TAPE)}, MIXED: ROADS, **_user_files("roads", ".toml")},
         "conditions": {name: name for name in (CLEAR, *CONDITIONS, HARD)},
-        "car": {**{name: name for name in CARS}, **_own("cars", ".toml")},
-        "track": {GENERATED: None, **{name: name for name in TRACKS}, **_own("tracks", *READERS)},
+        "car": {**{name: name for name in CARS}, **_user_files("cars", ".toml")},
+        "track": {GENERATED: None, **{name: name for name in TRACKS}, **_user_files("tracks", *READERS)},
     }
 
 
 @dataclass
 class Saved:
+    """A network that has a model file. In the home garage, `key` is the file's path under the home folder."""
+
     key: str
     pilot: Pilot
     on: bool = True
@@ -116,13 +123,13 @@ class Saved:
 
 @dataclass
 class Draft:
-    """A network that is learning. While it is on and unsaved, it stands in for its road type's saved ones."""
+    """A network that is learning. While on and unsaved, a draft drives in place of its subject's saved networks."""
 
     learner: LiveLearner
     pilot: Pilot | None = None
     on: bool = True
-    saved_at: float = 0  # how many seconds it had learned from when it was last saved
-    verdict: str = ""  # of its latest test drive
+    saved_at: float = 0  # the lesson's length in seconds at the last save
+    verdict: str = ""  # the result of the latest test drive
 
     @property
     def unsaved(self) -> bool:
@@ -131,22 +138,25 @@ class Draft:
 
 class Garage:
     def __init__(self, preferences: Preferences, saved: Sequence[Saved] = (), remembers: bool = False) -> None:
-        self.preferences, self.saved, self._remembers = preferences, list(saved), remembers
+        self.preferences = preferences
+        self.saved = list(saved)
+        self._remembers = remembers  # whether the preferences record which networks are on
         self.drafts: dict[Subject, Draft] = {}
         self.problems: list[str] = []
-        self.written: dict[Path, str] = {}  # with each one's verdict
-        self.settings = Settings()  # of new networks
-        self.name: str | None = None  # to save them under, in place of their road's
+        self.written: dict[Path, str] = {}  # each model file that was written, with its verdict
+        self.settings = Settings()  # the training settings of new networks
+        self.name: str | None = None  # the name to save new networks under, in place of their road's name
 
     @classmethod
     def at_home(cls) -> "Garage":
-        """Every model under the home folder that can drive here. By default a road type's newest is on."""
+        """Load every model in the home folder that can drive the simulator. By default each subject's newest is on."""
         garage = cls(Preferences(), remembers=True)
         garage.preferences = Preferences.load(garage.problems)
         paths = [path for folder in ("models", "demo") for path in (home() / folder).glob("[!.]*.npz")]
         for path in sorted(paths, key=lambda path: (path.lstat().st_mtime, path.name), reverse=True):
             try:
-                subject = Subject(road_of(pilot := load_pilot(path)), car_of(pilot))
+                pilot = load_pilot(path)
+                subject = Subject(road_of(pilot), car_of(pilot))
             except (InputError, OSError) as error:
                 garage.problems.append(str(error))
                 continue
@@ -162,7 +172,7 @@ class Garage:
         self.preferences.save()
 
     def pilots(self, car: Car = VAN) -> list[Pilot]:
-        """The networks that are on. Of those found at home, only the ones that were taught in this car."""
+        """The networks that are on. Drafts and networks from the home folder count only if taught in this car."""
         learning = ((key, draft.pilot) for key, draft in self.drafts.items() if draft.on and draft.unsaved)
         drafts = {key: pilot for key, pilot in learning if pilot and key.car == car}
         suited = (each for each in self.saved if each.subject.car == car or not self._remembers)
@@ -170,7 +180,7 @@ class Garage:
         return sorted([*drafts.values(), *saved][:MAX_NETWORKS], key=lambda pilot: pilot.name)
 
     def draft(self, subject: Subject, header: Header, seed: int) -> Draft:
-        """Its learner: a copy of its network if one is on, or else a new one."""
+        """The subject's draft. A new draft fine-tunes a copy of a saved network if one is on, or else starts afresh."""
         if subject not in self.drafts:
             own = (s.pilot for s in self.saved if s.on and s.subject == subject and s.pilot.reconstructs)
             context = Context.simulated(header, subject.road.name if subject.road else "")
@@ -178,24 +188,27 @@ class Garage:
         return self.drafts[subject]
 
     def newest(self, draft: Draft) -> Pilot | None:
-        """Its network as it is now, under the name that it is shown and saved by."""
+        """The draft's current network, with the name under which it is shown and saved."""
         pilot = draft.learner.pilot()
-        if pilot and self.name:  # as in `train`, their road types tell several apart
-            pilot = replace(
-                pilot, name=self.name + f"-{pilot.road}" * (draft is not next(iter(self.drafts.values()), draft))
-            )
-        return pilot and replace(pilot, name=pilot.name + " (scripted)" * draft.learner.scripted)
+        if pilot and self.name:
+            # As in `train`, the road type tells apart networks that share a name. The first keeps the plain name.
+            is_first = draft is next(iter(self.drafts.values()), draft)
+            pilot = replace(pilot, name=self.name if is_first else f"{self.name}-{pilot.road}")
+        suffix = " (scripted)" if draft.learner.scripted else ""
+        return pilot and replace(pilot, name=pilot.name + suffix)
 
     def save(self, asked: bool = True) -> dict[Path, str]:
         """Write each changed draft as a new file. Returns their verdicts.
 
-        When not `asked` to, it keeps only lessons of some length, and a saved network that is on stays the one.
+        `asked` is False for an automatic save. Lessons shorter than MIN_SECONDS are then skipped, and a new network
+        does not displace a saved one that is on.
         """
         paths = {}
         for subject, draft in self.drafts.items():
             worthwhile = asked or draft.learner.seconds >= MIN_SECONDS
             if draft.unsaved and worthwhile and (pilot := self.newest(draft)):
-                pilot.save(output := Output.numbered(home() / "models", pilot.name, ".npz"))
+                output = Output.numbered(home() / "models", pilot.name, ".npz")
+                pilot.save(output)
                 path = output.path
                 rivals = [saved for saved in self.saved if saved.on and saved.subject == subject]
                 for saved in rivals if asked else ():

@@ -5,29 +5,35 @@ from enum import Enum
 
 from sim.camera import RATE_HZ
 
-TAKEOVER_S = 0.3  # of steering within RESUME_S, held or in taps, by which a person takes over. Less is a nudge
-RESUME_S = 1.5  # without input, after which the network has the wheel again
-BETWEEN_TAPS_S = 0.25  # for so long after any input, a person who has taken over keeps the wheel whatever happens
-DISAGREEMENT = 0.15  # of the useful lock. The network resumes early if an untouched wheel is this far from its own
+TAKEOVER_S = 0.3  # a person takes over by steering this long within RESUME_S, held or in taps; less is a nudge
+RESUME_S = 1.5  # the network takes the wheel again after this long without input
+BETWEEN_TAPS_S = 0.25  # a person who has taken over always keeps the wheel for this long after any input
+# The network resumes early if the untouched wheel differs from its steering by this share of the useful lock.
+DISAGREEMENT = 0.15
 
 
 class Control(Enum):
     PERSON = "person"
     CORRECTING = "correcting"  # the person has taken the wheel from the network, and is teaching
-    NUDGED = "nudged"  # the network drives, but for a tap on the wheel or a foot on a pedal. Nothing is learned
+    NUDGED = "nudged"  # the network drives, while the person taps the wheel or presses a pedal; nothing is learned
     NETWORK = "network"
     HANDED_BACK = "handed back"
 
 
 class Handover:
-    """It starts with the network in control."""
+    """Decides at each tick who has the wheel. The network has it at first."""
 
     def __init__(self) -> None:
         self._steered = deque[bool](maxlen=round(RESUME_S * RATE_HZ))
-        self._idle_s, self._correcting = RESUME_S, False
+        self._idle_s = RESUME_S
+        self._correcting = False
 
     def step(self, steering: bool, pedalling: bool, fit: bool, disagreement: float) -> Control:
-        """One tick. `fit` is whether a network would drive. `disagreement` is its steering's gap to the wheel."""
+        """Advance by one tick, and return who has the wheel.
+
+        `fit` is whether a network is able to drive. `disagreement` is the difference between the network's steering
+        and the person's wheel, as a share of the useful lock.
+        """
         touched = steering or pedalling
         self._steered.append(steering)
         self._idle_s = 0.0 if touched else self._idle_s + 1 / RATE_HZ
@@ -37,4 +43,6 @@ class Handover:
             self._correcting = False
         if self._correcting:
             return Control.CORRECTING
-        return Control.HANDED_BACK if not fit else Control.NUDGED if touched else Control.NETWORK
+        if not fit:
+            return Control.HANDED_BACK
+        return Control.NUDGED if touched else Control.NETWORK

@@ -9,13 +9,13 @@ from sim.laps import lap_time
 from sim.toml_file import Colour
 from sim.world import World
 
-RESULT_S = 9.0  # for which a lap's result stays up
+RESULT_S = 9.0  # how long a lap's result is shown
 WON, LOST = NETWORK, PERSON
-EVEN_S = 0.01
+EVEN_S = 0.01  # a smaller change in the gap counts as neither won nor lost
 
 
 def gain_colours(result: Result) -> list[Colour]:
-    """For each part of the lap."""
+    """A colour for each part of the lap, which shows whether time was won or lost there."""
     return [LOST if step > EVEN_S else WON if step < -EVEN_S else FAINT for step in np.diff(result.gaps)]
 
 
@@ -30,25 +30,26 @@ def draw_times(canvas: Canvas, race: Race) -> None:
         canvas.text(name, 768, 213 + 18 * row, 12, FAINT)
         canvas.text(time, 878, 213 + 18 * row, 12, anchor="midright")
     if (gap := race.gap) is not None:
-        said = f"{abs(gap):.1f} s {'behind' if gap > 0 else 'ahead'}"
-        canvas.text(said, 768, 215 + 18 * len(times), 14, LOST if gap > 0 else WON, bold=True, room=114)
+        gap_text = f"{abs(gap):.1f} s {'behind' if gap > 0 else 'ahead'}"
+        canvas.text(gap_text, 768, 215 + 18 * len(times), 14, LOST if gap > 0 else WON, bold=True, room=114)
     if race.result and race.watch.time < RESULT_S:
         _draw_result(canvas, race, race.result)
 
 
 def _draw_result(canvas: Canvas, race: Race, result: Result) -> None:
-    left, width, lap = 336, 412, result.lap
+    left, width = 336, 412
+    lap = result.lap
     canvas.box((left, 20, width, 140 if result.rival else 62), BACKGROUND, 8)
     note = "  New best!" if result.is_best else "" if lap.clean else "  Off the road, so not kept."
     canvas.text(f"{lap_time(lap.seconds)}{note}", left + 12, 40, 18, WARNING if result.is_best else TEXT, bold=True)
     if not result.rival:
         beaten = race.rival == racing.NETWORK
-        said = (
+        remark = (
             f"Far ahead of {RIVALS[racing.NETWORK]}."
             if beaten
             else "V chooses a ghost: your best lap, or your network."
         )
-        canvas.text(said, left + 12, 66, 13, FAINT)
+        canvas.text(remark, left + 12, 66, 13, FAINT)
         return
     canvas.text(f"{result.gaps[-1]:+.2f} s on {result.rival}", left + width - 12, 40, 13, anchor="midright")
     low, high = min(result.gaps.min(), -0.2), max(result.gaps.max(), 0.2)

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from alvinn.cockpit.canvas import Canvas
 
 PICTURES_PER_S = 60
-LONGEST_STEP_S = 0.1  # after a stall the world slows down; it does not jump
+LONGEST_STEP_S = 0.1  # after a stall, the world falls behind instead of jumping ahead
 
 
 class Screen(Protocol):
@@ -21,7 +21,10 @@ class Screen(Protocol):
 
 
 def show_picture(screen: Screen, surface: pygame.Surface, seconds: float, density: float = 1.0) -> None:
-    """`density` is the surface's pixels to one of the mouse's points, which is 2 on many high-DPI displays."""
+    """Pass the waiting events to the screen, then advance it and draw one picture.
+
+    `density` is the number of surface pixels per unit of mouse position, which is 2 on many high-DPI displays.
+    """
     canvas = Canvas(surface)
     for event in pygame.event.get():
         if hasattr(event, "pos"):
@@ -34,14 +37,14 @@ def show_picture(screen: Screen, surface: pygame.Surface, seconds: float, densit
 
 
 def run(screen: Screen, window: pygame.Window) -> None:
-    """Until the screen ends, the window is closed or Ctrl-C is pressed."""
+    """Show the screen until it ends, the window is closed or Ctrl-C is pressed."""
     pygame.joystick.init()
     clock = pygame.Clock()
     try:
         with threadpool_limits(1):
             while screen.running:
                 seconds = clock.tick(PICTURES_PER_S) / 1000
-                pygame.event.pump()  # a resize replaces the surface, so it must be seen first
+                pygame.event.pump()  # a resize replaces the surface, so events are read before get_surface
                 surface = window.get_surface()
                 show_picture(screen, surface, seconds, surface.get_width() / window.size[0])
                 window.flip()

@@ -1,4 +1,4 @@
-"""One example's way forward through a network, and its error's way back."""
+"""Draws one example's forward pass through a network, and the backward pass of its error."""
 
 import math
 
@@ -27,8 +27,9 @@ def _arrow(canvas: Canvas, start: float, end: float, y: float, colour: Colour, w
 
 
 def _tiles(weights: Array, activations: Array, errors: Array) -> Array:
-    """One picture of all the units: each one's weights, with a bar for its activation and one for its error."""
-    count, tall, wide = len(weights), ROWS + 2 * (_BAR + 1) + _GAP, COLUMNS + _GAP
+    """One image with a tile for each hidden unit: its weights, a bar for its activation and a bar for its error."""
+    count = len(weights)
+    tall, wide = ROWS + 2 * (_BAR + 1) + _GAP, COLUMNS + _GAP
     across = min(math.ceil(math.sqrt(count * UNITS[2] / UNITS[3] * tall / wide)), count)
     down = -(-count // across)
     tiles = np.empty((down * across, tall, wide, 3), np.uint8)
@@ -45,7 +46,9 @@ def _tiles(weights: Array, activations: Array, errors: Array) -> Array:
 
 
 def _outputs(canvas: Canvas, playground: Playground, outputs: Array) -> None:
-    heads, wanted = playground.trainer.examples.heads, playground.example.y[0]
+    """Draw the steering outputs with their targets and errors, and the reconstruction beside its target."""
+    heads = playground.trainer.examples.heads
+    wanted = playground.example.y[0]
     left, width = _HILL_LEFT, _HILL_WIDTH
     hill, target = outputs[heads.steering], wanted[heads.steering]
     step = width / len(hill)
@@ -59,13 +62,13 @@ def _outputs(canvas: Canvas, playground: Playground, outputs: Array) -> None:
     canvas.line([(left, 262), (left + width, 262)], LINE)
     for index, error in enumerate((38 * (hill - target)).tolist()):
         canvas.box((left + index * step + 1, 262 - max(error, 0), step - 2, abs(error)), PERSON)
-    for x, name, values in ((left, "rebuilt retina", outputs), (left + 130, "its target", wanted)):
+    for x, name, values in ((left, "reconstruction", outputs), (left + 130, "its target", wanted)):
         canvas.picture((values[heads.picture].reshape(SMALL_SHAPE) * 2 - 1) * 1.4, (x + 20, 312, 80, 75))
         canvas.text(name, x + 60, 397, 12, FAINT, anchor="center")
 
 
 def draw_network(canvas: Canvas, playground: Playground, changes: bool) -> None:
-    """With `changes`, the units show what the latest update added to their weights."""
+    """Draw the network on the current example. With `changes`, the tiles show what the latest update added."""
     network, example = playground.trainer.network, playground.example
     with np.errstate(all="ignore"):
         layers, _ = network.forward(example.x)
@@ -84,24 +87,23 @@ def draw_network(canvas: Canvas, playground: Playground, changes: bool) -> None:
         canvas.text(name, 286, top - 10, 12, FAINT)
         canvas.picture(picture, (286, top, 144, 135))
 
-    weights = first_channel(roll(network.sizes, network.vector - playground.before * changes)[0][:, 1:])
-    largest, hidden = float(np.abs(errors).max()), layers[1][0]
+    shown = network.vector - playground.before if changes else network.vector
+    weights = first_channel(roll(network.sizes, shown)[0][:, 1:])
+    largest = float(np.abs(errors).max())
+    hidden = layers[1][0]
     tiles = _tiles(weights, hidden, errors / (largest + 1e-30))
     scale = min(UNITS[2] / tiles.shape[1], UNITS[3] / tiles.shape[0], 5)
     canvas.picture(tiles, (UNITS[0], UNITS[1], tiles.shape[1] * scale, tiles.shape[0] * scale))
-    x = (
-        UNITS[0]
-        + canvas.text(f"Hidden units: {'the latest update' if changes else 'weights Θ¹'},", UNITS[0], 68, 12)
-        + 6
-    )
+    title = f"Hidden units: {'the latest update' if changes else 'weights Θ¹'},"
+    x = UNITS[0] + canvas.text(title, UNITS[0], 68, 12) + 6
     x += canvas.text("activation,", x, 68, 12, NETWORK) + 6
     canvas.text(f"error δ (up to ±{largest:.2g})", x, 68, 12, PERSON)
     stuck = np.count_nonzero(np.minimum(hidden, 1 - hidden) < STUCK)
     alike = len(weights) > 1 and bool(np.ptp(network.weights[0], axis=0).max() < 1e-4)
-    said = (
-        "They are all the same."
+    caption = (
+        "The hidden units are all the same."
         if alike
-        else f"{stuck} of {len(hidden)} are sure of this example, at 0 or 1, so they pass little error back."
+        else f"{stuck} of {len(hidden)} are near 0 or 1 for this example, so they pass little error back."
     )
-    canvas.text(said, UNITS[0], 409, 12, FAINT)
+    canvas.text(caption, UNITS[0], 409, 12, FAINT)
     _outputs(canvas, playground, layers[-1][0])

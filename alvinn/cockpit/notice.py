@@ -1,11 +1,11 @@
-"""What the cockpit has to tell, shown for a few seconds in place of its advice."""
+"""A message from the cockpit, shown for a few seconds in place of its advice."""
 
 from collections.abc import Callable
 
 from sim.errors import InputError
 
 NOTICE_S = 4.0
-READ_A_SECOND = 20  # characters
+CHARACTERS_PER_S = 20  # reading speed, so that a long notice stays up longer
 
 
 class Notice:
@@ -13,13 +13,14 @@ class Notice:
         self.text, self._left_s = "", 0.0
 
     def say(self, text: str) -> None:
-        self.text, self._left_s = text, max(NOTICE_S, len(text) / READ_A_SECOND)
+        self.text = text
+        self._left_s = max(NOTICE_S, len(text) / CHARACTERS_PER_S)
 
     def clear(self) -> None:
         self.text = ""
 
     def attempt(self, action: Callable[[], object]) -> None:
-        """Tell of a failure: a full disk or a broken road file must not end the drive."""
+        """Run `action`, and show any InputError as a notice. A full disk or a bad road file must not end the drive."""
         try:
             action()
         except InputError as error:

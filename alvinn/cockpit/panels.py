@@ -1,4 +1,4 @@
-"""The instruments beside and below the view. They change once a camera frame."""
+"""The instruments beside and below the view. They change once per camera frame."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ from sim.toml_file import Colour
 
 _LEFT, _WIDTH = 906, 364
 _CONFIDENCES: Box = (_LEFT, 352, _WIDTH, 218)
-_LISTED = 7
+_NETWORKS_SHOWN = 7
 _UNITS_SHOWN = 20
 
 
@@ -51,7 +51,11 @@ def _hill(
     words: Sequence[str],
     colour: Colour,
 ) -> None:
-    """`shares`, from −1 to 1, place the network's answer and the person's. `words` go under the ends and the marks."""
+    """Draw a hill of outputs as bars, with markers for the network's answer and the person's.
+
+    `shares` holds the positions of those two markers, from −1 to 1. `words` labels the left end, the right end, the
+    person's marker and the network's marker.
+    """
     left, width = _LEFT + 12, _WIDTH - 24
     if len(hill) > 1:
         canvas.bars(hill, (left, top, width, height), colour)
@@ -68,11 +72,18 @@ def _hill(
 
 
 def draw_insides(canvas: Canvas, pilot: Pilot | None, roi_frame: Array, wheel: float | None, pace: float) -> None:
-    """What a network sees and answers; without one, what it would be taught. `pace` is the car's own, or NaN."""
+    """Draw a network's inputs and outputs. With no pilot, draw the hill that a network would be taught.
+
+    `pace` is the car's actual speed or throttle, or NaN if that is unknown.
+    """
     retina = (pilot.retina if pilot else Retina())(roi_frame[None])
-    code, hill, paces, reconstruction = SteeringCode(), SteeringCode().encode(np.array(wheel or 0)), np.zeros(0), None
+    code = SteeringCode()
+    hill = code.encode(np.array(wheel or 0))
+    paces = np.zeros(0)
+    reconstruction = None
     if pilot:
-        outputs, code = pilot.network.predict(retina)[0], pilot.code
+        outputs = pilot.network.predict(retina)[0]
+        code = pilot.code
         hill, paces, rest = (outputs[head] for head in pilot.heads)
         reconstruction = (rest.reshape(SMALL_SHAPE) * 2 - 1) * 1.4 if rest.size else None
     _pictures(canvas, roi_frame, first_channel(retina), reconstruction)
@@ -80,7 +91,8 @@ def draw_insides(canvas: Canvas, pilot: Pilot | None, roi_frame: Array, wheel: f
     _panel(canvas, (_LEFT, 184, _WIDTH, 160), title)
     answers = (float(code.decode(hill)) if pilot else None, wheel)
     shares = [None if each is None else float(np.interp(each, code.span, (-1, 1))) for each in answers]
-    words, colour = ("left", "right", "wheel", "network"), NETWORK if pilot else PERSON
+    words = ("left", "right", "wheel", "network")
+    colour = NETWORK if pilot else PERSON
     _hill(canvas, hill, 216, 36 if paces.size else 96, shares, words, colour)
     if pilot and (units := pilot.pace):
         wanted = units.decode(paces)
@@ -89,10 +101,12 @@ def draw_insides(canvas: Canvas, pilot: Pilot | None, roi_frame: Array, wheel: f
 
 
 def draw_confidences(canvas: Canvas, names: Sequence[str], confidence: Array, steering: int | None) -> None:
+    """Draw a bar for each of the most confident networks. `steering` is the index of the one that steers, if any."""
     _panel(canvas, _CONFIDENCES, "Confidence of each network")
     left, width = _LEFT + 150, 160
-    for row, index in enumerate(np.sort(np.argsort(-confidence)[:_LISTED]).tolist()):
-        y, steers = 396 + row * 22, index == steering
+    for row, index in enumerate(np.sort(np.argsort(-confidence)[:_NETWORKS_SHOWN]).tolist()):
+        y = 396 + row * 22
+        steers = index == steering
         canvas.text("▶" if steers else "", _LEFT + 12, y, 12, NETWORK)
         canvas.text(names[index], _LEFT + 28, y, 13, TEXT if steers else FAINT, bold=steers, room=116)
         if np.isnan(confidence[index]):
@@ -112,13 +126,14 @@ def _confidences(canvas: Canvas, session: Session) -> None:
         draw_confidences(canvas, arbiter.names, arbiter.confidences[0], steering)
     else:
         _panel(canvas, _CONFIDENCES, "Confidence of each network")
-        said = "No network yet." if session.garage else "No networks: this drive is only recorded."
-        canvas.text(said, _LEFT + 12, 400, 13, FAINT)
+        message = "No network yet." if session.garage else "No networks: this drive is only recorded."
+        canvas.text(message, _LEFT + 12, 400, 13, FAINT)
 
 
 def _wheel(canvas: Canvas, session: Session) -> None:
     _panel(canvas, (_LEFT, 578, _WIDTH, 106), f"Wheel, and its last {TRACE_S} s")
-    x, y, colour = _LEFT + 46, 642, PERSON if session.by_person else NETWORK
+    x, y = _LEFT + 46, 642
+    colour = PERSON if session.by_person else NETWORK
     canvas.circle(x, y, 31, colour, 5)
     for spoke in np.exp(1j * (session.steering * 2.1 + np.array([0, np.pi / 2, np.pi]))) * 28:
         canvas.line([(x, y), (x + spoke.real, y + spoke.imag)], colour, 5)
@@ -128,7 +143,8 @@ def _wheel(canvas: Canvas, session: Session) -> None:
     canvas.text("R", left - 14, y - 24, 11, FAINT)
     canvas.text("L", left - 14, y + 24, 11, FAINT)
     steering, by_person = np.reshape(session.trace, (-1, 2)).T
-    scale = np.abs(steering).max(initial=0.2) if session.world.car.pedals else 1  # at speed it uses little of its lock
+    # A car with pedals uses little of its lock at speed, so its trace is magnified.
+    scale = np.abs(steering).max(initial=0.2) if session.world.car.pedals else 1
     points = np.column_stack([left + np.arange(len(steering)) * width / (TRACE_S * RATE_HZ), y - 33 * steering / scale])
     for run in np.split(np.arange(len(points)), np.flatnonzero(np.diff(by_person)) + 1):
         if len(run):
@@ -140,7 +156,7 @@ def _hidden_units(canvas: Canvas, pilot: Pilot | None) -> None:
     count = f": {len(weights)} of {pilot.network.sizes[1]}" if pilot else ""
     _panel(canvas, (10, 556, 566, 128), f"Hidden units' weights{count}")
     if not pilot:
-        canvas.text("They start as noise and grow into road shapes as you drive.", 22, 626, 13, FAINT)
+        canvas.text("The weights start as noise and grow into road shapes as you drive.", 22, 626, 13, FAINT)
     for index, unit in enumerate(weights):
         box = (22 + index % 10 * 54.6, 586 + index // 10 * 47, 50, 44)
         canvas.picture(unit.reshape(ROWS, COLUMNS) / max(2.5 * float(unit.std()), 0.06), box)
@@ -149,14 +165,11 @@ def _hidden_units(canvas: Canvas, pilot: Pilot | None) -> None:
 def _lesson(canvas: Canvas, session: Session) -> None:
     learner = session.draft.learner if session.draft else None
     changed = learner and session.garage and learner.settings != session.garage.settings
-    _panel(
-        canvas,
-        (584, 556, 312, 128),
-        f"Lesson: {learner.road}{', knobs changed (L)' * bool(changed)}" if learner else "Lesson",
-    )
+    note = ", knobs changed (L)" if changed else ""
+    _panel(canvas, (584, 556, 312, 128), f"Lesson: {learner.road}{note}" if learner else "Lesson")
     if not learner:
         canvas.text("Nothing is being taught.", 596, 604, 13, FAINT)
-        canvas.text("It learns whenever you steer.", 596, 626, 13, FAINT)
+        canvas.text("A network learns whenever you steer.", 596, 626, 13, FAINT)
         return
     assert session.draft and session.trial
     ready, draft = session.ready, session.draft
@@ -165,7 +178,7 @@ def _lesson(canvas: Canvas, session: Session) -> None:
     canvas.box((596, 609, 288, 10), LINE, 3)
     canvas.box((596, 609, 288 * session.trial.progress, 10), NETWORK if ready else FAINT, 3)
     canvas.text(f"Test drive: {session.trial.verdict}", 596, 633, 12, FAINT, room=290)
-    saved = ", not saved" if draft.unsaved else ", saved" * bool(draft.saved_at)
+    saved = ", not saved" if draft.unsaved else ", saved" if draft.saved_at else ""
     canvas.text(f"{learner.seconds:.0f} s of driving learned{saved}", 596, 651, 12, FAINT)
     if learner.labelling.skipping:
         canvas.text(f"Not learning: {learner.labelling.skipping}", 596, 669, 12, WARNING, room=290)
@@ -185,16 +198,10 @@ def draw_histogram(canvas: Canvas, counts: Array, box: Box, title: str) -> None:
 
 def draw_panels(canvas: Canvas, session: Session) -> None:
     pilot = session.on_show
-    roi_frame = (pilot.roi if pilot else RegionOfInterest()).of_images(
-        Source(*session.frame.shape[:2]), session.frame[None]
-    )[0]
-    draw_insides(
-        canvas,
-        pilot,
-        roi_frame,
-        session.steering if session.by_person or not pilot else None,
-        session.world.cars.speed[0],
-    )
+    roi = pilot.roi if pilot else RegionOfInterest()
+    roi_frame = roi.of_images(Source(*session.frame.shape[:2]), session.frame[None])[0]
+    wheel = session.steering if session.by_person or not pilot else None
+    draw_insides(canvas, pilot, roi_frame, wheel, session.world.cars.speed[0])
     _confidences(canvas, session)
     _wheel(canvas, session)
     if session.garage:

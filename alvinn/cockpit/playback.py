@@ -17,8 +17,10 @@ class Playback(Player):
         super().__init__(footage, start)
         assert footage.played
         self.played: Played = footage.played
-        self.playing, self._with_keys = True, with_keys
-        self._confidence = 2 * np.nan_to_num(self.played.confidence.max(axis=1)) - 1
+        self.playing = True
+        self._with_keys = with_keys
+        self._confidence = 2 * np.nan_to_num(self.played.confidence.max(axis=1)) - 1  # from −1 to 1, as a Trace
+        # For each frame, the number of hand-backs that have begun so far.
         self._hand_backs = np.cumsum(np.diff(self.played.hand_back, prepend=False) & self.played.hand_back)
 
     def draw(self, canvas: Canvas) -> None:
@@ -33,12 +35,12 @@ class Playback(Player):
         canvas.box((10, 514, 886, 36), WARNING if handed_back else PANEL, 8)
         ink = BACKGROUND if handed_back else TEXT
         canvas.text(f"{(self.footage.first + index) / recording.header.rate_hz:.1f} s", 22, 532, 15, ink, bold=True)
-        said = (
+        status = (
             f"⚠ Hand-back {self._hand_backs[index]} of {self._hand_backs[-1]}: {played.why[index]}"
             if handed_back
             else f"{name} would drive"
         )
-        canvas.text(said, 110, 532, 15, ink, bold=handed_back, room=480)
+        canvas.text(status, 110, 532, 15, ink, bold=handed_back, room=480)
         canvas.text(f"teacher {recording.steering[index]:+.2f}", 620, 532, 15, ink if handed_back else PERSON)
         canvas.text(f"network {played.steering[index]:+.2f}", 756, 532, 15, ink if handed_back else NETWORK)
 

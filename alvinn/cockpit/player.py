@@ -1,4 +1,4 @@
-"""What the screens that show a recording share: a place in it, the picture with its paths, and the steering's trace."""
+"""The base of the screens that show a recording: the current frame, its image with paths, and the steering's trace."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,26 +19,34 @@ from sim.toml_file import Colour
 
 MOVING_KEYS = [("← →", "frame"), ("↑ ↓", "5 s"), ("Space", "play"), ("Drag", "scrub")]
 DETAIL_S = 20
-Trace = tuple[Array, Colour, int]  # values from −1 to 1, and how thick
-_HELD_S = 0.3  # an arrow key held this long scrubs on
+Trace = tuple[Array, Colour, int]  # values from −1 to 1, colour, line width
+_HELD_S = 0.3  # an arrow key that is held this long starts to scrub
 
 
 @dataclass(frozen=True, eq=False)
 class Footage:
+    """A recording to show. `played` holds what the networks answered on it, if any were run."""
+
     name: str
     recording: Recording
     played: Played | None = None
-    whole: Callable[[int], Image.Image | None] | None = None  # the camera's own image, if it is at hand
+    whole: Callable[[int], Image.Image | None] | None = None  # gives a frame's uncropped image, if that is available
     first: int = 0  # how many frames of the file come before the recording, if that is an excerpt
 
 
 class Player:
-    timeline: Box  # the trace of the whole recording, which can be dragged in
+    timeline: Box  # the trace of the whole recording; dragging in it moves through the frames
 
     def __init__(self, footage: Footage, start: int = 0) -> None:
-        self.footage, self.recording, self._learnable = footage, footage.recording, footage.recording.learnable
-        self.running, self.playing, self.position = True, False, float(start)
-        self._held, self._held_s, self._dragging = 0, 0.0, False
+        self.footage = footage
+        self.recording = footage.recording
+        self._learnable = footage.recording.learnable
+        self.running = True
+        self.playing = False
+        self.position = float(start)  # in frames
+        self._held = 0  # the arrow key that is down: −1 for left, 1 for right, 0 for neither
+        self._held_s = 0.0
+        self._dragging = False
         self._geometry = calibrate(self.recording)
         self.paths = Paths(self.recording, self._geometry)
         lines = [
@@ -72,7 +80,8 @@ class Player:
 
     def press(self, key: int) -> None:
         if key in (pygame.K_LEFT, pygame.K_RIGHT):
-            self._held, self._held_s = (1 if key == pygame.K_RIGHT else -1), 0.0
+            self._held = 1 if key == pygame.K_RIGHT else -1
+            self._held_s = 0.0
             self.go(self.index + self._held)
         elif key in (pygame.K_UP, pygame.K_DOWN):
             self.go(self.index + 5 * self.recording.header.rate_hz * (1 if key == pygame.K_UP else -1))
@@ -85,14 +94,15 @@ class Player:
 
     def advance(self, seconds: float, canvas: Canvas) -> None:
         self._held_s += seconds
-        pace = 3 * self._held if self._held and self._held_s > _HELD_S else self.playing
-        self.go(self.position + pace * seconds * self.recording.header.rate_hz)
+        speed = 3 * self._held if self._held and self._held_s > _HELD_S else int(self.playing)
+        self.go(self.position + speed * seconds * self.recording.header.rate_hz)
         self.draw(canvas)
 
     def draw(self, canvas: Canvas) -> None:
         raise NotImplementedError
 
     def _picture(self, room: tuple[int, int]) -> Image.Image:
+        """The current frame, scaled to fit in `room` pixels, with the teacher's and the network's paths on it."""
         index, source, played = self.index, self.recording.header.source, self.footage.played
         whole = self.footage.whole(index) if self.footage.whole else None
         top, bottom, left, right = source.crop
@@ -103,10 +113,12 @@ class Player:
         smoothing = Image.Resampling.BICUBIC if source.has_detail else Image.Resampling.NEAREST
         picture = (whole or self.recording.image(index)).resize(size, smoothing)
         top, bottom, left, right = source.crop if whole else WHOLE
-        pen, corner, extent = ImageDraw.Draw(picture, "RGBA"), np.array([left, top]), (right - left, bottom - top)
+        pen = ImageDraw.Draw(picture, "RGBA")
+        corner = np.array([left, top])
+        extent = (right - left, bottom - top)
 
         def ribbon(path: Array, colour: Colour, width: float, opacity: int) -> None:
-            """It lies on the ground, so it narrows with distance."""
+            """Draw a path as a ribbon that lies on the ground, and so narrows with distance."""
             horizon = self._geometry.horizon
             across = width / 2 * ((path[:, 1:] - horizon) / (1 - horizon)).clip(0.12, 1.5) * (1, 0)
             outline = (corner + np.concatenate([path - across, (path + across)[::-1]]) * extent) * size
@@ -126,17 +138,19 @@ class Player:
         canvas.surface.blit(self._drawn[1], self._drawn[1].get_rect(center=rect.center))
 
     def across(self, box: Box, shown: range, index: Array | float) -> Array:
-        """Where frames lie in a trace."""
+        """The x positions of the frames `index`, in a trace that spreads the frames `shown` across `box`."""
         return box[0] + (np.clip(index, shown.start, shown.stop) - shown.start) * box[2] / len(shown)
 
     def around(self) -> range:
+        """The DETAIL_S seconds of frames that are centred on the current one."""
         half = max(round(DETAIL_S * self.recording.header.rate_hz / 2), 1)
         return range(self.index - half, self.index + half)
 
     def draw_trace(self, canvas: Canvas, box: Box, shown: range, traces: list[Trace] | None = None) -> None:
-        """By default, of the steering."""
+        """Plot `traces` over the frames `shown`. The default is the teacher's steering and the network's."""
         left, top, width, height = box
-        rows, played = np.arange(max(shown.start, 0), min(shown.stop, len(self.recording))), self.footage.played
+        rows = np.arange(max(shown.start, 0), min(shown.stop, len(self.recording)))
+        played = self.footage.played
 
         def shade(where: Array, top: float, height: float, colour: Colour) -> None:
             edges = rows[0] + np.flatnonzero(np.diff(where[rows], prepend=False, append=False))
@@ -146,8 +160,9 @@ class Player:
         shade(~self._learnable, top, height, LINE)
         if played:
             shade(played.hand_back, top + height - 5, 5, WARNING)
-        canvas.line([(left, top + height / 2), (left + width, top + height / 2)] * (not traces), FAINT)
-        some = rows[:: -(-len(rows) // round(2 * width))]
+        if not traces:
+            canvas.line([(left, top + height / 2), (left + width, top + height / 2)], FAINT)
+        some = rows[:: -(-len(rows) // round(2 * width))]  # at most two points per unit of width
         for values, colour, thick in traces or self._steering:
             points = np.column_stack([self.across(box, shown, some), top + height / 2 * (1 - 0.96 * values[some])])
             canvas.line(points, colour, thick)

@@ -1,4 +1,4 @@
-"""The playground: one lesson, learned again and again with other settings. It draws nothing."""
+"""The playground: one lesson, learned again and again with other settings. Nothing is drawn here."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -18,19 +18,22 @@ from sim.defaults import CLEAR
 from sim.errors import InputError
 
 UPDATES = 600  # in one run
-OWN_S, SCRIPTED_S = 10, 45  # the least of a person's driving that makes a lesson; the one that stands in for it
-EXAMPLE_UPDATES = 150  # for which one example stays on show
-_OFFER_EVERY = 30  # updates between the weights that the test drive gets
-_TRIAL_EVERY = 3  # updates to one of its steps: a picture has not always time for both
-STUCK = 0.01  # an activation this near to 0 or 1 passes next to no error back
+OWN_S = 10  # a person's lesson is used once it is this long
+SCRIPTED_S = 45  # the length of the scripted lesson that is used until then
+EXAMPLE_UPDATES = 150  # each example is shown for this many updates
+_OFFER_EVERY = 30  # the test drive gets new weights after this many updates
+_TRIAL_EVERY = 3  # updates per step of the test drive, because a picture does not always have time for both
+STUCK = 0.01  # an activation this near to 0 or 1 passes almost no error back
 
 
 class Knob(NamedTuple):
+    """A field of Settings that the user can change, and the values that it can take."""
+
     title: str
     setting: str
     values: tuple[Any, ...]
-    lower: str  # what to look for when it is turned down from the default,
-    higher: str = ""  # and up
+    lower: str  # the hint that is shown when the knob is below its default
+    higher: str = ""  # the hint that is shown when the knob is above its default
 
 
 KNOBS = (
@@ -39,7 +42,7 @@ KNOBS = (
         "hidden",
         (1, 2, 4, 8, 16, 32, 64, 128),
         "With few hidden units each must stand for many roads. ALVINN drove with five: how few will do here?",
-        "More hidden units cost time. See whether the cost, or the driving, gains.",
+        "More hidden units cost time. See whether the cost or the driving improves.",
     ),
     Knob(
         "Learning rate",
@@ -52,21 +55,21 @@ KNOBS = (
         "Penalty λ",
         "l2",
         (0.0, None, 10.0, 100.0, 1000.0),
-        "With no penalty nothing wears away the noise that the weights start with.",
+        "With no penalty nothing shrinks the random noise that the weights start with.",
         "λ pulls every weight toward 0. The weights get smoother, until they are too weak to make a hill.",
     ),
     Knob(
         "Starting weights",
         "initial_range",
         (0.0, 0.03, 0.3, 3.0),
-        "From zero, every hidden unit gets the same error and so the same update. They stay one unit, many times over.",
+        "From zero, every hidden unit gets the same error and so the same update. The units stay identical.",
         "Large weights start the units near 0 or 1, where the slope a (1 − a) is flat and little error gets back.",
     ),
     Knob(
         "Shifted views",
         "views",
         (False, True),
-        "Without views it sees only where its teacher drove. The cost falls sooner, but can it get back to its lane?",
+        "Without views the network sees only where its teacher drove. The cost falls sooner, but can the car recover?",
     ),
 )
 
@@ -78,6 +81,7 @@ class Example(NamedTuple):
 
 
 def _lesson(session: Session) -> tuple[LiveLearner, str]:
+    """A learner that holds the lesson, and a description of the lesson. See OWN_S for whose lesson is used."""
     assert session.garage
     draft = session.garage.drafts.get(session.subject)
     if draft and len(draft.learner.buffer) >= OWN_S * RATE_HZ:
@@ -101,18 +105,21 @@ def _lesson(session: Session) -> tuple[LiveLearner, str]:
 
 class Playground:
     def __init__(self, session: Session) -> None:
-        self._teacher, self.source = _lesson(session)
-        self.settings, self.trial = self._teacher.settings, session.new_readiness_test(kicks=True)
-        self.paused, self._seed = False, 0
+        self._original_learner, self.source = _lesson(session)
+        self.settings = self._original_learner.settings
+        self.trial = session.new_readiness_test(kicks=True)
+        self.paused = False
+        self._seed = 0
         self.earlier: Array = np.zeros((0, 4))  # the curve of the run before
         self._begin()
 
     def _begin(self) -> None:
-        self.learner, self.problem = self._teacher.afresh(self.settings, self._seed), ""
+        self.learner = self._original_learner.afresh(self.settings, self._seed)
+        self.problem = ""
         self.learner.study()
         self.trainer.descent.gives_up = False
         self.trial.restart()
-        self.before = self.trainer.network.vector.copy()  # the latest update
+        self.before = self.trainer.network.vector.copy()  # the weights before the latest update
         self.next_example()
 
     @property
@@ -125,7 +132,9 @@ class Playground:
         return self.learner.updates >= UPDATES or bool(self.problem)
 
     def again(self, reseed: bool = False) -> None:
-        self._seed += reseed
+        """Learn the lesson again from the start. With `reseed`, the random weights and examples are new."""
+        if reseed:
+            self._seed += 1
         if len(self.learner.curve) > 2:
             self.earlier = np.array(self.learner.curve)
         self._begin()
@@ -139,6 +148,7 @@ class Playground:
             self.again()
 
     def restore(self) -> None:
+        """Go back to the default settings, but keep the user's own gradient function."""
         self.settings = Settings(gradient=self.settings.gradient)
         self.again()
 
@@ -147,20 +157,19 @@ class Playground:
         return knob.lower if turned < 0 else knob.higher if turned else ""
 
     def next_example(self) -> None:
-        """Without the clutter that training adds, which would hide the road from a person too."""
+        """Choose a new example to show. Training's clutter is left out, because it would hide the road."""
         examples = self.trainer.examples
         planes, labels = examples.views(*self.learner.buffer.draw(1))
-        x, steering = (
-            examples.retina.inputs(examples.retina.log_images(planes)),
-            examples.labeller.steering(labels["lookahead"]),
-        )
+        x = examples.retina.inputs(examples.retina.log_images(planes))
+        steering = examples.labeller.steering(labels["lookahead"])
         self.example = Example(planes[0], x, targets(examples.code, examples.pace, steering, labels["pace"], x))
 
     def update(self) -> None:
-        """One step downhill."""
+        """Take one step of gradient descent."""
         if self.problem:
             return
-        learner, self.before = self.learner, self.trainer.network.vector.copy()
+        learner = self.learner
+        self.before = self.trainer.network.vector.copy()
         try:
             learner.study()
             if learner.updates % _OFFER_EVERY == 0 and (pilot := learner.pilot()):
@@ -170,7 +179,7 @@ class Playground:
             self.trial.restart()
 
     def advance(self) -> None:
-        """One picture's work."""
+        """Do the learning and test driving that fit in one picture."""
         if self.paused:
             return
         if not self.finished:

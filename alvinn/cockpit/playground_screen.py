@@ -19,17 +19,18 @@ _KEYS = [
     *(("N", "next example"), ("W", "weights or update"), ("Enter", "let it drive"), ("Esc", "back")),
 ]
 _CURVE: Box = (330, 502, 540, 116)
-_WELCOME = "Turn a knob, and it learns the same lesson again. Try starting weights of 0, a rate of 0.2, or no views."
+_WELCOME = "Turn a knob, and the network learns afresh. Try starting weights of 0, a rate of 0.2, or no views."
 
 
 class PlaygroundScreen:
     def __init__(self, playground: Playground, drive: Callable[[LiveLearner], None]) -> None:
         self.playground, self._drive = playground, drive
-        self._knob, self._changes = 0, False
-        self._drawn: tuple[object, ...] = ()  # what the parts that seldom change were last drawn for
+        self._knob = 0  # the index of the selected knob
+        self._changes = False  # show the latest update in place of the weights
+        self._drawn: tuple[object, ...] = ()  # the state for which the controls and hints were last drawn
 
     def _buttons(self) -> list[tuple[str, int, Box]]:
-        """Each with the key that does the same."""
+        """Each button's label, the key that does the same, and its box."""
         return [
             ("Run" if self.playground.paused else "Pause", pygame.K_SPACE, (22, 428, 110, 32)),
             ("Step", pygame.K_s, (138, 428, 110, 32)),
@@ -49,17 +50,17 @@ class PlaygroundScreen:
             self._drive(self.playground.learner)
 
     def _press(self, key: int) -> None:
-        ground, knob = self.playground, KNOBS[self._knob]
+        playground, knob = self.playground, KNOBS[self._knob]
         actions: dict[int, Callable[[], None]] = {
             pygame.K_UP: partial(setattr, self, "_knob", max(self._knob - 1, 0)),
             pygame.K_DOWN: partial(setattr, self, "_knob", min(self._knob + 1, len(KNOBS) - 1)),
-            pygame.K_LEFT: partial(ground.turn, knob, -1),
-            pygame.K_RIGHT: partial(ground.turn, knob, 1),
-            pygame.K_SPACE: partial(setattr, ground, "paused", not ground.paused),
+            pygame.K_LEFT: partial(playground.turn, knob, -1),
+            pygame.K_RIGHT: partial(playground.turn, knob, 1),
+            pygame.K_SPACE: partial(setattr, playground, "paused", not playground.paused),
             pygame.K_s: self._step,
-            pygame.K_r: partial(ground.again, reseed=True),
-            pygame.K_d: ground.restore,
-            pygame.K_n: ground.next_example,
+            pygame.K_r: partial(playground.again, reseed=True),
+            pygame.K_d: playground.restore,
+            pygame.K_n: playground.next_example,
             pygame.K_w: partial(setattr, self, "_changes", not self._changes),
             pygame.K_RETURN: self._let_it_drive,
         }
@@ -78,20 +79,21 @@ class PlaygroundScreen:
                     self._press(key)
 
     def _value(self, knob: Knob) -> str:
-        ground = self.playground
-        usual = {"learning_rate": LEARNING_RATES["adam"], "l2": ground.settings.penalty(len(ground.learner.buffer))}
-        value = usual[knob.setting] if (chosen := getattr(ground.settings, knob.setting)) is None else chosen
+        playground = self.playground
+        penalty = playground.settings.penalty(len(playground.learner.buffer))
+        usual = {"learning_rate": LEARNING_RATES["adam"], "l2": penalty}
+        chosen = getattr(playground.settings, knob.setting)
+        value = usual[knob.setting] if chosen is None else chosen
         if isinstance(value, bool):
             return "on" if value else "off"
-        return "±" * (knob.setting == "initial_range" and value > 0) + np.format_float_positional(
-            value, 3, fractional=False, trim="-"
-        )
+        sign = "±" if knob.setting == "initial_range" and value > 0 else ""
+        return sign + np.format_float_positional(value, 3, fractional=False, trim="-")
 
     def _draw_controls(self, canvas: Canvas) -> None:
-        ground = self.playground
+        playground = self.playground
         canvas.box((10, 10, 250, 634), PANEL, 8)
         canvas.text("Backpropagation", 22, 36, 20, bold=True)
-        gradient = ground.settings.gradient
+        gradient = playground.settings.gradient
         canvas.text("with your own gradient" if gradient else "Break it, and see why.", 22, 62, 13, FAINT)
         for row, knob in enumerate(KNOBS):
             left, top, width, height = box = _knob_box(row)
@@ -99,7 +101,8 @@ class PlaygroundScreen:
             canvas.box(box, BACKGROUND, 6)
             if row == self._knob:
                 canvas.box(box, NETWORK, 6, outline=2)
-            y, position = top + height / 2, ground.position(knob)
+            y = top + height / 2
+            position = playground.position(knob)
             canvas.text("◀", left + 12, y, 14, TEXT if position else LINE)
             canvas.text(
                 "▶", left + width - 12, y, 14, TEXT if position < len(knob.values) - 1 else LINE, anchor="midright"
@@ -109,7 +112,7 @@ class PlaygroundScreen:
                 left + width / 2,
                 y,
                 15,
-                WARNING if ground.hint(knob) else TEXT,
+                WARNING if playground.hint(knob) else TEXT,
                 bold=True,
                 anchor="center",
             )
@@ -118,21 +121,29 @@ class PlaygroundScreen:
             canvas.text(label, left + width / 2, top + height / 2, 14, anchor="center")
 
     def _draw_cost(self, canvas: Canvas) -> None:
-        ground, (left, top, width, height) = self.playground, _CURVE
-        curve, updates = np.reshape(ground.learner.curve, (-1, 4)), ground.learner.updates
+        """Plot the cost of this run and of the run before, on a logarithmic scale."""
+        playground = self.playground
+        left, top, width, height = _CURVE
+        curve = np.reshape(playground.learner.curve, (-1, 4))  # column 0 is the views seen, and column 1 is the cost
+        updates = playground.learner.updates
         canvas.box((270, 470, 616, 174), PANEL, 8)
-        state = (
-            "stopped" if ground.problem else "paused" if ground.paused else "done" if ground.finished else "learning"
-        )
+        if playground.problem:
+            state = "stopped"
+        elif playground.paused:
+            state = "paused"
+        else:
+            state = "done" if playground.finished else "learning"
         canvas.text(f"Cost J, update {updates}: {state}", 282, 486, 13, bold=True)
-        canvas.text(ground.source, left, 631, 12, FAINT, room=width)
+        canvas.text(playground.source, left, 631, 12, FAINT, room=width)
         canvas.line([(left, top), (left, top + height), (left + width, top + height)], LINE)
-        if not len(costs := np.concatenate([curve[:, 1], ground.earlier[:, 1]])):
+        if not len(costs := np.concatenate([curve[:, 1], playground.earlier[:, 1]])):
             return
-        low, high = float(costs.min()), float(min(costs.max(), 1.5 * curve[:, 1].max(initial=costs.min()))) * 1.001
+        low = float(costs.min())
+        high = float(min(costs.max(), 1.5 * curve[:, 1].max(initial=costs.min()))) * 1.001
         for y, cost in ((top + 4, high), (top + height - 4, low)):
             canvas.text(f"{cost:.1f}", left - 6, y, 12, FAINT, anchor="midright")
-        for x, name, rows, colour in ((610, "run before", ground.earlier, FAINT), (770, "this run", curve, NETWORK)):
+        runs = ((610, "run before", playground.earlier, FAINT), (770, "this run", curve, NETWORK))
+        for x, name, rows, colour in runs:
             if len(rows):
                 across = (rows[:, 0] / VIEWS / max(UPDATES, updates)).clip(0, 1)
                 down = (np.log(high / rows[:, 1]) / np.log(high / low)).clip(0)
@@ -140,7 +151,7 @@ class PlaygroundScreen:
                 canvas.text(f"{name} {rows[-1, 1]:.1f}", x, 486, 12, colour)
 
     def _draw_trial(self, canvas: Canvas) -> None:
-        """Every car's place across its lane."""
+        """Draw the test drive: each car's position across its lane, and the verdict."""
         trial = self.playground.trial
         canvas.box((894, 470, 376, 174), PANEL, 8)
         canvas.text("Test drive: 16 cars, shoved every 10 s", 906, 486, 13, bold=True)
@@ -156,17 +167,17 @@ class PlaygroundScreen:
             canvas.box(
                 (1076 + 100 * share, 504 + row * 108 / len(shares), 12, 5), PERSON if abs(share) > 0.7 else NETWORK
             )
-        verdict = "Passed: " * trial.ready + trial.verdict
+        verdict = f"Passed: {trial.verdict}" if trial.ready else trial.verdict
         canvas.text(verdict, 1082, 630, 13, NETWORK if trial.ready else TEXT, bold=trial.ready, anchor="center")
 
     def draw(self, canvas: Canvas, notice: str) -> None:
-        ground = self.playground
+        playground = self.playground
         state = (
             canvas.surface,
             canvas.surface.get_size(),
-            ground.settings,
-            ground.paused,
-            ground.problem,
+            playground.settings,
+            playground.paused,
+            playground.problem,
             self._knob,
             self._changes,
             notice,
@@ -175,15 +186,15 @@ class PlaygroundScreen:
             self._drawn = state
             canvas.surface.fill(BACKGROUND)
             self._draw_controls(canvas)
-            self._draw_words(canvas, notice)
-        draw_network(canvas, ground, self._changes)
+            self._draw_hint_and_keys(canvas, notice)
+        draw_network(canvas, playground, self._changes)
         self._draw_cost(canvas)
         self._draw_trial(canvas)
 
-    def _draw_words(self, canvas: Canvas, notice: str) -> None:
-        ground = self.playground
-        hints = filter(None, map(ground.hint, (KNOBS[self._knob], *KNOBS)))
-        problem = notice or ground.problem
+    def _draw_hint_and_keys(self, canvas: Canvas, notice: str) -> None:
+        playground = self.playground
+        hints = filter(None, map(playground.hint, (KNOBS[self._knob], *KNOBS)))
+        problem = notice or playground.problem
         canvas.box((10, 652, 1260, 32), WARNING if problem else PANEL, 8)
         canvas.sentence(
             problem or next(hints, _WELCOME), 640, 668, 15, BACKGROUND if problem else TEXT, anchor="center", room=1240

@@ -16,7 +16,7 @@ from sim.errors import InputError
 
 DETAIL: Box = (690, 64, 568, 208)
 _KEYS = [("M", "mark, then move to select"), ("Right drag", "select"), ("E", "erase"), ("R", "restore")]
-ONLY_READ = "A log is only ever read: `import` it, and erase in the .drive file."
+ONLY_READ = "A log is never changed: `import` it, and erase frames in the .drive file."
 
 
 class Review(Player):
@@ -25,19 +25,22 @@ class Review(Player):
     def __init__(self, path: Path | None, footage: Footage, selected: range | None = None) -> None:
         """With no `path` to a .drive file, nothing can be erased."""
         super().__init__(footage, selected.start if selected else 0)
-        self.path, self.mark = path, selected[-1] if selected else None
+        self.path = path
+        self.mark = selected[-1] if selected else None  # one end of the selection; the current frame is the other
         self._notice = "Erased frames stay in the file and can be restored." if path else ONLY_READ
         self._show(footage.recording)
 
     def _show(self, recording: Recording) -> None:
         self.recording, self._learnable = recording, recording.learnable
-        self._counts, self._lacks = histogram(recording.steering[self._learnable]), shortcomings(recording)
+        self._counts = histogram(recording.steering[self._learnable])
+        self._shortcomings = shortcomings(recording)
 
     def _selection(self) -> tuple[int, int]:
         other = self.index if self.mark is None else self.mark
         return min(self.index, other), max(self.index, other) + 1
 
-    def _set(self, path: Path, cause: str) -> None:
+    def _erase_or_restore(self, path: Path, cause: str) -> None:
+        """Erase the selected frames with this cause, or restore them if the cause is empty."""
         start, stop = self._selection()
         try:
             changed = set_erased(path, [(start, stop, cause)])
@@ -47,7 +50,8 @@ class Review(Player):
         erased = self.recording.erased.copy()
         erased[start:stop] = [(old or cause) if cause else "" for old in erased[start:stop]]
         self._show(replace(self.recording, erased=erased))
-        self._notice, self.mark = f"{'Erased' if cause else 'Restored'} {changed} frames, and saved.", None
+        self._notice = f"{'Erased' if cause else 'Restored'} {changed} frames, and saved."
+        self.mark = None
 
     def handle(self, event: pygame.event.Event, canvas: Canvas) -> None:
         super().handle(event, canvas)
@@ -59,7 +63,7 @@ class Review(Player):
         if key == pygame.K_m:
             self.mark = self.index if self.mark is None else None
         elif key in (pygame.K_e, pygame.K_r) and self.path:
-            self._set(self.path, BY_USER if key == pygame.K_e else "")
+            self._erase_or_restore(self.path, BY_USER if key == pygame.K_e else "")
 
     def draw_trace(self, canvas: Canvas, box: Box, shown: range, traces: list[Trace] | None = None) -> None:
         super().draw_trace(canvas, box, shown, traces)
@@ -73,13 +77,13 @@ class Review(Player):
         self.draw_picture(canvas, (22, 46, 636, 378))
         values = {"steering": recording.steering, **({"model": played.steering} if played else {})}
         values |= {"speed": recording.speed, "throttle": recording.throttle}
-        known = (f"{n} {each[index]:+.2f}" for n, each in values.items() if np.isfinite(each[index]))
+        known = (f"{name} {each[index]:+.2f}" for name, each in values.items() if np.isfinite(each[index]))
         canvas.text(f"{index / recording.header.rate_hz:.1f} s, frame {index}: {', '.join(known)}", 22, 442, 14)
         if recording.erased[index]:
             canvas.text(f"ERASED: {recording.erased[index]}", 22, 466, 14, WARNING, bold=True, room=636)
         else:
-            driver = f"driver: {recording.driver[index]}" * (recording.driver[index] != "unknown")
-            facts = [driver, recording.road[index], "not learned from" * (not self._learnable[index])]
+            driver = f"driver: {recording.driver[index]}" if recording.driver[index] != "unknown" else ""
+            facts = [driver, recording.road[index], "" if self._learnable[index] else "not learned from"]
             canvas.text(", ".join(filter(None, facts)), 22, 466, 14, FAINT, room=636)
 
     def draw(self, canvas: Canvas) -> None:
@@ -91,8 +95,8 @@ class Review(Player):
         self.draw_legend(canvas, 1258, 50)
         self.draw_trace(canvas, DETAIL, self.around())
         draw_histogram(canvas, self._counts, (678, 292, 240, 194), "Steering to learn from")
-        canvas.text("What it lacks", 938, 309, 13, bold=True)
-        for row, lack in enumerate(self._lacks or ["Nothing: it is long enough and bends both ways."]):
+        canvas.text("What the recording lacks", 938, 309, 13, bold=True)
+        for row, lack in enumerate(self._shortcomings or ["Nothing: it is long enough and bends both ways."]):
             short = lack.split(". ")[0].split(": a ")[0].split(": check")[0].rstrip(".")
             canvas.text(f"{short}.", 938, 338 + 24 * row, 12, FAINT, room=328)
 

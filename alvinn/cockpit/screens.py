@@ -11,27 +11,28 @@ from alvinn.cockpit.garage import GENERATED, Draft, Garage, Saved, Subject, choi
 from sim.car import VAN
 
 _DRIVING_HELP = [
-    ("← →  or  A D", "Turn the wheel. It returns when you let go, so tap to hold a bend."),
+    ("← →  or  A D", "Turn the wheel. The wheel returns when you let go, so tap to hold a bend."),
     ("Mouse", "Hold the left button on the road and move sideways."),
     ("Gamepad", "Plug one in, and turn it and press its pedals when asked. C asks again."),
     ("↑ ↓", "Faster, slower. In the racer they are the throttle and the brake."),
-    ("N   V", "On a track: a new start from the grid; and whose ghost to race."),
+    ("N   V", "On a track, N restarts from the grid, and V chooses whose ghost to race."),
     ("P", "Pause (gamepad button 3)."),
     ("R", "Put the car back in its lane."),
     ("Backspace", "Erase the last five seconds, and what was learned from them (button 2)."),
 ]
 _TEACHING_HELP = [
     ("Space", "Hand the wheel to the networks, or take it back (button 1)."),
-    ("Any steering", "A tap nudges a network's car. Hold on to take over and teach; let go and it drives."),
+    ("Any steering", "A tap nudges a network's car. Hold to take over and teach; let go and the network drives."),
     ("T", "Teach the road type you are on. A saved network is copied, never changed."),
     ("S", "Save what has been learned."),
-    ("L", "Look inside: watch backpropagation, step it, and change how it learns."),
+    ("L", "Look inside: watch backpropagation, step it, and change how the network learns."),
     ("G", "The garage: roads, weather, cars, tracks, and which networks are on."),
 ]
 _ROWS = 12
 
 
 def sheet(canvas: Canvas, title: str, footer: str) -> None:
+    """Dim the dashboard, and draw an empty panel over it with a title and a footer."""
     canvas.dim()
     canvas.box((40, 50, 1200, 620), PANEL, 12)
     canvas.text(title, 70, 90, 24, bold=True)
@@ -45,14 +46,14 @@ def draw_help(canvas: Canvas, teaching: bool) -> None:
         canvas.text(key, 186, 128 + 29 * index, 15, NETWORK, bold=True)
         canvas.text(meaning, 350, 128 + 29 * index, 15)
     canvas.text(
-        "The network sees only the 30×32 retina. Its hidden units feed 30 output units, whose hill is",
+        "The network sees only the 30×32 retina. Its hidden units feed 30 output units, whose hill is the steering.",
         186,
         570,
         14,
         FAINT,
     )
     canvas.text(
-        "the steering, and rebuild the retina: the better they manage that, the more confident it is.",
+        "They also reconstruct the retina. The better the reconstruction, the more confident the network is.",
         186,
         592,
         14,
@@ -72,7 +73,7 @@ class _Item:
 class GarageScreen:
     """Columns of things to click, or to reach with the arrow keys and press Enter on."""
 
-    _COLUMNS = (
+    _COLUMNS = (  # title, left, width
         ("Road", 70.0, 140.0),
         ("Conditions", 220.0, 120.0),
         ("Car", 350.0, 120.0),
@@ -100,18 +101,18 @@ class GarageScreen:
                 if self._can_move
             ]
 
-        def switch(network: Saved | Draft, subject: Subject, name: str, note: str) -> _Item:
+        def checkbox(network: Saved | Draft, subject: Subject, name: str, note: str) -> _Item:
             label = name if subject.car == VAN else f"{name}, {subject.car.name}"
             return _Item(label, "☐☑"[network.on], network.on, partial(setattr, network, "on", not network.on), note)
 
         networks = [
-            switch(d, subject, d.pilot.name, "learning, not saved")
-            for subject, d in garage.drafts.items()
-            if d.pilot and d.unsaved
+            checkbox(draft, subject, draft.pilot.name, "learning, not saved")
+            for subject, draft in garage.drafts.items()
+            if draft.pilot and draft.unsaved
         ]
         networks += [
-            switch(s, s.subject, s.pilot.name, ("" if s.pilot.reconstructs else "alone: ") + s.key)
-            for s in garage.saved
+            checkbox(each, each.subject, each.pilot.name, each.key if each.pilot.reconstructs else f"alone: {each.key}")
+            for each in garage.saved
         ]
         buttons = [_Item(label, "", True, act) for label, act in self._actions.items()]
         *others, tracks = map(options, self._choices)
@@ -121,7 +122,7 @@ class GarageScreen:
         return [*others, tracks, networks, buttons]
 
     def _placed(self) -> list[tuple[int, int, _Item, Box]]:
-        """The items in view. The column with the focus scrolls to keep it there."""
+        """The visible items, as (column, row, item, box). The focused column scrolls to keep the focus in view."""
         placed: list[tuple[int, int, _Item, Box]] = []
         for column, (items, (_, left, width)) in enumerate(zip(self._items(), self._COLUMNS, strict=True)):
             first = self._row // _ROWS * _ROWS if column == self._column else 0
@@ -165,7 +166,7 @@ class GarageScreen:
         for items, (title, left, width) in zip(self._items(), self._COLUMNS, strict=True):
             canvas.text(title, left, 138, 15, FAINT, bold=True)
             if not items:
-                canvas.text("None yet: teach a road." if title == "Networks" else "As commanded.", left, 176, 13, FAINT)
+                canvas.text("None yet: teach a road." if title == "Networks" else "Fixed here.", left, 176, 13, FAINT)
             elif len(items) > _ROWS:
                 canvas.text(f"{len(items)} in all: ↓ or scroll", left, 604, 12, FAINT, room=width)
         for column, row, item, box in self._placed():
@@ -173,6 +174,7 @@ class GarageScreen:
             canvas.box(box, BACKGROUND if item.mark else LINE, 6)
             if (column, row) == (self._column, self._row):
                 canvas.box(box, NETWORK, 6, outline=2)
-            label, room = f"{item.mark}  {item.label}".strip(), 128 if item.note else width - 20
+            label = f"{item.mark}  {item.label}".strip()
+            room = 128 if item.note else width - 20
             canvas.text(label, left + 10, top + height / 2, 14, TEXT if item.on else FAINT, room=room)
             canvas.text(item.note, left + width - 10, top + height / 2, 12, FAINT, anchor="midright", room=176)

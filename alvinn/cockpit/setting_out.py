@@ -1,4 +1,4 @@
-"""From what was chosen in the garage to a session that is ready to drive."""
+"""Starts a session from the choices that were made in the garage."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,23 +16,25 @@ def next_recording(name: str) -> Output:
 
 
 def home_session(garage: Garage, seed: int | None = None) -> Session:
-    """A drive as chosen in the garage. What is no longer there gives way to the default."""
-    chosen, given = garage.preferences, {}
+    """Start the drive that was chosen in the garage. A choice that no longer exists is replaced by the default."""
+    chosen = garage.preferences
+    given = {}
     for setting, known in choices().items():
         value = getattr(chosen, setting)
         if not known.keys() >= set(value.split(",") if setting == "conditions" else [value]):
-            setattr(chosen, setting, value := getattr(Preferences(), setting))
+            value = getattr(Preferences(), setting)
+            setattr(chosen, setting, value)
         given[setting] = known.get(value, value)
-    # The small car and its room are always the same ones here, so that saved networks go on driving.
-    at = venue_for([], given["road"], given["car"], given["track"], reverse=bool(given["track"] and chosen.reverse))
+    # The small car and its room are always the same ones here, so that saved networks can still drive.
+    venue = venue_for([], given["road"], given["car"], given["track"], reverse=bool(given["track"] and chosen.reverse))
     world = teaching_world(
-        at.roads, new_seed() if seed is None else seed, None, given["conditions"], 0, at.car, at.track
+        venue.roads, new_seed() if seed is None else seed, None, given["conditions"], 0, venue.car, venue.track
     )
     return Session(world, next_recording(world.roadmap.tracks[0].name or chosen.road.removesuffix(".toml")), garage)
 
 
 def first_session(garage: Garage) -> Session:
-    """If a file that was chosen last time has been spoiled since, the defaults stand in."""
+    """Start the first drive. If a file that was chosen last time can no longer be used, use the defaults."""
     try:
         return home_session(garage)
     except (InputError, OSError) as error:

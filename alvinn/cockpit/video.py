@@ -1,4 +1,4 @@
-"""A screen as an MP4, or as an animated GIF or WebP. It needs no display."""
+"""Writes a screen to an MP4, or to an animated GIF or WebP. No display is needed."""
 
 import sys
 import zlib
@@ -20,9 +20,9 @@ from alvinn.data.files import Output
 from sim.errors import InputError, check_range
 from sim.window.display import SIZE
 
-MAX_SECONDS = 60  # of an animation, which is many times as large as an MP4
+MAX_SECONDS = 60  # the limit for a GIF or WebP, which is many times as large as an MP4
 _UNCHANGED = 255  # the last colour of a GIF's palette is transparent
-_MOST_HZ = {".mp4": 30.5, ".gif": 20.5, ".webp": 20.5}
+_MAX_RATE_HZ = {".mp4": 30.5, ".gif": 20.5, ".webp": 20.5}
 
 
 def _write_mp4(path: Path, pictures: Iterable[Image.Image], size: tuple[int, int], rate_hz: float) -> None:
@@ -36,34 +36,42 @@ def _write_mp4(path: Path, pictures: Iterable[Image.Image], size: tuple[int, int
         file.mux(stream.encode())
 
 
-class _Reel(Image.Image):
-    """Pictures that wait on disk, as one image of many frames. Pillow's writers then take them one at a time."""
+class _SpooledFrames(Image.Image):
+    """A multi-frame image whose frames are kept on disk, so that Pillow's writers can load them one at a time."""
 
     def __init__(self, pictures: Iterable[Image.Image], size: tuple[int, int]) -> None:
         super().__init__()
         self._packed = Details(zlib.compress(picture.tobytes(), 1) for picture in pictures)
-        self._mode, self._size, self.n_frames = "RGB", size, len(self._packed)
+        self._mode = "RGB"
+        self._size = size
+        self.n_frames = len(self._packed)
         self.seek(0)
 
     def frame(self, index: int) -> Image.Image:
         return Image.frombytes("RGB", self.size, zlib.decompress(self._packed.jpeg(index)))
 
     def seek(self, frame: int) -> None:
-        self._index, self.im = frame, self.frame(frame).im
+        self.im = self.frame(frame).im
+        self._index = frame
 
     def tell(self) -> int:
         return self._index
 
 
-def _write_gif(path: Path, reel: _Reel, durations: list[int]) -> None:
-    """Pillow's own writer holds every frame in memory. Each frame here stores only the pixels that changed."""
-    sample, (width, height) = range(0, reel.n_frames, -(-reel.n_frames // 8)), reel.size
-    sheet = Image.frombytes("RGB", (width, height * len(sample)), b"".join(reel.frame(i).tobytes() for i in sample))
-    palette, shown = sheet.quantize(_UNCHANGED, Image.Quantize.MAXCOVERAGE, kmeans=2), np.full((height, width), -1)
+def _write_gif(path: Path, frames: _SpooledFrames, durations: list[int]) -> None:
+    """Write a GIF one frame at a time, because Pillow's own writer holds every frame in memory.
+
+    Each frame stores only the pixels that changed. The palette is chosen from a sample of up to eight frames.
+    """
+    sample = range(0, frames.n_frames, -(-frames.n_frames // 8))
+    width, height = frames.size
+    sheet = Image.frombytes("RGB", (width, height * len(sample)), b"".join(frames.frame(i).tobytes() for i in sample))
+    palette = sheet.quantize(_UNCHANGED, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    shown = np.full((height, width), -1)
     colours = palette.getpalette() or []
     with path.open("wb") as file:
         for index, duration in enumerate(durations):
-            frame = reel.frame(index).quantize(palette=palette, dither=Image.Dither.NONE)
+            frame = frames.frame(index).quantize(palette=palette, dither=Image.Dither.NONE)
             pixels = np.asarray(frame)
             frame.frombytes(np.where(pixels == shown, np.uint8(_UNCHANGED), pixels).tobytes())
             if not index:
@@ -75,14 +83,14 @@ def _write_gif(path: Path, reel: _Reel, durations: list[int]) -> None:
         file.write(b";")  # the trailer
 
 
-def _write_animation(path: Path, reel: _Reel, rate_hz: float) -> None:
+def _write_animation(path: Path, frames: _SpooledFrames, rate_hz: float) -> None:
     # A GIF's clock ticks in hundredths of a second, so the durations alternate to keep time.
-    ends = [round(tick * 100 / rate_hz) * 10 for tick in range(reel.n_frames + 1)]
+    ends = [round(tick * 100 / rate_hz) * 10 for tick in range(frames.n_frames + 1)]
     durations = [end - start for start, end in pairwise(ends)]
     if path.suffix.lower() == ".gif":
-        _write_gif(path, reel, durations)
+        _write_gif(path, frames, durations)
     else:
-        reel.save(path, save_all=True, duration=durations, loop=0, quality=70, method=2)
+        frames.save(path, save_all=True, duration=durations, loop=0, quality=70, method=2)
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,7 @@ class Film:
     width: int
 
     def __post_init__(self) -> None:
-        if self._suffix not in _MOST_HZ:
+        if self._suffix not in _MAX_RATE_HZ:
             raise InputError(f"{self.output}: a video's name must end in .mp4, .gif or .webp")
         check_range("video width", self.width, 320, SIZE[0], whole=True)
         if not (self.is_animation or find_spec("av")):
@@ -108,10 +116,11 @@ class Film:
     def write(
         self, draw: Callable[[Canvas, int], None], ticks: range, rate_hz: float, progress: Callable[[float], None]
     ) -> None:
-        """`draw` is called with each tick in turn, or at a high rate with every second or third."""
+        """Write the video, calling `draw` for each tick. Ticks are skipped if `rate_hz` is too high for the format."""
         if self.is_animation:
             check_range("the seconds of a GIF or WebP", len(ticks) / rate_hz, 0, MAX_SECONDS + 0.01)
-        step, even = int(rate_hz // _MOST_HZ[self._suffix]) + 1, 1 if self.is_animation else 2
+        step = int(rate_hz // _MAX_RATE_HZ[self._suffix]) + 1
+        even = 1 if self.is_animation else 2  # an MP4's width and height must be even
         size = (self.width // even * even, self.width * SIZE[1] // SIZE[0] // even * even)
         canvas = Canvas(pygame.Surface(size, 0, 32))
 
@@ -123,6 +132,6 @@ class Film:
 
         with self.output.writing() as temporary:
             if self.is_animation:
-                _write_animation(temporary, _Reel(pictures(), size), rate_hz / step)
+                _write_animation(temporary, _SpooledFrames(pictures(), size), rate_hz / step)
             else:
                 _write_mp4(temporary, pictures(), size, rate_hz / step)
