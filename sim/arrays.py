@@ -1,4 +1,4 @@
-"""The array type used in annotations, and a few sums on arrays. Docstrings give each array's shape and unit."""
+"""The array type used in annotations, and a few array functions. Docstrings give each array's shape and unit."""
 
 from functools import cache
 from typing import Any
@@ -20,11 +20,14 @@ def dot(a: Array, b: Array) -> Array:
 
 
 def evenly_spaced(rows: Array, most: int) -> Array:
-    """At most so many of them, evenly spaced."""
+    """Pick up to `most` evenly spaced rows."""
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
 
 def in_time_for(squares: Array, lost: Array) -> Array:
-    """Squared speeds along a path, lowered to brake in time for those to come. Each step can shed its `lost`."""
+    """Lower the squared speeds along a path, so that a car can brake in time for the slower places ahead.
+
+    `lost` is the most by which braking can lower the squared speed in each step.
+    """
     shed = np.cumsum(lost) - lost
     return np.minimum.accumulate((squares + shed)[::-1])[::-1] - shed

@@ -13,7 +13,8 @@ from sim.errors import check_range
 
 RATE_HZ = 15
 ROWS, COLUMNS = 30, 32
-PIXELS, FRAME_SHAPE = ROWS * COLUMNS, (ROWS, COLUMNS, 3)
+PIXELS = ROWS * COLUMNS
+FRAME_SHAPE = (ROWS, COLUMNS, 3)
 HORIZON_M = 5000.0  # a ray that misses the ground is taken to meet it this far away
 
 
@@ -28,7 +29,7 @@ class Camera:
     horizontal_fov: float = 1.15
     vertical_fov: float = 0.70
     fisheye: float = 0.0  # from 0 for a pinhole to 1 for an equidistant fisheye
-    ahead_m: float = 0.0  # of the point about which the car turns
+    ahead_m: float = 0.0  # how far the camera is ahead of the point about which the car turns
 
     def __post_init__(self) -> None:
         check_range("camera rows", self.rows, 2, 4096, whole=True)
@@ -42,13 +43,13 @@ class Camera:
 
     @property
     def focal(self) -> tuple[float, float]:
-        """Focal length in rows and in columns: the pixels need not be square."""
+        """The focal length in rows and in columns. The two differ if the pixels are not square."""
         down, across = (math.tan(self._flat * fov / 2) / self._flat for fov in (self.vertical_fov, self.horizontal_fov))
         return self.rows / 2 / down, self.columns / 2 / across
 
     @property
     def _flat(self) -> float:
-        """A ray at an angle θ to the axis is shown tan(kθ) / k focal lengths from the centre. This is k."""
+        """The lens's constant k. A ray at an angle θ to the axis appears tan(kθ) / k focal lengths from the centre."""
         return max(1 - self.fisheye, 1e-3)
 
     def pixels(self) -> tuple[Array, Array]:
@@ -57,7 +58,10 @@ class Camera:
         return row.ravel(), column.ravel()
 
     def rays(self, row: Array, column: Array) -> tuple[Array, Array]:
-        """Each ray's level part (complex) and how far it drops over that run."""
+        """The direction of the ray through each pixel, in two parts.
+
+        The first is the horizontal part, ahead + 1j × right. The second is how far the ray drops over that distance.
+        """
         below = (row - (self.rows - 1) / 2) / self.focal[0]
         right = (column - (self.columns - 1) / 2) / self.focal[1]
         sin, cos = math.sin(self.pitch), math.cos(self.pitch)
@@ -68,14 +72,17 @@ class Camera:
         return forward * cos - below * sin + 1j * right, forward * sin + below * cos
 
     def to_ground(self, row: Array, column: Array) -> Array:
+        """The point on the ground that each pixel shows."""
         level, drop = self.rays(row, column)
         return level * self.height_m / np.maximum(drop, self.height_m / HORIZON_M) + self.ahead_m
 
     def to_pixel(self, point: Array, above_m: Array | float = 0.0) -> tuple[Array, Array]:
-        """The (row, column) that shows `point`, or what is `above_m` over it."""
-        drop, point = self.height_m - above_m, point - self.ahead_m
+        """The (row, column) that shows the ground at `point`, or the place `above_m` metres above that point."""
+        drop = self.height_m - above_m
+        point = point - self.ahead_m
         sin, cos = math.sin(self.pitch), math.cos(self.pitch)
-        depth, below = point.real * cos + drop * sin, drop * cos - point.real * sin
+        depth = point.real * cos + drop * sin
+        below = drop * cos - point.real * sin
         if self.fisheye:
             aside = np.hypot(below, point.imag) + 1e-9
             depth = aside * self._flat / np.tan(np.minimum(self._flat * np.arctan2(aside, depth), 1.55))

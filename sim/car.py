@@ -1,4 +1,4 @@
-"""Cars: what kind each is, which is data, and how it moves. A path's curvature lags behind the wheel."""
+"""Kinds of car, which are read from TOML, and how cars move. The curvature of a car's path lags behind its wheel."""
 
 import os
 import tomllib
@@ -16,17 +16,17 @@ from sim.toml_file import Table, read_toml
 
 STEP_S = 1 / RATE_HZ
 SMALL_IMAGE = (120, 160)  # rows and columns of a small car's camera
-COASTING = 0.8  # m/s² lost with the throttle shut
-SLIDING = 0.4  # of the grip is left for the pedals, however hard the car corners
-CRUISE_S = 0.25  # a wanted speed is made for as if to be reached in this time
+COASTING = 0.8  # m/s²; the deceleration with the throttle shut
+SLIDING = 0.4  # this share of the grip is left for the pedals, however hard the car corners
+CRUISE_S = 0.25  # cruise control accelerates as if to reach the wanted speed in this time
 
 
 @dataclass(frozen=True)
 class Pedals:
-    """One number works both: 1 is full throttle, and −1 full brake."""
+    """A car's throttle and brake. One number works both pedals: 1 is full throttle, and −1 is full brake."""
 
     top_speed: float  # m/s
-    acceleration: float  # m/s², from rest; it falls to nothing at the top speed
+    acceleration: float  # m/s², from rest; the acceleration falls to zero at the top speed
     braking: float  # m/s²
     grip: float  # m/s² that the tyres give on dry tarmac, for cornering and the pedals together
 
@@ -34,11 +34,11 @@ class Pedals:
         return self.acceleration * (1 - (speed / self.top_speed) ** 4).clip(0) + COASTING
 
     def push(self, pedal: Array, speed: Array) -> Array:
-        """In m/s², if the tyres hold."""
+        """The acceleration that `pedal` gives, in m/s², if the tyres have enough grip."""
         return pedal * np.where(pedal > 0, self._thrust(speed), self.braking) - COASTING
 
     def pedal_for(self, wanted: Array, speed: Array) -> Array:
-        """Cruise control. To stop, it brakes fully."""
+        """Cruise control: the pedal that brings `speed` toward `wanted`. A wanted speed of 0 gives full brake."""
         needed = (wanted - speed) / CRUISE_S + COASTING
         pedal = needed / np.where(needed > 0, self._thrust(speed), self.braking)
         return np.where(wanted > 0, pedal.clip(-1, 1), -1.0)
@@ -46,25 +46,26 @@ class Pedals:
 
 @dataclass(frozen=True)
 class Car:
-    """docs/racing.md explains each field."""
+    """A kind of car. docs/racing.md and docs/small-car.md explain the fields."""
 
     name: str
     toml: str = field(compare=False)
     turning_radius_m: float
     steering_lag_s: float
     camera: Camera
-    pedals: Pedals | None  # without them it holds one speed, and never slides
-    speed: float = SPEED  # that it holds unless it is given another
+    pedals: Pedals | None  # a car without pedals holds one speed, and never slides
+    speed: float = SPEED  # the speed that the car holds unless it is given another
     servo_delay_s: float = 0.0
-    small: bool = False  # its lengths here are ENLARGED
+    small: bool = False  # a small car's lengths are multiplied by ENLARGED
 
     @property
     def scale(self) -> int:
-        """The simulator's metres to a true one."""
+        """The number of simulator metres in one true metre."""
         return ENLARGED if self.small else 1
 
     @property
     def true_camera(self) -> Camera:
+        """The camera, with its lengths in true metres."""
         return replace(
             self.camera, height_m=self.camera.height_m / self.scale, ahead_m=self.camera.ahead_m / self.scale
         )
@@ -76,8 +77,9 @@ class Car:
 
 
 def parse_car(name: str, toml: str, origin: object = None) -> Car:
+    """Read a car from TOML text. An error message starts with `origin`, or else with `name`."""
     try:
-        table, pedals = Table(tomllib.loads(toml), "", Car), None
+        table = Table(tomllib.loads(toml), "", Car)
         scale = ENLARGED if table.flag("small") else 1
         lens = Table(table.get("camera"), "camera.", Camera, without=("rows", "columns"))
         fisheye = lens.number("fisheye", 0, float(scale > 1), 0)
@@ -92,19 +94,22 @@ def parse_car(name: str, toml: str, origin: object = None) -> Car:
         )
         if "pedals" in table.values and scale > 1:
             raise InputError("a small car holds its speed, so it has no pedals")
+        pedals = None
         if "pedals" in table.values:
             given = Table(table.get("pedals"), "pedals.", Pedals)
             forces = (given.number(key, 1, 40) for key in ("acceleration", "braking", "grip"))
             pedals = Pedals(given.number("top_speed", 3, SPEED_RANGE[1]), *forces)
-        radius_m, lag_s = table.length("turning_radius_m", 2, 24, scale), table.number("steering_lag_s", 0.01, 0.5)
-        speed, delay_s = table.length("speed", *SPEED_RANGE, scale, SPEED), table.number("servo_delay_s", 0, 0.5, 0)
+        radius_m = table.length("turning_radius_m", 2, 24, scale)
+        lag_s = table.number("steering_lag_s", 0.01, 0.5)
+        speed = table.length("speed", *SPEED_RANGE, scale, SPEED)
+        delay_s = table.number("servo_delay_s", 0, 0.5, 0)
         return Car(name, toml, radius_m, lag_s, camera, pedals, speed, delay_s, scale > 1)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{origin or name}: {error}") from error
 
 
 def load_car(car: str | os.PathLike[str] | Car, seed: int = 0) -> Car:
-    """A built-in car by name, or a TOML file. `seed` chooses among the small cars."""
+    """Load a built-in car by name, or a TOML file. For `rc`, `seed` chooses among the small cars."""
     if car == RC:
         check_range("seed", seed, 0, MAX_SEED, whole=True)
         return parse_car(RC, small_car(seed))
@@ -116,24 +121,29 @@ VAN = load_car(CARS[0])
 
 @dataclass
 class Cars:
-    """One value of each for every car."""
+    """The state of many cars. Each field has one value for each car."""
 
     position: Array  # complex, in the world
     heading: Array
     curvature: Array
     speed: Array
-    sliding: Array | bool = False  # the wheel asked for more than the tyres could give
+    sliding: Array | bool = False  # the steering asked for more grip than the tyres had
 
     def step(self, car: Car, steering: Array, pedal: Array | None, surface: Array | float) -> None:
-        """`surface` is the share of the tyres' grip that the ground allows. With no `pedal` the speed is held."""
+        """Move the cars on by one step. With no `pedal`, the speed is held.
+
+        `surface` is the share of the tyres' grip that the ground allows.
+        """
         mean, self.curvature = lagged(self.curvature, steering * car.lock, car.steering_lag_s, STEP_S)
         distance = self.speed * STEP_S
         if car.pedals:
             grip = car.pedals.grip * surface
-            tightest = grip / np.maximum(self.speed, 0.1) ** 2  # any tighter, and it runs wide
-            self.sliding, mean = np.abs(mean) > tightest, mean.clip(-tightest, tightest)
+            tightest = grip / np.maximum(self.speed, 0.1) ** 2  # the sharpest curvature that the tyres can hold
+            self.sliding = np.abs(mean) > tightest
+            mean = mean.clip(-tightest, tightest)
             if pedal is not None:
-                spare = grip * np.sqrt(np.maximum(1 - (mean / tightest) ** 2, SLIDING**2))  # the friction circle
+                # Cornering and the pedals share the grip (the friction circle).
+                spare = grip * np.sqrt(np.maximum(1 - (mean / tightest) ** 2, SLIDING**2))
                 self.speed = (self.speed + car.pedals.push(pedal, self.speed).clip(-spare, spare) * STEP_S).clip(0)
         turn = mean * distance
         self.position = self.position + distance * np.exp(1j * (self.heading + turn / 2))

@@ -1,4 +1,4 @@
-"""Which conditions hold where along a track. `sim.render` draws them, and `sim.world` feels the gusts."""
+"""Which conditions hold where along a track. `sim.render` draws them, and `sim.world` applies the gusts."""
 
 from collections.abc import Sequence
 
@@ -11,17 +11,17 @@ from sim.errors import InputError
 from sim.track import SAMPLE_M
 
 SHADOWS, DUSK, NIGHT, FOG, RAIN, WORN, SCENERY, BUMPS = range(len(CONDITIONS))
-ROUND_M = 680.0  # `hard` deals out every condition once in about this distance
+ROUND_M = 680.0  # under `hard`, every condition occurs once in about this distance
 FADE_M = 20.0
 TILT = np.radians(1.0)  # root mean square of the camera's pitch and of its roll
-WET_GRIP = 0.75  # of the grip when dry
+WET_GRIP = 0.75  # the grip in rain, as a share of the dry grip
 GUST_M_S = 0.2  # root mean square of the sideways drift
 # Wavelengths along the road, in metres, of pitch, roll and gusts.
 _WAVES = 2 * np.pi / np.array([[6.1, 9.7, 17.3], [7.3, 12.7, 23.0], [31.0, 53.0, 97.0]])
 
 
 def parse_conditions(conditions: str | Sequence[str]) -> frozenset[str]:
-    """A comma list as a set of names. The empty set is `clear`."""
+    """Turn a list of conditions, or a string of them with commas, into a set of names. `clear` is the empty set."""
     names = [name.strip() for name in (conditions.split(",") if isinstance(conditions, str) else conditions)]
     known = (CLEAR, *CONDITIONS, HARD)
     if unknown := [name for name in names if name not in known]:
@@ -29,8 +29,8 @@ def parse_conditions(conditions: str | Sequence[str]) -> frozenset[str]:
     return frozenset(names) - {CLEAR}
 
 
-def _deal(rng: np.random.Generator) -> Array:
-    """The eight conditions as four pairs. It cannot be dusk and night at once."""
+def _random_pairs(rng: np.random.Generator) -> Array:
+    """Shuffle the eight conditions into four pairs. Dusk is never paired with night."""
     while True:
         pairs = rng.permutation(len(CONDITIONS)).reshape(-1, 2)
         if not any({DUSK, NIGHT} == set(pair) for pair in pairs):
@@ -38,10 +38,10 @@ def _deal(rng: np.random.Generator) -> Array:
 
 
 def strengths(conditions: frozenset[str], samples: int, rng: np.random.Generator) -> Array:
-    """How fully each condition holds, 0..1, at each sample of a track: (samples, conditions)."""
+    """The strength of each condition, from 0 to 1, at each sample of a track. The shape is (samples, conditions)."""
     table = np.zeros((samples, len(CONDITIONS)), np.float32)
     if HARD in conditions:
-        pairs = np.concatenate([_deal(rng) for _ in range(max(round(samples * SAMPLE_M / ROUND_M), 1))])
+        pairs = np.concatenate([_random_pairs(rng) for _ in range(max(round(samples * SAMPLE_M / ROUND_M), 1))])
         np.put_along_axis(table, pairs[np.arange(samples) * len(pairs) // samples], 1, axis=1)
         table = uniform_filter1d(table, round(FADE_M / SAMPLE_M), axis=0, mode="wrap").round(4)
     table[:, [name in conditions for name in CONDITIONS]] = 1
@@ -49,6 +49,6 @@ def strengths(conditions: frozenset[str], samples: int, rng: np.random.Generator
 
 
 def jolts(along: Array, phases: Array) -> tuple[Array, Array]:
-    """Under `bumps`: the camera's tilt (pitch + 1j × roll, radians) and the sideways drift (m/s)."""
+    """The camera's tilt (pitch + 1j × roll, in radians) and the sideways drift (m/s) that `bumps` causes."""
     waves = np.sin(along[:, None, None] * _WAVES + phases).sum(axis=2) / np.sqrt(_WAVES.shape[1] / 2)
     return TILT * (waves[:, 0] + 1j * waves[:, 1]), GUST_M_S * waves[:, 2]

@@ -1,8 +1,9 @@
-"""Names and defaults that the command line shows. Importing them loads nothing heavy."""
+"""Names and defaults that the command line shows. Importing this module loads no heavy library."""
 
 ROADS = ("dirt", "path", "two-lane", "highway", "snow")
-CIRCUIT = "circuit"  # one more road type, and the look of a track file unless another is chosen
-TAPE, RC = "tape", "rc"  # a room with a taped track, and the small car that drives in it. Each seed gives others
+CIRCUIT = "circuit"  # an extra road type, which a track file uses unless another type is chosen
+# A room with a taped track, and the small car that drives in it. Each seed gives a different room and car.
+TAPE, RC = "tape", "rc"
 CARS = ("van", "racer", RC)
 # The simulator enlarges a small car and its room by this much, so that one set of constants serves every car. Files,
 # options and reports are in true metres.

@@ -6,11 +6,11 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """Its message is one line that names the cause. Commands print it and exit with status 2."""
+    """An error whose message is one line that names the cause. Commands print the line and exit with status 2."""
 
 
 def check_range(name: str, value: object, low: float, high: float, *, whole: bool = False) -> None:
-    """Refuse `value` by name unless it is a number from `low` to `high`. NaN is in no range."""
+    """Raise an InputError that mentions `name`, unless `value` is a number from `low` to `high`. NaN is refused."""
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not (is_number and low <= value <= high):  # type: ignore[operator]
         kind = "a whole number" if whole else "a number"
@@ -18,6 +18,6 @@ def check_range(name: str, value: object, low: float, high: float, *, whole: boo
 
 
 def failure_in(error: BaseException, file: str) -> str:
-    """An error in a user's own code as one line, with the last line of their `file` that ran."""
+    """Describe an error in a user's own code in one line, with the number of the last line of `file` that ran."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).name == file]
     return (f"{file}, line {lines[-1]}: " if lines else "") + f"{type(error).__name__}: {error}"

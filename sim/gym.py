@@ -1,4 +1,4 @@
-"""Gymnasium's view of the world. Importing this module registers `Alvinn-v0`."""
+"""The world as a Gymnasium environment. Importing this module registers `Alvinn-v0`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -34,13 +34,16 @@ def _check_options(options: dict[str, Any] | None, *known: str) -> None:
 
 
 class _Cars:
-    """Both environments are this: actions fed to the one driving loop."""
+    """The part that both environments share. This class is the driver that passes actions to the driving loop."""
 
     def __init__(self, count: int, roads: Roads, conditions: str, speed: float, render_mode: str | None) -> None:
         check_range("num_envs", count, 1, 1024, whole=True)
         if render_mode not in (None, "rgb_array"):
-            raise InputError(f"render_mode must be rgb_array, not {render_mode!r}; wrap it in HumanRendering to watch")
-        self.count, self.roads, self.conditions, self.speed = count, load_roads(roads), conditions, speed
+            raise InputError(f"render_mode must be rgb_array, not {render_mode!r}; to watch, use HumanRendering")
+        self.count = count
+        self.roads = load_roads(roads)
+        self.conditions = conditions
+        self.speed = speed
 
     def start(self, generators: Sequence[np.random.Generator]) -> None:
         seeds = [int(rng.integers(2**62)) for rng in generators]
@@ -52,7 +55,7 @@ class _Cars:
         return Command(self._steering)
 
     def step(self, actions: Array) -> tuple[Array, Array]:
-        """The reward, which is 1 on the lane's centre, and whether the car is now over 1 m from it."""
+        """Take a step. Returns each car's reward, which is 1 on the lane centre, and whether it is over 1 m away."""
         if np.size(actions) != self.count:
             raise InputError(f"expected {self.count} steering value(s), not shape {np.shape(actions)}")
         self._steering = np.asarray(actions, float).ravel()
@@ -61,11 +64,11 @@ class _Cars:
         return np.maximum(reward, 0), reward < 0
 
     def pictures(self) -> Array:
-        """The camera's frames, large enough for a person to watch."""
+        """The camera's frames, enlarged for a person to watch."""
         return self.world.frames.repeat(ZOOM, axis=1).repeat(ZOOM, axis=2)
 
     def info(self) -> dict[str, Array]:
-        """The true road, for teaching and measuring. A fair policy looks only at the observation."""
+        """Facts about the true road, for teaching and measuring. A fair policy looks only at the observation."""
         return {"offset_m": self.world.offset.copy(), "expert_steering": Expert().command(self.world).steering}
 
 
@@ -76,7 +79,8 @@ class AlvinnEnv(gymnasium.Env[Array, Array]):
         self, roads: Roads = ROADS[0], conditions: str = CLEAR, speed: float = SPEED, render_mode: str | None = None
     ) -> None:
         self.observation_space, self.action_space = _spaces()
-        self.render_mode, self._cars = render_mode, _Cars(1, roads, conditions, speed, render_mode)
+        self.render_mode = render_mode
+        self._cars = _Cars(1, roads, conditions, speed, render_mode)
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         return self._cars.world.frames[0].copy(), {key: float(value[0]) for key, value in self._cars.info().items()}
@@ -113,7 +117,9 @@ class AlvinnVectorEnv(VectorEnv[Array, Array, Array]):
         self._cars = _Cars(num_envs, roads, conditions, speed, render_mode)
         self._generators = [np_random()[0] for _ in range(num_envs)]
         self._steps: Array = np.zeros(0, int)
-        self.num_envs, self.render_mode, self._max_steps = num_envs, render_mode, max_episode_steps
+        self.num_envs = num_envs
+        self.render_mode = render_mode
+        self._max_steps = max_episode_steps
         self.single_observation_space, self.single_action_space = _spaces()
         self.observation_space, self.action_space = (batch_space(space, num_envs) for space in _spaces())
 
@@ -156,7 +162,8 @@ class AlvinnVectorEnv(VectorEnv[Array, Array, Array]):
         if self._ended.any():
             self._start_again(self._ended)
         self._steps = (self._steps + 1) * going
-        terminated, truncated = terminated & going, self._steps >= (self._max_steps or np.inf)
+        terminated = terminated & going
+        truncated = self._steps >= (self._max_steps or np.inf)
         self._ended = terminated | truncated
         frames, info = self._observe()
         return frames, reward * going, terminated, truncated, info

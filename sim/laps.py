@@ -1,4 +1,4 @@
-"""Laps: timing them, and finding where one was quicker than another."""
+"""Times laps, and finds where one lap was quicker than another."""
 
 from typing import NamedTuple
 
@@ -8,17 +8,17 @@ from sim.arrays import Array
 from sim.car import STEP_S
 from sim.track import SAMPLE_M, Track
 
-SECTORS = 20
-PLACES = 200  # at which a gap is taken
+SECTORS = 20  # `won_and_lost` compares stretches of 1/SECTORS of a lap
+PLACES = 200  # the time gap between two laps is measured at this many places after the start line
 
 
 class Lap(NamedTuple):
-    """A row for each step, from the line."""
+    """One lap. Each array has a value for each step, starting from the start line."""
 
     time: Array
     along: Array
     offset: Array
-    clean: bool = True  # the car never left the road, nor was put back, nor steered by someone else
+    clean: bool = True  # the car never left the road, was never put back, and was never steered by someone else
 
     @property
     def seconds(self) -> float:
@@ -28,20 +28,22 @@ class Lap(NamedTuple):
         return np.asarray(np.interp(along, np.maximum.accumulate(self.along), self.time))
 
     def place_at(self, time: Array | float) -> Array:
-        """As a road position."""
+        """The car's road position at `time`: along + 1j × offset."""
         return np.asarray(np.interp(time, self.time, self.along + 1j * self.offset))
 
 
 class Stopwatch:
-    """For one car, which starts `run_up_m` before the line."""
+    """Times the laps of one car, which starts `run_up_m` before the start line."""
 
     def __init__(self, lap_m: float, run_up_m: float = 0.0) -> None:
-        self.lap_m, self.laps = lap_m, list[Lap]()
-        self._rows, self.clean = [(0.0, -run_up_m, 0.0)], True
+        self.lap_m = lap_m
+        self.laps: list[Lap] = []
+        self._rows = [(0.0, -run_up_m, 0.0)]  # time, along and offset
+        self.clean = True
 
     @property
     def time(self) -> float:
-        """Into this lap; 0 before the line."""
+        """The seconds since this lap began, or 0 before the start line."""
         return self._rows[-1][0] * (self.along >= 0)
 
     @property
@@ -54,8 +56,9 @@ class Stopwatch:
         return Lap(time, along, offset, self.clean)
 
     def add(self, gained: float, offset: float, fault: bool) -> Lap | None:
-        """One step. Returns the lap that it ends, timed to the line itself."""
-        (time, along, _), lap = self._rows[-1], None
+        """Record one step. If the step ends a lap, return that lap, timed to the moment of crossing the line."""
+        time, along, _ = self._rows[-1]
+        lap = None
         line = self.lap_m if along >= 0 else 0.0
         self.clean &= not fault
         if gained > 0 and along + gained >= line - 1e-6:
@@ -63,29 +66,33 @@ class Stopwatch:
             if line:
                 self._rows.append((time + before, line, offset))
                 self.laps.append(lap := self.so_far)
-            self._rows, self.clean, time, along = [(0.0, 0.0, offset)], True, -before, along - line
+            self._rows = [(0.0, 0.0, offset)]
+            self.clean = True
+            time, along = -before, along - line  # the start of this step, measured from the crossing
         self._rows.append((time + STEP_S, along + gained, offset))
         return lap
 
 
 def gaps(lap: Lap, rival: Lap) -> Array:
-    """By how many seconds `lap` was behind, at PLACES + 1 even places from line to line."""
+    """The seconds by which `lap` was behind `rival`, at PLACES + 1 evenly spaced places from start to finish."""
     along = np.linspace(0, lap.along[-1], PLACES + 1)
     return lap.time_at(along) - rival.time_at(along)
 
 
 def won_and_lost(lap: Lap, rival: Lap, track: Track) -> list[str]:
-    """The stretch where most time was lost, and the one where most was won."""
-    gap, reach = gaps(lap, rival), PLACES // SECTORS
-    changes, said = gap[reach:] - gap[:-reach], []
+    """Sentences that name the stretch where `lap` lost most time to `rival`, and the stretch where it won most."""
+    gap = gaps(lap, rival)
+    reach = PLACES // SECTORS
+    changes = gap[reach:] - gap[:-reach]
+    sentences = []
     for word, start in (("Lost", int(changes.argmax())), ("Won", int(changes.argmin()))):
         if (seconds := changes[start] * (1 if word == "Lost" else -1)) >= 0.05:
             begin, end = (place * track.length / PLACES for place in (start, start + reach))
             bend = max(track.curvature[int(begin / SAMPLE_M) : int(end / SAMPLE_M)].tolist(), key=abs)
             kind = "hairpin" if abs(bend) > 1 / 18 else "bend"
             where = f"at the {'right' if bend > 0 else 'left'} {kind}" if abs(bend) > 1 / 150 else "on the straight"
-            said.append(f"{word} {seconds:.1f} s {where}, from {begin:,.0f} to {end:,.0f} m.")
-    return said
+            sentences.append(f"{word} {seconds:.1f} s {where}, from {begin:,.0f} to {end:,.0f} m.")
+    return sentences
 
 
 def lap_time(seconds: float) -> str:

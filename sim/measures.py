@@ -14,10 +14,10 @@ from sim.scene import Scene
 from sim.thumbnail import BLUE, GREY, ORANGE, WIDTH, Thumbnail
 from sim.track import SAMPLE_M
 
-INTERVENTION_S = 6.0  # what one costs in autonomy (Bojarski et al., 2016)
-CHANGE_M = 30.0  # this near a change of road type, no network is the right one
-STALL_M = 30.0
-_MINUTE = round(60 / STEP_S)
+INTERVENTION_S = 6.0  # the time that one intervention costs in the autonomy figure (Bojarski et al., 2016)
+CHANGE_M = 30.0  # the choice of network is not judged within this distance of a change of road type
+STALL_M = 30.0  # a car that gains less than this in a minute has stalled
+_MINUTE = round(60 / STEP_S)  # in steps
 LOG_COLUMNS = np.dtype(
     [
         *((name, np.float32) for name in ("steering", "speed", "offset", "confidence")),
@@ -26,17 +26,18 @@ LOG_COLUMNS = np.dtype(
         ("handed_back", bool),
         ("intervention", bool),
         ("gained", float),  # metres along the road
-        ("finished", bool),  # it has done its distance, so the row does not count
+        ("finished", bool),  # the car has driven its distance or has stalled, so the row does not count
     ]
 )
 
 
 def log_drive(drive: Drive, ticks: int, metres: float = np.inf) -> Array:
-    """Drive on for `ticks`, or until every car has gained `metres`. Returns LOG_COLUMNS for each tick and car.
+    """Drive for `ticks` steps, or until every car has gained `metres`. Returns LOG_COLUMNS for each tick and car.
 
-    A car that has a distance to go is also finished when it stalls: when it gains less than STALL_M in a minute.
+    If `metres` is given, a car also finishes when it stalls, which means that it gains less than STALL_M in a minute.
     """
-    cars, minutes = len(drive.world.scene), []
+    cars = len(drive.world.scene)
+    minutes = []
     done, stalled = np.zeros(cars), np.zeros(cars, bool)
     for first in range(0, ticks, _MINUTE):
         minutes.append(log := np.empty((min(ticks - first, _MINUTE), cars), LOG_COLUMNS))
@@ -54,8 +55,9 @@ def log_drive(drive: Drive, ticks: int, metres: float = np.inf) -> Array:
 
 
 def laps_in(log: Array, lap_m: float) -> list[Lap]:
-    """Of one car that started on the line."""
-    watch, columns = Stopwatch(lap_m), log[["gained", "offset", "intervention", "handed_back"]]
+    """The completed laps in the log of one car, which must have started on the start line."""
+    watch = Stopwatch(lap_m)
+    columns = log[["gained", "offset", "intervention", "handed_back"]]
     for first in range(0, len(log), _MINUTE):
         for gained, offset, *helped in columns[first : first + _MINUTE].tolist():
             watch.add(gained, offset, any(helped))
@@ -75,17 +77,17 @@ class Report:
     switches: int = 0
     offset_sum_m: float = 0.0
     max_offset_m: float = 0.0
-    judged_frames: int = 0  # steered by a network, away from any change of type
-    right_frames: int = 0
+    judged_frames: int = 0  # frames that a network steered, away from any change of road type
+    right_frames: int = 0  # judged frames whose network was taught on the road type under the car
     laps: int = 0  # counted only when laps are asked for
-    clean_laps: int = 0  # with no intervention and no hand-back
+    clean_laps: int = 0  # laps with no intervention and no hand-back
     lap_seconds_sum: float = 0.0
-    best_lap_seconds: float | None = None  # of the clean laps
-    unfinished_km: float = 0.0  # that cars had still to go when they stalled
+    best_lap_seconds: float | None = None  # the time of the quickest clean lap
+    unfinished_km: float = 0.0  # the distance that cars still had to go when they stalled
 
     @classmethod
     def of(cls, log: Array, scene: Scene, network_roads: Sequence[str] = ()) -> Self:
-        """`network_roads` names the road type that each network was taught on."""
+        """Summarise a log from `log_drive`. `network_roads` names the road type that each network was taught on."""
         driven = ~log["finished"]
         steered, handed_back = driven & ~log["handed_back"], driven & log["handed_back"]
         km = log["speed"].astype(float) * driven * (STEP_S / 1000 / scene.scale)
@@ -94,6 +96,7 @@ class Report:
 
         names = np.array([road.name for road in scene.roads])
         reach = round(CHANGE_M / SAMPLE_M)
+        # A sample is settled if the road type is the same CHANGE_M before it and CHANGE_M after it.
         settled = np.concatenate(
             [np.roll(names[t.kind], reach) == np.roll(names[t.kind], -reach) for t in scene.roadmap.tracks]
         )
@@ -124,13 +127,14 @@ class Report:
     def __repr__(self) -> str:
         if not self.frames:
             return "<Report: nothing driven>"
-        said = f"{self.km:.1f} km, {self.interventions} intervention(s), autonomy {self.autonomy:.3f}"
-        said += f", offset {self.mean_offset_m:.2f} m" if self.policy_frames else ""
-        return f"<Report: {said}{f', lap {lap_time(self.lap_seconds)}' if self.lap_seconds else ''}>"
+        text = f"{self.km:.1f} km, {self.interventions} intervention(s), autonomy {self.autonomy:.3f}"
+        text += f", offset {self.mean_offset_m:.2f} m" if self.policy_frames else ""
+        return f"<Report: {text}{f', lap {lap_time(self.lap_seconds)}' if self.lap_seconds else ''}>"
 
     def _repr_png_(self) -> bytes:
-        """The time as one bar."""
-        picture, left = Thumbnail(repr(self)[1:-1], 48), 0.0
+        """A picture for notebooks: one bar that shows how the time was spent."""
+        picture = Thumbnail(repr(self)[1:-1], 48)
+        left = 0.0
         driving, declined = (self.autonomy, self.handback_share) if self.frames else (0.0, 0.0)
         shares = {
             "driving": driving,
@@ -150,7 +154,7 @@ class Report:
 
     @property
     def lap_seconds(self) -> float | None:
-        """The mean."""
+        """The mean lap time, or None if no lap was counted."""
         return self.lap_seconds_sum / self.laps if self.laps else None
 
     @property
@@ -159,32 +163,33 @@ class Report:
 
     @property
     def finished_share(self) -> float:
-        """Of the distance that was asked for."""
+        """The share of the requested distance that was driven."""
         return self.km / (self.km + self.unfinished_km) if self.unfinished_km else 1.0
 
     @property
     def autonomy(self) -> float:
+        """The share of the time that the policy drove unaided, times the share of the distance that was finished."""
         unaided = 1 - INTERVENTION_S * self.interventions / self.seconds - self.handback_share
         return max(0.0, unaided) * self.finished_share
 
     @property
     def mean_offset_m(self) -> float | None:
-        """None if the policy never steered."""
+        """The mean distance from the lane centre while the policy steered, or None if it never steered."""
         return self.offset_sum_m / self.policy_frames if self.policy_frames else None
 
     @property
     def right_network_share(self) -> float | None:
-        """None if no network steered."""
+        """The share of the judged frames that the right network steered, or None if no frame was judged."""
         return self.right_frames / self.judged_frames if self.judged_frames else None
 
     @property
     def interventions_per_100km(self) -> float | None:
-        """Of the distance that the policy steered."""
+        """The rate counts only the distance that the policy steered, and is None if that distance is zero."""
         return self.interventions * 100 / self.policy_km if self.policy_km else None
 
     @property
     def interventions_per_100km_ci(self) -> tuple[float, float] | None:
-        """Garwood's exact 95% interval, taking interventions to be independent events."""
+        """Garwood's exact 95% confidence interval, which assumes that interventions are independent events."""
         from scipy.special import gammaincinv
 
         if not self.policy_km:

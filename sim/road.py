@@ -1,4 +1,4 @@
-"""Road types: what a road looks like and how sharply it bends. They are data, read from TOML."""
+"""Road types, which say what a road looks like and how sharply it bends. They are read from TOML files."""
 
 import os
 import tomllib
@@ -46,16 +46,16 @@ class Lane:
 class Room:
     floor: str  # one of FLOORS
     gloss: float
-    furnishing: int  # a seed for its walls and lamps
+    furnishing: int  # a random seed for the room's walls and lamps
 
 
 @dataclass(frozen=True)
 class Road:
-    """docs/roads.md explains each field."""
+    """A road type. docs/roads.md explains each field."""
 
     name: str
-    toml: str = field(compare=False)  # its comments and layout do not make it another road
-    grip: float = field(compare=False)  # nor does this, which no camera can see
+    toml: str = field(compare=False)  # two files that differ only in comments and layout describe the same road
+    grip: float = field(compare=False)  # grip is not compared either, because a camera cannot see it
     min_radius_m: float
     left_m: float
     right_m: float
@@ -65,7 +65,7 @@ class Road:
     surface: Material
     stripes: tuple[Stripe, ...]
     traffic: tuple[Lane, ...]
-    room: Room | None = None  # indoors, for a small car; its lengths here are then ENLARGED
+    room: Room | None = None  # only indoors, for a small car; the road's lengths are then multiplied by ENLARGED
 
 
 Roads = str | os.PathLike[str] | Sequence[str | os.PathLike[str] | Road]
@@ -89,7 +89,7 @@ def _stripe(table: Table, scale: int) -> Stripe:
         paint=table.flag("paint"),
     )
     if (stripe.dash_m or stripe.gap_m) and min(stripe.dash_m, stripe.gap_m) < 0.2:
-        raise InputError(f"{table.label}dash_m and gap_m go together, each {0.2 / scale:g} or more")
+        raise InputError(f"{table.label}dash_m and gap_m go together, and each must be {0.2 / scale:g} or more")
     return stripe
 
 
@@ -100,6 +100,7 @@ def _room(table: Table) -> Room:
 
 
 def parse_road(name: str, toml: str, origin: object = None) -> Road:
+    """Read a road type from TOML text. An error message starts with `origin`, or else with `name`."""
     try:
         table = Table(tomllib.loads(toml), "", Road)
         room = _room(Table(table.get("room"), "room.", Room)) if "room" in table.values else None
@@ -127,7 +128,10 @@ def parse_road(name: str, toml: str, origin: object = None) -> Road:
 
 
 def load_road(road: str | os.PathLike[str] | Road, seed: int = 0) -> Road:
-    """A built-in road type by name, or a TOML file, which takes its name from the file's. `seed` chooses a room."""
+    """Load a built-in road type by name, or a TOML file.
+
+    A road type from a file is named after the file. For `tape`, `seed` chooses the room.
+    """
     if road == TAPE:
         check_range("seed", seed, 0, MAX_SEED, whole=True)
         return parse_road(TAPE, taped_room(seed))
@@ -137,7 +141,7 @@ def load_road(road: str | os.PathLike[str] | Road, seed: int = 0) -> Road:
 
 
 def load_roads(roads: Roads, seed: int = 0) -> tuple[Road, ...]:
-    """A list of roads, or a comma list."""
+    """Load the road types of a route, given as a list or as a string of names separated by commas."""
     if isinstance(roads, str):
         roads = [roads] if Path(roads).is_file() else [name.strip() for name in roads.split(",")]
     elif isinstance(roads, os.PathLike):
@@ -145,15 +149,16 @@ def load_roads(roads: Roads, seed: int = 0) -> tuple[Road, ...]:
     check_range("the number of road types in a route", len(roads), 1, MAX_ROUTE_TYPES)
     loaded = tuple(named_apart([load_road(road, seed) for road in roads]))
     if len(loaded) > 1 and any(road.room for road in loaded):
-        raise InputError("a room cannot be part of a route; drive each one by itself")
+        raise InputError("a room cannot be part of a route; drive each room by itself")
     return loaded
 
 
 def named_apart(roads: Sequence[Road]) -> list[Road]:
-    """Of two different roads called `mine`, the second becomes `mine-2`."""
+    """Give different roads different names. If two are called `mine`, the second becomes `mine-2`."""
     renamed: dict[Road, Road] = {}
     for road in dict.fromkeys(roads):
-        name, taken = road.name, {other.name for other in renamed.values()}
+        name = road.name
+        taken = {other.name for other in renamed.values()}
         if name in taken:
             taken |= {other.name for other in roads}
             name = next(free for number in count(2) if (free := f"{road.name}-{number}") not in taken)

@@ -1,4 +1,4 @@
-"""Seeded tracks of the kind that people lay with tape: straights, joined by tight bends, in the space of a room."""
+"""Random tracks like those that people lay with tape: straights and tight bends that fit in a room."""
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -7,21 +7,22 @@ from sim.arrays import Array
 from sim.track import SAMPLE_M, Track
 
 CORNERS = (6, 12)
-SIZE = (5.0, 7.5)  # from the middle to the furthest corner, in the tightest radius
-EASING = 0.3  # a bend tightens over this share of that radius
+SIZE = (5.0, 7.5)  # the distance from the middle to the furthest corner, in multiples of the tightest radius
+EASING = 0.3  # a bend tightens over this share of the tightest radius
 
 
 def _curvature(radius_m: float, rng: np.random.Generator) -> Array | None:
-    """Of a polygon with rounded corners. None if its bends leave no room for its straights."""
+    """The curvature along a random polygon with rounded corners, or None if the polygon is unsuitable."""
     count = rng.integers(*CORNERS)
     angles = (np.arange(count) + rng.uniform(-0.35, 0.35, count)) * rng.choice([-2, 2]) * np.pi / count
     corners = rng.uniform(*SIZE) * radius_m * rng.uniform(0.25, 1, count) * np.exp(1j * angles)
     sides = np.roll(corners, -1) - corners
-    turns = np.angle(np.roll(sides, -1) / sides)  # at the end of each side
+    turns = np.angle(np.roll(sides, -1) / sides)  # the turn at the end of each side
     radii = radius_m * (1 + 1.2 * rng.random(count) ** 2)
     cut = radii * np.abs(np.tan(turns / 2))
     straights = np.abs(sides) - cut - np.roll(cut, 1)
-    if straights.min() < 0 or (turns * turns.sum()).min() > -0.7 * 2 * np.pi:  # it must also bend the other way
+    # The bends must leave room for the straights, and at least one bend must turn against the direction of the lap.
+    if straights.min() < 0 or (turns * turns.sum()).min() > -0.7 * 2 * np.pi:
         return None
     along = np.cumsum(np.column_stack([straights, radii * np.abs(turns)]))
     heading = np.cumsum(np.column_stack([0 * turns, turns]))
@@ -31,7 +32,7 @@ def _curvature(radius_m: float, rng: np.random.Generator) -> Array | None:
 
 
 def room_track(radius_m: float, half_width_m: float, rng: np.random.Generator) -> Track:
-    """No two parts of it come so near that their tapes would touch."""
+    """A random track in which no two parts come so close that their tapes would touch."""
     clear_m = 2 * half_width_m + 0.3 * radius_m
     while True:
         if (curvature := _curvature(max(radius_m, 1.3 * half_width_m), rng)) is None:

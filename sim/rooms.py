@@ -1,4 +1,4 @@
-"""The small car and its room, as each seed makes them. They are TOML like any other car and road, in true metres."""
+"""Generates a small car and its room from a seed. Each is TOML text like any other car or road, in true metres."""
 
 import numpy as np
 
@@ -12,25 +12,27 @@ _FLOORS = {  # the pattern, and the colour
     "tiles": ("tiles", (176, 170, 158)),
 }
 WHITE, YELLOW, BLUE, RED, BLACK = (236, 236, 232), (226, 204, 48), (36, 66, 150), (176, 40, 36), (28, 28, 30)
-# The left tape, the right one, and any dashed one between them.
+# The colours of the left tape, the right tape and any dashed tape between them, for dark floors and for light floors.
 _ON_DARK = ((WHITE, WHITE, None), (WHITE, WHITE, YELLOW), (YELLOW, WHITE, None), (YELLOW, YELLOW, WHITE))
 _ON_LIGHT = ((BLUE, BLUE, None), (RED, BLUE, None), (BLACK, BLACK, None), (WHITE, WHITE, YELLOW), (WHITE, WHITE, None))
 
 
-def _haste(seed: int) -> float:
-    """From 0 for a slow robot to 1 for a fast car, which also gets a wider lane and wider bends."""
+def _speed_level(seed: int) -> float:
+    """A number from 0 for a slow robot to 1 for a fast car. A faster car also gets a wider lane and wider bends."""
     return float(np.random.default_rng([seed, 0]).random())
 
 
 def small_car(seed: int) -> str:
-    rng, haste = np.random.default_rng([seed, 1]), _haste(seed)
-    across, fisheye = rng.uniform(1.2, 2.5), rng.uniform(0.5, 0.95)
+    rng = np.random.default_rng([seed, 1])
+    speed_level = _speed_level(seed)
+    across = rng.uniform(1.2, 2.5)  # the horizontal field of view
+    fisheye = rng.uniform(0.5, 0.95)
     flatness = 1 - fisheye
-    down = 2 * np.arctan(0.75 * np.tan(flatness * across / 2)) / flatness  # its pixels are square
+    down = 2 * np.arctan(0.75 * np.tan(flatness * across / 2)) / flatness  # the vertical one, for square pixels
     return f"""# A radio-controlled car, with a 160×120 camera.
 small = true
-speed = {0.45 + 1.55 * haste:.2f}
-turning_radius_m = {rng.uniform(0.4, 0.5) + 0.25 * haste:.2f}
+speed = {0.45 + 1.55 * speed_level:.2f}
+turning_radius_m = {rng.uniform(0.4, 0.5) + 0.25 * speed_level:.2f}
 steering_lag_s = {rng.uniform(0.06, 0.12):.2f}
 servo_delay_s = {rng.uniform(0.04, 0.11):.2f}
 
@@ -45,21 +47,23 @@ ahead_m = {rng.uniform(0.04, 0.16):.2f}
 
 
 def taped_room(seed: int) -> str:
-    rng, haste = np.random.default_rng([seed, 2]), _haste(seed)
+    rng = np.random.default_rng([seed, 2])
+    speed_level = _speed_level(seed)
     name = str(rng.choice(list(_FLOORS)))
     pattern, colour = _FLOORS[name]
     floor = np.multiply(colour, rng.uniform(0.92, 1.08, 3))
     choices = _ON_DARK if floor.mean() < 125 else _ON_LIGHT
     tapes = choices[rng.integers(len(choices))]
-    half_m, tape_m = rng.uniform(0.2, 0.42) + 0.2 * haste, rng.choice([0.025, 0.036, 0.05])
+    half_m = rng.uniform(0.2, 0.42) + 0.2 * speed_level
+    tape_m = rng.choice([0.025, 0.036, 0.05])
     stripes = "".join(
         f"\n[[stripes]]\nat_m = {side * half_m:.3f}\nwidth_m = {tape_m}\ncolour = {list(tape)}\npaint = true\n"
-        + "dash_m = 0.12\ngap_m = 0.1\n" * (side == 0)
+        + ("dash_m = 0.12\ngap_m = 0.1\n" if side == 0 else "")
         for side, tape in zip((-1, 1, 0), tapes, strict=True)
         if tape
     )
     return f"""# Tape on {name}, in a room.
-min_radius_m = {0.8 + 0.6 * haste:.2f}
+min_radius_m = {0.8 + 0.6 * speed_level:.2f}
 left_m = {-half_m:.3f}
 right_m = {half_m:.3f}
 

@@ -27,7 +27,7 @@ class Stream(IntEnum):
 
 
 class Use(IntEnum):
-    """What a generator is for. Each has its own, so that adding fog does not move a bend."""
+    """What a random generator is for. Each use has its own generator, so that adding fog does not move a bend."""
 
     TRACK = 0
     CONDITIONS = 1
@@ -50,7 +50,11 @@ class Pose(NamedTuple):
 
 
 class Scene:
-    """One track for each episode number, given or from one seed or one each. They share the first one's textures."""
+    """The tracks, road types and conditions of a world. There is one track, and one car, for each episode number.
+
+    Every episode uses `track` if it is given. Otherwise the tracks are generated, from one seed for all or from one
+    seed each. All the episodes share the textures of the first.
+    """
 
     def __init__(
         self,
@@ -65,8 +69,9 @@ class Scene:
         for each in self._seeds:
             check_range("seed", each, 0, MAX_SEED, whole=True)
         self.roads = load_roads(roads, int(self._seeds[0]))
-        self.scale = ENLARGED if self.roads[0].room else 1  # the simulator's metres to a true one
-        self.seed, self.stream, self.episodes = int(self._seeds[0]), stream, episodes
+        self.scale = ENLARGED if self.roads[0].room else 1  # the number of simulator metres in one true metre
+        self.seed = int(self._seeds[0])
+        self.stream, self.episodes = stream, episodes
         self.conditions = parse_conditions(conditions)
         self.texture_seed = (self.seed, int(stream), int(episodes[0]))
         radii = [road.min_radius_m for road in self.roads]
@@ -77,7 +82,7 @@ class Scene:
             sections = np.arange(len(track.kind)) * SAMPLE_M // SECTION_M
             track = replace(track, kind=sections.astype(int) % len(radii))
         for episode, rng in zip(episodes, self.generators(Use.TRACK), strict=True):
-            # The first episode keeps the order asked for. Later ones shuffle it, to meet every change.
+            # Episode 0 keeps the given order of road types. Others shuffle it, to meet every change of type.
             order = rng.permutation(len(radii)) if episode else np.arange(len(radii))
             tracks.append(
                 self._taped(track, rng) if self.roads[0].room else track or random_track(radii, order.tolist(), rng)
@@ -90,7 +95,7 @@ class Scene:
         self.bump_phases = np.array([rng.uniform(0, 2 * np.pi, (3, 3)) for rng in self.generators(Use.BUMPS)])
 
     def _taped(self, track: Track | None, rng: np.random.Generator) -> Track:
-        """A lane's tapes are its edges."""
+        """The track for a room, generated if none is given. A track with no widths gets the tapes as its edges."""
         road = self.roads[0]
         half_width = (road.right_m - road.left_m) / 2
         track = track or room_track(road.min_radius_m, half_width, rng)
@@ -105,18 +110,18 @@ class Scene:
 
     @cached_property
     def road_edges(self) -> Array:
-        """(2, samples): the left and the right edge, as the road type has them."""
+        """The offsets of the left and right edges that the road type gives, in metres, as (2, samples)."""
         return np.array([(road.left_m, road.right_m) for road in self.roads]).T[:, self.roadmap.kind]
 
     @cached_property
     def edges(self) -> Array:
-        """The same as they lie: a track with widths stretches its road type to fit."""
+        """The actual offsets of the edges, as (2, samples). A track with widths stretches its road type to fit."""
         half_width = self.roadmap.half_width
         return self.road_edges if half_width is None else np.array([-half_width, half_width])
 
     @cached_property
     def grip(self) -> Array:
-        """At each sample, beside dry tarmac's."""
+        """The grip at each sample, relative to dry tarmac."""
         dry = np.array([road.grip for road in self.roads])[self.roadmap.kind]
         return dry * (1 + (WET_GRIP - 1) * self.strengths[:, RAIN])
 

@@ -12,7 +12,8 @@ from sim.arrays import Array
 
 def lagged(curvature: Array, wanted: Array, lag_s: float, seconds: float) -> tuple[Array, Array]:
     """The mean curvature while `wanted` is held for `seconds`, and the curvature at the end. The solution is exact."""
-    behind, left = curvature - wanted, math.exp(-seconds / lag_s)
+    behind = curvature - wanted
+    left = math.exp(-seconds / lag_s)  # the share of that difference that is left at the end
     return wanted + behind * ((1 - left) * lag_s / seconds), wanted + behind * left
 
 
@@ -29,5 +30,5 @@ class DelayLine:
         return (1 - self._fraction) * self._sent[-2] + self._fraction * self._sent[-1]
 
     def fill(self, cars: Array, steering: Array | float) -> None:
-        """Make it as if these cars had always been sent this steering."""
+        """Reset the delay line, as if these cars had always been sent this steering."""
         self._sent[:, cars] = steering

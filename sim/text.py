@@ -1,11 +1,11 @@
-"""Names come from users and from other people's files. They must stay text wherever they are shown."""
+"""Makes names safe to show. Names come from users and from other people's files, so they must stay plain text."""
 
 
 def printable(text: object) -> str:
-    """Control characters, which could steer a terminal or break a line, as visible escapes."""
+    """Replace control characters with visible escapes, because they could control a terminal or break a line."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
 
 
 def spreadsheet_safe(text: str) -> str:
-    """For a CSV cell: a spreadsheet would run text that starts like a formula."""
+    """Make text safe for a CSV cell. A spreadsheet would run text that starts like a formula, so that gets a quote."""
     return f"'{printable(text)}" if text.lstrip().startswith(("=", "+", "-", "@")) else printable(text)

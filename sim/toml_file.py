@@ -9,12 +9,12 @@ from typing import Any
 from sim.errors import InputError, check_range
 
 MAX_FILE_BYTES = 100_000
-MAX_ITEMS = 40  # stripes, or lanes of traffic
+MAX_ITEMS = 40  # the most stripes, or lanes of traffic, in one file
 Colour = tuple[int, int, int]
 
 
 def read_toml(kind: str, given: str | os.PathLike[str], built_in: Sequence[str]) -> tuple[str, str]:
-    """The name and text of a built-in road or car, or of a file, which gives its own name."""
+    """The name and the TOML text of a road type or a car, built in or from a file. A file's stem is the name."""
     if given in built_in:
         return str(given), (files("sim") / f"{kind}s" / f"{given}.toml").read_text("utf-8")
     path = Path(given)
@@ -27,11 +27,14 @@ def read_toml(kind: str, given: str | os.PathLike[str], built_in: Sequence[str])
     try:
         return path.stem, path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text, as TOML must be; save it as UTF-8") from error
+        raise InputError(f"{path} is not UTF-8 text, which TOML requires; save it as UTF-8") from error
 
 
 class Table:
-    """A TOML table whose values are checked as they are taken."""
+    """A TOML table whose values are checked as they are read.
+
+    The allowed keys are the fields of the class `model`, except those in `without`. Errors put `label` before a key.
+    """
 
     def __init__(self, values: object, label: str, model: type, without: Sequence[str] = ("name", "toml")) -> None:
         if not isinstance(values, dict):
@@ -42,6 +45,7 @@ class Table:
         self.values, self.label = values, label
 
     def get(self, key: str, default: object = None) -> Any:
+        """The value of `key`. A key with no default is required."""
         if key not in self.values and default is None:
             raise InputError(f"{self.label}{key} is missing")
         return self.values.get(key, default)
@@ -51,7 +55,7 @@ class Table:
         return float(value)
 
     def length(self, key: str, low: float, high: float, scale: int, default: float | None = None) -> float:
-        """A length in true metres, times `scale`. The range and the default are after that."""
+        """Read a length in true metres, and multiply it by `scale`. `low`, `high` and `default` are already scaled."""
         return scale * self.number(key, low / scale, high / scale, None if default is None else default / scale)
 
     def flag(self, key: str) -> bool:

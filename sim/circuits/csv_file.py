@@ -1,4 +1,4 @@
-"""Reads a track from a table of text. A column counts only if its whole name says what it is."""
+"""Reads a track from a table of text. A column is used only if its whole name says what the column holds."""
 
 import csv
 import io
@@ -30,18 +30,18 @@ _FILLERS = re.compile(
 _METRES = {"km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "yd": 0.9144, "in": 0.0254}
 _METRES |= dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0)
 _METRES |= {"foot": 0.3048, "feet": 0.3048, "yard": 0.9144, "yards": 0.9144}
-_PREAMBLE = 100  # lines that may come before the numbers
+_PREAMBLE = 100  # the most lines that may come before the numbers
 _LONGEST_LINE = 20_000
 
 
 class _Column(NamedTuple):
     role: str  # a key of _NAMES, or "" for a column that is not used
-    metres: float | None  # in one of its units, if its name gives a unit
+    metres: float | None  # the metres in one unit of the column, if its name gives a unit
     name: str = ""
 
 
 def _cells(line: str) -> list[str]:
-    """Without the blank ones at the end. In a line with another separator, a comma is a decimal mark."""
+    """Split a line into cells, dropping blank cells at the end. Beside another separator, a comma is a decimal mark."""
     line = line.lstrip("# ")
     if not (separator := next((mark for mark in ";\t," if mark in line), None)):
         return re.findall(r"\S+(?:\s+[(\[]\S*)?", line)  # a unit in brackets stays with its name
@@ -75,7 +75,7 @@ def _names_a_position(line: str) -> bool:
 
 
 def _named(header: str, below: list[str]) -> list[_Column]:
-    """`below` are the lines between the header and the numbers. One of them may hold the units."""
+    """The columns that a header names. The lines `below` the header and above the numbers may give the units."""
     columns = list(map(_column, _cells(header)))
     for units in (_cells(line) for line in below if not line.startswith("#")):
         for index, (column, unit) in enumerate(zip(columns, units, strict=False)):
@@ -86,7 +86,7 @@ def _named(header: str, below: list[str]) -> list[_Column]:
         columns = [_Column("", None) if column.role in ("x", "y", "z") else column for column in columns]
     for column in columns:
         if column.role and len(same := [each.name for each in columns if each.role == column.role]) > 1:
-            raise InputError(f"its {column.role} could be '{same[0]}' or '{same[1]}'; remove one")
+            raise InputError(f"the {column.role} column could be '{same[0]}' or '{same[1]}'; remove one")
         if not column.role and re.search(r"width|^w$|^(left|right).bound", column.name.lower()):
             raise InputError(
                 f"it is not clear what '{column.name}' measures; call it width, left or right, or remove it"
@@ -95,16 +95,19 @@ def _named(header: str, below: list[str]) -> list[_Column]:
 
 
 def _unnamed(above: list[str], first_row: str) -> list[_Column]:
+    """The columns of a table with no header that names a position: x and y, and perhaps the two widths."""
     count = len(_cells(first_row))
     if above and len(_cells(above[-1])) == count and (count > 2 or not above[-1].startswith("#")):
-        raise InputError(f"its header names neither x and y, nor lat and lon: {above[-1]!r:.80}")
+        raise InputError(f"the header names neither x and y, nor lat and lon: {above[-1]!r:.80}")
     if count not in (2, 4):
-        raise InputError(f"it has {count} column(s) and no header that names x and y, or lat and lon")
+        raise InputError(f"the file has {count} column(s) and no header that names x and y, or lat and lon")
     return [_Column(role, None) for role in ("x", "y", "right", "left")[:count]]
 
 
 def _values(lines: list[tuple[int, str]], columns: list[_Column]) -> dict[str, Array]:
-    used, rows = {column.role: index for index, column in enumerate(columns) if column.role}, []
+    """The numbers in each used column, keyed by the column's role. Lengths are converted to metres."""
+    used = {column.role: index for index, column in enumerate(columns) if column.role}
+    rows = []
     for number, line in lines:
         if len(cells := _cells(line)) > len(columns) or (len(cells) < len(columns) and not re.search("[;\t,]", line)):
             raise InputError(
@@ -128,13 +131,13 @@ def _widths(values: dict[str, Array]) -> Array | None:
     if (width := values.get("width", values.get("circuit_width"))) is not None:
         return np.array([width / 2] * 2)
     if values.keys() & {"right", "left"}:
-        raise InputError("it has a width to one side only; give both left and right, or one width")
+        raise InputError("the file has a width to one side only; give both left and right, or one width")
     return None
 
 
 def read_csv(content: bytes) -> Centreline:
     if b"\0" in content:
-        raise InputError("it is not UTF-8 text; save it as CSV UTF-8, GPX, KML or GeoJSON")
+        raise InputError("the file is not UTF-8 text; save it as CSV UTF-8, GPX, KML or GeoJSON")
     numbered = enumerate(io.StringIO(content.decode("utf-8-sig", "replace"), newline=None), 1)
     filled = ((number, line[:_LONGEST_LINE].strip(" \n")) for number, line in numbered if re.search(r"\w", line))
     lines = list(islice(filled, 2 * MAX_POINTS))
@@ -142,15 +145,15 @@ def read_csv(content: bytes) -> Centreline:
     headers = [row for row, line in enumerate(top) if _names_a_position(line)]
     start = next((row for row, line in enumerate(top) if _is_data(line) and row > min(headers, default=-1)), None)
     if start is None:
-        raise InputError("it has 0 points: no line holds two numbers")
+        raise InputError("the file has 0 points: no line holds two numbers")
     header = max((row for row in headers if row < start), default=None)
     columns = _unnamed(top[:start], top[start]) if header is None else _named(top[header], top[header + 1 : start])
     values = _values([each for each in lines[start:] if not each[1].startswith("#")][: MAX_POINTS + 1], columns)
     traced = "latitude" in values and "longitude" in values
     if not traced and "z" in values and np.ptp(values["z"]) > np.ptp(values["y"]):
         raise InputError(
-            "its z varies more than its y, so y may be the height, as in many games; call the two ground columns x and "
-            "y, as on a map, and remove the height"
+            "z varies more than y, so y may be the height, as in many games; call the two ground columns x and y, as "
+            "on a map, and remove the height"
         )
     points = from_degrees(values["longitude"], values["latitude"]) if traced else values["x"] + 1j * values["y"]
     return Centreline(points, _widths(values), "circuit_width" in values, traced)

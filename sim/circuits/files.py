@@ -21,14 +21,14 @@ from sim.errors import InputError
 MAX_BYTES = 20_000_000
 MAX_LINES = 2000
 DEEPRACER_SCALE = 18.0
-_MAX_ELEMENTS = 20 * MAX_POINTS  # of XML or JSON. Parsing builds them all in memory, so they are counted first
+_MAX_ELEMENTS = 20 * MAX_POINTS  # XML and JSON elements are counted first, because parsing builds them all in memory
 _PIT_LANE = re.compile(r"(?<![a-z])pit(s|lane)?(?![a-z]|.straight)", re.IGNORECASE)
-Line = list[Any]  # of longitude and latitude
+Line = list[Any]  # pairs of longitude and latitude
 
 
 def _check_elements(count: int) -> None:
     if count > _MAX_ELEMENTS:
-        raise InputError(f"it has too many points; it takes 2 to {MAX_POINTS:,}")
+        raise InputError(f"the file has too many points; a track needs 2 to {MAX_POINTS:,}")
 
 
 def _xml(content: bytes) -> ElementTree.Element:
@@ -38,13 +38,13 @@ def _xml(content: bytes) -> ElementTree.Element:
 
 def _in_metres(lines: list[Line]) -> list[Array]:
     if len(lines) > MAX_LINES:
-        raise InputError(f"it has more than {MAX_LINES:,} separate lines; save only the track's")
+        raise InputError(f"the file has more than {MAX_LINES:,} separate lines; save only the track's lines")
     points = from_degrees(*as_numbers(list(chain(*lines))).T)
     return np.split(points, np.cumsum(list(map(len, lines)))[:-1])
 
 
 def _gpx(content: bytes) -> Centreline:
-    """The segments of one track may be joined, but two tracks never are."""
+    """Read a GPX file. The segments of one track may be joined, but two tracks are never joined."""
     root = _xml(content)
     tracks = [[part.findall("{*}trkpt") for part in track.iterfind("{*}trkseg")] for track in root.iterfind("{*}trk")]
     logged = any(chain(*tracks))
@@ -62,8 +62,8 @@ def _gpx(content: bytes) -> Centreline:
     return road
 
 
-def _of_map(named: list[tuple[str, Line]]) -> Centreline:
-    """From lines that were drawn on a map, each with what is written about it."""
+def _from_map_lines(named: list[tuple[str, Line]]) -> Centreline:
+    """The longest road among lines that were drawn on a map. Each line comes with text that may call it a pit lane."""
     lines = _in_metres([line for _, line in named])
     return longest_road([lines], traced=False, avoided=[bool(_PIT_LANE.search(words)) for words, _ in named])
 
@@ -78,7 +78,7 @@ def _kml(content: bytes) -> Centreline:
             [(p.text or "").split()[:2] for p in log.iterfind("{*}coord")] for log in mark.iterfind(".//{*}Track")
         ]
         named += [(mark.findtext("{*}name", ""), line) for line in lines]
-    return _of_map(named)
+    return _from_map_lines(named)
 
 
 def _features(part: Any, words: str = "") -> list[tuple[str, Line]]:
@@ -98,7 +98,7 @@ def _features(part: Any, words: str = "") -> list[tuple[str, Line]]:
 
 def _geojson(content: bytes) -> Centreline:
     _check_elements(content.count(b"[") + content.count(b"{"))
-    return _of_map(_features(json.loads(content)))
+    return _from_map_lines(_features(json.loads(content)))
 
 
 def _csv(content: bytes) -> Centreline:
@@ -107,7 +107,11 @@ def _csv(content: bytes) -> Centreline:
 
 
 def from_array(values: Any) -> Centreline:
-    """Rows of x and y. Then perhaps the widths to the right and the left, or as in DeepRacer the two edges' x and y."""
+    """Read an array whose first two columns are x and y.
+
+    Two more columns give the widths to the right and the left. Four more give the x and y of both edges, as in
+    DeepRacer.
+    """
     if (array := np.asarray(values)).dtype.kind not in "fiu" or array.shape[1:] not in ((2,), (4,), (6,)):
         raise InputError(f"a track's array has 2, 4 or 6 columns of numbers, not {array.dtype} of shape {array.shape}")
     columns = as_numbers(array).T
@@ -129,9 +133,9 @@ _NOT_READ = (".kmz", ".fit", ".tcx", ".osm", ".shp", ".svg", ".xml", ".xlsx", ".
 
 def read_centreline(path: Path) -> Centreline:
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"it is larger than {MAX_BYTES // 10**6} MB, the limit for a track file")
+        raise InputError(f"the file is larger than {MAX_BYTES // 10**6} MB, the limit for a track file")
     if (suffix := path.suffix.lower()) in _NOT_READ:
-        raise InputError(f"a {suffix} file is not read; save it as CSV, GPX, KML or GeoJSON")
+        raise InputError(f"a {suffix} file cannot be read; save it as CSV, GPX, KML or GeoJSON")
     try:
         return READERS.get(suffix, _csv)(path.read_bytes())
     except InputError:
@@ -147,4 +151,4 @@ def read_centreline(path: Path) -> Centreline:
         csv.Error,
     ) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(f"it is damaged, or not what its name says ({cause})") from error
+        raise InputError(f"the file is damaged, or is not in the format that its name says ({cause})") from error

@@ -7,27 +7,26 @@ import numpy as np
 from sim.arrays import Array, evenly_spaced
 from sim.circuits.centreline import distances
 
-CLOSING_M = 15.0  # a line that passes a point this closely again, and goes on the same way, has done a lap
-OVERLAP_M = {
-    True: 8.0,
-    False: 2.0,
-}  # two parts that are this near are one road: in a traced line, and in a surveyed one
+CLOSING_M = 15.0  # a line has done a lap when it comes back this close to a point, and continues the same way
+# Two parts of a line that are this close are the same road. The key says whether the line was traced or surveyed.
+OVERLAP_M = {True: 8.0, False: 2.0}
 SPUR_M = 25.0  # a line doubles back if it runs over itself for this far
-_THINNED_M = 8.0  # nearer points are passed over, since a receiver that stands still draws a scribble
+_THINNED_M = 8.0  # points closer than this are skipped, because a GPS receiver that stands still draws a scribble
 _STEP_M = 2.0
-_AHEAD = np.array([15, 30])  # steps after which a second pass must still be beside the first
-_TRIED, _COMPARED = 300, 12  # starting points, and laps
-_LAPPING = 0.25  # the share of those that come round again in a session of several laps
+_AHEAD = np.array([15, 30])  # after these numbers of steps, a second pass must still be beside the first
+_TRIED = 300  # the most starting points that are tried
+_LAPS_COMPARED = 12  # about this many laps are compared
+_RETURNING_SHARE = 0.25  # in a session of several laps, the line returns to at least this share of the starting points
 
 
 class Route(NamedTuple):
-    rows: slice  # of the points
+    rows: slice  # the points to drive
     closed: bool
     note: str = ""
 
 
 class _Path:
-    """A line without its scribbles, at even steps."""
+    """A line that is resampled at even steps, without the scribbles of a receiver that stood still."""
 
     def __init__(self, points: Array) -> None:
         kept, last = [0], complex(points[0])
@@ -35,7 +34,9 @@ class _Path:
             if abs(point - last) >= _THINNED_M or index == len(points) - 1:
                 kept.append(index)
                 last = point
-        self.points, self.kept, self.along = points, np.array(kept), distances(points[kept])
+        self.points = points
+        self.kept = np.array(kept)
+        self.along = distances(points[kept])
         self.line = np.interp(np.arange(0, self.along[-1] + _STEP_M, _STEP_M), self.along, points[kept])
         self.course = self.at(np.arange(len(self.line)) + _AHEAD[0]) - self.at(np.arange(len(self.line)) - 1)
 
@@ -47,10 +48,10 @@ class _Path:
         return int(np.ceil(np.interp(step * _STEP_M, self.along, self.kept) - 1e-6))
 
     def return_to(self, start: int) -> int | None:
-        """The step at which the line next passes the step `start`, going the same way."""
+        """The step at which the line next passes the step `start` in the same direction, or None if it never does."""
         gap = np.abs(self.line[start:] - self.line[start])
         near = start + np.flatnonzero((np.maximum.accumulate(gap) > 1.5 * CLOSING_M) & (gap < CLOSING_M))
-        # A line that only crosses itself, as a figure of eight does, does not go on as it did the first time.
+        # A line that only crosses itself, as a figure of eight does, then continues in a different direction.
         later = near[:, None] + _AHEAD
         goes_on = (np.abs(self.at(later) - self.at(start + _AHEAD)) < 2 * CLOSING_M) | (later >= len(self.line))
         again = near[goes_on.all(axis=1) & ((self.course[near] * np.conj(self.course[start])).real > 0)]
@@ -59,7 +60,7 @@ class _Path:
         return int(again[0] + gap[again[0] - start :][: round(3 * CLOSING_M / _STEP_M)].argmin())
 
     def lap(self, start: int, stop: int) -> slice:
-        """The points from one step up to another, without any that already pass the first point again."""
+        """The points from step `start` to step `stop`, without any at the end that pass the first point again."""
         first, low, high = self.point_at(start), self.point_at(stop - 8), self.point_at(stop + 8) + 1
         beyond = ((self.points[low:high] - self.points[first]) * np.conj(self.course[start])).real
         passed = np.flatnonzero(beyond > -0.6 * abs(self.course[start]))
@@ -67,7 +68,7 @@ class _Path:
 
 
 def _passes(path: _Path, laps: list[tuple[int, int]]) -> Array:
-    """For each lap, how much of the whole line passes through its least used part."""
+    """For each lap, the number of the whole line's steps that lie near the lap's least used part."""
     from scipy.spatial import KDTree
 
     tree = KDTree(flat := path.line.view(float).reshape(-1, 2))
@@ -76,37 +77,40 @@ def _passes(path: _Path, laps: list[tuple[int, int]]) -> Array:
 
 
 def _repeated_lap(path: _Path) -> tuple[int, int] | None:
-    """The steps at which a lap begins and ends."""
+    """The steps at which one typical lap begins and ends, or None if the line does not go round a lap."""
     starts = evenly_spaced(np.unique(np.rint(path.along[:-1] / _STEP_M).astype(int)), _TRIED).tolist()
     laps = {start: stop for start in starts if (stop := path.return_to(start))}
-    if 0 in laps and len(laps) < _LAPPING * len(starts):
+    if 0 in laps and len(laps) < _RETURNING_SHARE * len(starts):
         return 0, laps[0]
     if not laps or max(laps.values()) - min(laps) < 0.3 * len(path.line):  # a long road may go round one block
         return None
     usual = np.quantile([stop - start for start, stop in laps.items()], 0.5, method="lower")
     typical = [(start, stop) for start, stop in laps.items() if abs(stop - start - usual) <= 0.05 * usual]
     # A line that starts on the track keeps its start. Otherwise the middle lap is furthest from any way to the paddock.
-    tried = [typical[0 if typical[0][0] == 0 else len(typical) // 2], *typical[:: len(typical) // _COMPARED + 1]]
-    # But a lap through the pits is no lap of the track, and few others go where it does.
+    tried = [typical[0 if typical[0][0] == 0 else len(typical) // 2], *typical[:: len(typical) // _LAPS_COMPARED + 1]]
+    # Skip a lap through the pits. Such a lap has a part that few other laps pass through.
     passes = _passes(path, tried)
     return tried[int(np.argmax(passes > 0.75 * passes.max()))]
 
 
 def _ends_meet(points: Array) -> bool:
-    steps, gap = np.abs(np.diff(points)), abs(points[-1] - points[0])
+    """Whether the line ends close enough to its start to count as a lap."""
+    steps = np.abs(np.diff(points))
+    gap = abs(points[-1] - points[0])
     if len(points) < 3 or gap < 1:
         return len(points) > 3
-    joints = np.diff(np.roll(points, 2)[:4])  # it is no lap if it would have to double back to close
+    joints = np.diff(np.roll(points, 2)[:4])  # a line is not a lap if it would have to double back to close
     one_more_step = gap < 1.5 * min(np.quantile(steps, 0.9), steps.sum() / 15)
     doubles_back = np.abs(np.angle(joints[1:] * np.conj(joints[:-1]))).max() >= 2.4
     return bool((one_more_step and not doubles_back) or gap < min(2 * CLOSING_M, steps.sum() / 4))
 
 
 def _without_spur(path: _Path, near_m: float) -> slice | None:
-    """The loop of a line that goes out to it and comes back the same way. None if it has no such spur, or no loop."""
-    from scipy.spatial import KDTree  # slow to load, and generated tracks do without
+    """The loop of a line that follows a spur out to the loop and back. Returns None without both a spur and a loop."""
+    from scipy.spatial import KDTree  # imported here because it loads slowly, and generated tracks do not need it
 
-    half, flat = len(path.line) // 2, path.line.view(float).reshape(-1, 2)
+    half = len(path.line) // 2
+    flat = path.line.view(float).reshape(-1, 2)
     out, back = flat[:half], flat[: half - 1 : -1]
     shared = [int(np.argmax(np.asarray(KDTree(b).query(a)[0]) > near_m)) for a, b in ((out, back), (back, out))]
     if min(shared) * _STEP_M < SPUR_M or (len(flat) - sum(shared)) * _STEP_M < 4 * SPUR_M:
@@ -115,8 +119,9 @@ def _without_spur(path: _Path, near_m: float) -> slice | None:
 
 
 def _longest_leg(path: _Path, near_m: float) -> slice | None:
-    """The longest part between the places where a line turns round. None if it never does."""
-    steps, reach = np.arange(len(path.line)), round(SPUR_M / _STEP_M)
+    """The longest part between the places where a line turns round, or None if the line never turns round."""
+    steps = np.arange(len(path.line))
+    reach = round(SPUR_M / _STEP_M)
     apart = np.maximum(*(np.abs(path.at(steps + way) - path.at(steps - way)) for way in (reach, reach // 2)))
     if not (turning := reach + np.flatnonzero(apart[reach:-reach] < near_m)).size:
         return None
@@ -127,10 +132,12 @@ def _longest_leg(path: _Path, near_m: float) -> slice | None:
 
 
 def find_route(points: Array, traced: bool) -> Route:
+    """Choose the points to drive, and decide whether they form a lap. `traced` points may be several metres out."""
     path = _Path(points)
     if lap := _repeated_lap(path):
         laps = len(path.line) / (lap[1] - lap[0])
-        return Route(path.lap(*lap), True, "The line is longer than one lap, so one lap was taken." * (laps > 1.1))
+        note = "The line is longer than one lap, so one lap was taken." if laps > 1.1 else ""
+        return Route(path.lap(*lap), True, note)
     spur = _without_spur(path, OVERLAP_M[traced])
     if spur and len(points[spur]) > 3 and not _longest_leg(_Path(points[spur]), OVERLAP_M[traced]):
         return Route(spur, True, "The way out to the lap and back from it was left out.")

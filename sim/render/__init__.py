@@ -1,4 +1,11 @@
-"""From a scene and a pose to pictures."""
+"""Draws what a camera sees, given a scene and the camera's pose.
+
+`renderer` draws the open road. It uses `paint` for textures and the sky, `atlas` for blurred copies of the textures,
+and `wander` to lay the textures along a track. `props` places scenery and traffic, `upright` draws them, and `weather`
+adds the conditions.
+
+`indoors` draws a room, whose walls, furniture and floor come from `furniture`.
+"""
 
 from sim.camera import Camera
 from sim.render.indoors import RoomRenderer

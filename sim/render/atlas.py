@@ -1,6 +1,6 @@
 """Road textures, blurred beforehand to the size of each pixel's footprint on the ground.
 
-A pixel far ahead covers metres of road. Sampling one point of it would make lane lines flicker.
+A pixel far ahead covers metres of road. Sampling only one point of that area would make lane lines flicker.
 """
 
 from collections.abc import Sequence
@@ -15,18 +15,22 @@ from sim.render.paint import HALF_WIDTH_M, PERIOD_M, paint_overlay, paint_road
 from sim.road import Road
 
 PLAIN, WORN_PAINT, OVERLAY = range(3)  # a road's layers
-_SKEW = 0.06  # radians between car and road that the blur allows for
+_SKEW = 0.06  # the blur allows for this angle between the car and the road, in radians
 _FEWEST_TEXELS = 8
 
 
 def _levels(footprint: Array, size: int) -> Array:
-    """−1 is the texture as painted. Level k has texels 2**k times as large, blurred over three."""
+    """The blur level for each footprint, which is given in texels (the pixels of a texture).
+
+    Level −1 is the texture as painted. Level k has texels 2**k times as large, and is blurred over three of them.
+    """
     level = np.rint(np.log2(np.maximum(footprint, 1) / 3))
     return np.where(footprint < 1.8, -1, level.clip(0, np.log2(size / _FEWEST_TEXELS))).astype(int)
 
 
 @lru_cache(maxsize=16)
 def _blurred(road: Road, seed: tuple[int, ...], size: int, layer: int, levels: tuple[tuple[int, int], ...]) -> Array:
+    """One layer of a road's texture at each (along, across) pair of blur levels, as one array of packed texels."""
     painted = paint_overlay(road, seed, size) if layer == OVERLAY else paint_road(road, seed, size, layer == WORN_PAINT)
     # CMYK is only a way to have Pillow treat four channels alike.
     picture = Image.frombytes("CMYK", (size, size), painted.tobytes())
@@ -40,7 +44,7 @@ def _blurred(road: Road, seed: tuple[int, ...], size: int, layer: int, levels: t
 
 
 class Atlas:
-    """Every texture at every level that one camera needs, in one array of packed texels."""
+    """Every texture at every blur level that one camera needs, in one array. A texel is four bytes in a uint32."""
 
     def __init__(
         self, textures: Sequence[tuple[Road, int]], seed: tuple[int, ...], size: int, camera: Camera, pixels: slice
@@ -66,7 +70,7 @@ class Atlas:
         self._start = starts[level].astype(np.int32)
 
     def look_up(self, road: Array, texture_start: Array) -> Array:
-        """Texels at (cars, pixels) road positions in complex64, with across measured from the left edge."""
+        """The texels at road positions, given as complex64 (cars, pixels). Across starts at the texture's left edge."""
         cell = (road.view(np.float32) * self._scale).astype(np.int32)
         index = cell[:, 0::2] & self._last_row
         index *= self._columns
@@ -77,7 +81,7 @@ class Atlas:
 
 
 def unpack(texels: Array, channels: int) -> Array:
-    """Packed (cars, pixels) as float32 (cars, channels, pixels)."""
+    """Convert packed texels of shape (cars, pixels) to float32 (cars, channels, pixels)."""
     planes = np.empty((len(texels), channels, texels.shape[1]), np.float32)
     planes[:] = texels.view(np.uint8).reshape(*texels.shape, 4).transpose(0, 2, 1)[:, :channels]
     return planes

@@ -1,6 +1,6 @@
 """Draws a room, in the same stages as the open road: rays, what stands above the floor, the floor, light, sensor.
 
-A shiny floor shows the room upside down. A ray that meets it is simply followed on through it, into the mirror image.
+A shiny floor shows the room upside down. So a ray that meets the floor is followed through it, into the mirror image.
 """
 
 import numpy as np
@@ -23,28 +23,27 @@ from sim.render.paint import noise
 from sim.scene import Pose, Scene, Use
 
 SENSOR_NOISE, DARK_NOISE = 2.5, 7.0  # standard deviations, in levels of 255
-EXPOSURE_S = 0.012  # for which the shutter is open, so that a turn smears the picture
-_BEARINGS = 400  # directions in which the distance to the walls and the furniture is found
+EXPOSURE_S = 0.012  # the shutter is open for this long, so a turn smears the picture
+_BEARINGS = 400  # the distance to the walls and the furniture is found in this many directions
 _LIGHT_TEXEL_M = 0.4
 _BLURS = 6  # copies of the floor, each twice as blurred as the one before
 
 
 def _texel(world: Array, texel_m: float) -> Array:
-    """Indices into a picture that repeats over the world."""
+    """The indices of these world positions in a picture that is tiled over the world."""
     cell = (world.view(np.float32) * np.float32(1 / texel_m)).astype(np.int32) & (SIDE - 1)
     return cell[0::2] * SIDE + cell[1::2]
 
 
 class RoomRenderer:
-    """A room's looks come from its road type. Its light and the places of its furniture come from the scene's seed."""
+    """Draws a room. The road type sets its looks, and the scene's seed sets its light and places its furniture."""
 
     def __init__(self, scene: Scene, camera: Camera) -> None:
-        self.scene, self.camera, self._road = scene, camera, scene.roads[0]
+        self.scene, self.camera = scene, camera
+        self._road = scene.roads[0]
         assert self._road.room
-        looks, light = (
-            np.random.default_rng(self._road.room.furnishing),
-            np.random.default_rng([*scene.texture_seed, 4]),
-        )
+        looks = np.random.default_rng(self._road.room.furnishing)
+        light = np.random.default_rng([*scene.texture_seed, 4])
         self._above = paint_above(looks, looks.uniform(1.5, 5)).reshape(3, -1)
         floor = paint_floor(self._road, looks)
         self._floor = np.ravel([gaussian_filter(floor, 0.4 * 2**level, mode="wrap") for level in range(_BLURS)])
@@ -52,12 +51,15 @@ class RoomRenderer:
         self._pools = noise(light, (SIDE, SIDE), (7, 7, 1.0), (20, 20, 0.4)).ravel()
         self._tint = (light.uniform(0.75, 1.15) * light.uniform(0.88, 1.12, (3, 1))).astype(np.float32)
         self._noise = light.standard_normal(2**18 + 3 * camera.rows * camera.columns, np.float32)
-        self._aim_rays()
+        self._prepare_rays()
 
-    def _aim_rays(self) -> None:
-        camera, (row, column) = self.camera, self.camera.pixels()
+    def _prepare_rays(self) -> None:
+        """Work out everything about each pixel's ray that does not depend on where the car is."""
+        camera = self.camera
+        row, column = camera.pixels()
         level, drop = camera.rays(row, column)
-        bearing, self._rise = np.angle(level), (-drop / np.abs(level)).astype(np.float32)
+        bearing = np.angle(level)
+        self._rise = (-drop / np.abs(level)).astype(np.float32)
         self._bearings = np.exp(1j * np.linspace(bearing.min(), bearing.max(), _BEARINGS))
         self._bearing = np.rint((bearing - bearing.min()) / np.ptp(bearing) * (_BEARINGS - 1)).astype(np.intp)
         self._level = (level / np.abs(level)).astype(np.complex64)
@@ -77,7 +79,7 @@ class RoomRenderer:
         self._vignette = (1 - 0.55 * off_centre**2).astype(np.float32)
 
     def draw(self, pose: Pose) -> Array:
-        """uint8 (cars, rows, columns, 3)."""
+        """Each car's frame, as uint8 (cars, rows, columns, 3)."""
         frames = np.empty((len(self.scene), self.camera.rows, self.camera.columns, 3), np.uint8)
         strengths = self.scene.strengths[self.scene.roadmap.sample(pose.along)]
         for car, (frame, strength) in enumerate(zip(frames, strengths, strict=True)):
@@ -93,19 +95,25 @@ class RoomRenderer:
         return frames
 
     def _draw_above(self, car: int, eye: complex, facing: complex) -> tuple[Array, Array]:
-        """(3, pixels) of walls, furniture and ceiling, or of their mirror image; and where the floor is in front."""
-        walls, rays = self._walls[car], np.conj(self._bearings * facing)[:, None]
-        start, run = (walls.start - eye) * rays, (walls.end - walls.start) * rays  # as each ray sees them
+        """Draw the walls, furniture and ceiling, or their reflection where a pixel shows the floor.
+
+        Returns the colours, (3, pixels), and a mask of the pixels that show the floor.
+        """
+        walls = self._walls[car]
+        rays = np.conj(self._bearings * facing)[:, None]
+        start, run = (walls.start - eye) * rays, (walls.end - walls.start) * rays  # in the frame of each ray
         share = -start.imag / (run.imag + 1e-12)
         away = np.where((share >= 0) & (share <= 1), start.real + share * run.real, -1)
         away = np.where(away > 0, away, 1e4)
-        # For each pixel: the room's wall in its direction, and the nearest face of all.
-        hits, each = [], np.arange(_BEARINGS)
+        # Find two faces in each pixel's direction: the room's wall, and the nearest face of any kind.
+        hits = []
+        each = np.arange(_BEARINGS)
         for face in (away[:, :4].argmin(axis=1), away.argmin(axis=1)):
             column = walls.column[face] + share[each, face].clip(0, 1) * np.abs(run[each, face]) / WALL_TEXEL_M
             hits.append(np.array([away[each, face], column, walls.height[face] * (face >= 4)], "f4")[:, self._bearing])
         (wall_m, wall_column, _), (near_m, near_column, near_top) = hits
-        on_floor, height_m = self._floor_m < near_m, np.float32(self.camera.height_m)
+        on_floor = self._floor_m < near_m
+        height_m = np.float32(self.camera.height_m)
         near_up, wall_up = (np.abs(height_m + self._rise * metres) for metres in (near_m, wall_m))
         is_near = near_up < near_top
         row = np.asarray(np.where(is_near, near_up, wall_up) / WALL_TEXEL_M)
@@ -119,12 +127,13 @@ class RoomRenderer:
         return self._above.take(texel + on_floor * (3 * SIDE**2), axis=1), on_floor
 
     def _draw_floor(self, car: int, eye: complex, facing: complex, strength: Array) -> Array:
-        """(3, pixels below the horizon)"""
+        """Draw the floor and its tapes, as (3, pixels below the horizon)."""
         roadmap, road = self.scene.roadmap, self._road
         world = (self._level * self._floor_m)[self._down] * np.complex64(facing) + np.complex64(eye)
         sample = roadmap.nearest(world[None], car)[0]
         sample = roadmap.sample(roadmap.to_road(world, sample).real, np.array(car))  # the grid is too coarse for a bend
-        place, turn = roadmap.to_road(world, sample), (roadmap.turn[sample] * facing).astype(np.complex64)
+        place = roadmap.to_road(world, sample)
+        turn = (roadmap.turn[sample] * facing).astype(np.complex64)
         footprint = np.hypot(*((step * turn).imag for step in self._steps)) + np.float32(0.02)
         colour = np.array(road.ground.colour, np.float32)[:, None]
         image = colour * self._floor.take(_texel(world, FLOOR_TEXEL_M) + self._blur)
@@ -132,7 +141,8 @@ class RoomRenderer:
         assert roadmap.half_width is not None
         across = (place.imag * (road.right_m - road.left_m) / (2 * roadmap.half_width[sample])).astype(np.float32)
         for stripe in road.stripes:
-            half, aside = stripe.width_m / 2, across + (road.right_m + road.left_m) / 2 - stripe.at_m
+            half = stripe.width_m / 2
+            aside = across + (road.right_m + road.left_m) / 2 - stripe.at_m
             near = np.flatnonzero(np.abs(aside) < half + footprint)
             low, high = (((aside[near] + edge) / footprint[near] + 0.5).clip(0, 1) for edge in (-half, half))
             cover = (high - low) * stripe.opacity
@@ -143,7 +153,10 @@ class RoomRenderer:
         return np.asarray(image * ((1 + 0.13 * pools) * (1 - 0.45 * strength[SHADOWS] * (4 * pools - 2).clip(0, 1))))
 
     def _sense(self, image: Array, time: float, strength: Array, smear: float) -> Array:
-        """(3, rows, columns). The camera sets its own exposure, so a dim room is more noisy and tinted than dark."""
+        """The sensor stage, which adds vignetting, exposure, motion blur and noise. Returns (3, rows, columns).
+
+        The camera sets its own exposure, so a dim room looks noisy and tinted more than it looks dark.
+        """
         dim = max(strength[DUSK], strength[NIGHT])
         image *= self._vignette
         image = np.minimum(image, 400, out=image)

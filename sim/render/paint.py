@@ -11,10 +11,11 @@ from sim.arrays import Array
 from sim.road import Material, Road, Stripe
 from sim.toml_file import Colour
 
-PERIOD_M = 200.0  # of a road's strip of texture, whose ends meet
+PERIOD_M = 200.0  # the length of a road's strip of texture, whose two ends match
 HALF_WIDTH_M = 16.0
 SHADED_SHARE = 0.2
-REPAIRS, BRIGHTEST_REPAIR = 28, 1.25  # on a strip of worn road; some are darker than it and some lighter
+REPAIRS = 28  # the number of repairs on a strip of worn road
+BRIGHTEST_REPAIR = 1.25  # relative to the road; some repairs are darker than the road, and some are lighter
 DRIFT_M = 2.5  # how far to either side shade and repairs may lie from where they were painted
 WORN_SHARE = 1 / 3
 HAZE = (198, 212, 226)
@@ -23,7 +24,7 @@ SKY_BOTTOM = -0.04
 
 
 def _blend_weights(samples: int, knots: int) -> Array:
-    """(samples, knots) weights that interpolate smoothly round a ring of knots."""
+    """Weights of shape (samples, knots) that interpolate smoothly around a ring of knots."""
     at = (np.arange(samples) + 0.5) * knots / samples
     below, part = at.astype(int), at % 1
     part = part * part * (3 - 2 * part)
@@ -34,7 +35,7 @@ def _blend_weights(samples: int, knots: int) -> Array:
 
 
 def noise(rng: np.random.Generator, shape: tuple[int, int], *octaves: tuple[int, int, float]) -> Array:
-    """Smooth noise that tiles, with a spread near 1. An octave is knots down, knots across and weight."""
+    """Smooth noise that tiles, with a spread near 1. Each octave is (knots down, knots across, weight)."""
     total = np.zeros(shape, np.float32)
     scale = 1.35 / np.sqrt(sum(weight**2 for _, _, weight in octaves))
     for down, across, weight in octaves:
@@ -58,17 +59,19 @@ def _above(field: Array, share: float, where: Array | slice = slice(None), softn
 
 
 def dash_repeat(stripe: Stripe) -> float:
-    """From one dash to the next, so that a whole number of them fills the strip."""
+    """The distance from one dash to the next, adjusted so that a whole number of dashes fills the strip."""
     return PERIOD_M / max(round(PERIOD_M / (stripe.dash_m + stripe.gap_m)), 1)
 
 
 class _Strip:
-    """One period of road: rows run along it, columns across."""
+    """One period of a road's texture. The row gives the distance along the road, and the column the offset across."""
 
     def __init__(self, size: int, rng: np.random.Generator) -> None:
-        self.rng, self.shape = rng, (size, size)
+        self.rng = rng
+        self.shape = (size, size)
         steps = (np.arange(size, dtype=np.float32) + 0.5) / size
-        self.along, self.across = steps[:, None] * PERIOD_M, (2 * steps - 1) * HALF_WIDTH_M
+        self.along = steps[:, None] * PERIOD_M
+        self.across = (2 * steps - 1) * HALF_WIDTH_M
         self.texel_m = 2 * HALF_WIDTH_M / size
         # The outer columns are plain, because they are stretched over all the ground beyond.
         self.fade = ((HALF_WIDTH_M - 0.5 - np.abs(self.across)) / 4).clip(0, 1)
@@ -108,7 +111,10 @@ def _packed(*layers: Array) -> Array:
 
 
 def paint_road(road: Road, seed: tuple[int, ...], size: int, worn: bool) -> Array:
-    """uint8 (size, size, 4): red, green, blue, and how much of each texel is the road's surface."""
+    """The road from above, as uint8 (size, size, 4).
+
+    The channels are red, green, blue, and how much of each texel is the road's surface.
+    """
     rng, wear = _generator(road, seed).spawn(2)
     strip = _Strip(size, rng)
     image = strip.material(road.ground, slice(None), strip.fade)
@@ -128,7 +134,10 @@ def paint_road(road: Road, seed: tuple[int, ...], size: int, worn: bool) -> Arra
 
 
 def paint_overlay(road: Road, seed: tuple[int, ...], size: int) -> Array:
-    """What may lie on a road, uint8 (size, size, 4): shade, a repair's cover, that times its brightness, and 0."""
+    """The shade and repairs that may lie on a road, as uint8 (size, size, 4).
+
+    The channels are the shade, how much a repair covers the texel, that cover times the repair's brightness, and 0.
+    """
     strip = _Strip(size, rng := _generator(road, seed).spawn(3)[2])
     left_m, right_m = road.left_m - DRIFT_M, road.right_m + DRIFT_M
     cover, level = np.zeros((2, *strip.shape), np.float32)
@@ -145,7 +154,7 @@ def paint_overlay(road: Road, seed: tuple[int, ...], size: int) -> Array:
 
 
 def paint_sky(seed: tuple[int, ...], rows: int, columns: int) -> Array:
-    """A panorama, uint8 (rows, columns, 4), from SKY_BOTTOM up to SKY_TOP and all the way round."""
+    """A full-circle panorama of the sky from SKY_BOTTOM up to SKY_TOP, as uint8 (rows, columns, 4)."""
     rng = np.random.default_rng([*seed, 1])
     row_height = (SKY_TOP - SKY_BOTTOM) / rows
     rise = SKY_BOTTOM + (np.arange(rows, dtype=np.float32)[:, None] + 0.5) * row_height

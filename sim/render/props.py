@@ -1,4 +1,4 @@
-"""What stands beside and drives along the road under `scenery`, as flat upright boards."""
+"""The trees, posts, guardrails and traffic that the `scenery` condition adds. All are flat upright boards."""
 
 import numpy as np
 
@@ -6,14 +6,14 @@ from sim.arrays import Array
 from sim.conditions import SCENERY
 from sim.scene import Scene, Use
 
-SIGHT_M = 130.0
+SIGHT_M = 130.0  # how far ahead the boards are drawn
 RECTANGLE, ELLIPSE, TRIANGLE = range(3)
 BOARD = np.dtype(
     [
-        ("car", np.intp),  # whose track it is on
-        ("start", complex),  # its ends, as road positions until it is placed in the world
+        ("car", np.intp),  # the car whose track the board is on
+        ("start", complex),  # the two ends are road positions at first, and world positions once placed
         ("end", complex),
-        ("radius", np.float32),  # half its width, if it always faces the camera
+        ("radius", np.float32),  # half the width, for a board that always faces the camera
         ("bottom", np.float32),
         ("top", np.float32),
         ("shape", np.int8),
@@ -22,7 +22,7 @@ BOARD = np.dtype(
 )
 _TRAFFIC_GAP_M = 110.0
 _CAR_COLOURS = np.array([(176, 44, 40), (40, 76, 150), (226, 226, 228), (48, 50, 56), (206, 168, 52)])
-# A car seen from its end: left, right, bottom, top, colour. None is the body's own colour.
+# The boards of a car seen from one end, as (left, right, bottom, top, colour). None stands for the body's colour.
 _CAR = (
     (-0.85, -0.55, 0.0, 0.4, (22, 22, 24)),
     (0.55, 0.85, 0.0, 0.4, (22, 22, 24)),
@@ -35,7 +35,10 @@ _CAR = (
 
 
 def spread(start: Array, count: Array) -> tuple[Array, Array]:
-    """Ranges laid end to end: for every element, which range it is from and its value."""
+    """Concatenate the ranges that begin at `start` and have `count` elements.
+
+    Returns two arrays: the index of the range that each element came from, and the element's value.
+    """
     owner = np.repeat(np.arange(len(count)), count)
     return owner, np.arange(len(owner)) + np.repeat(start - (np.cumsum(count) - count), count)
 
@@ -50,12 +53,13 @@ def _boards(start: Array, **values: object) -> Array:
 
 def _off_the_road(scene: Scene, world: Array) -> Array:
     sample = scene.roadmap.nearest(world.astype(np.complex64)[None])[0]
-    across, (left, right) = scene.roadmap.to_road(world, sample).imag, scene.edges[:, sample]
+    across = scene.roadmap.to_road(world, sample).imag
+    left, right = scene.edges[:, sample]
     return (across < left) | (across > right)
 
 
 def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -> Array:
-    """Trees, marker posts and guardrail along one track, in order along it."""
+    """The trees, marker posts and guardrails of one track, sorted by their distance along the track."""
     length = scene.roadmap.length[car]
     railed = np.array([road.guardrail for road in scene.roads])
 
@@ -67,7 +71,8 @@ def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -
     for side in (0, 1):
         count = round(length / 14)
         at, _ = beside(rng.uniform(0, length, count), side, 2.2 + rng.uniform(0, 3.5, count) ** 2)
-        size, fir = rng.uniform(0.8, 1.4, count), rng.random(count) < 0.45
+        size = rng.uniform(0.8, 1.4, count)
+        fir = rng.random(count) < 0.45
         leaves = np.where(fir[:, None], (38, 82, 54), (66, 112, 48)) * rng.uniform(0.8, 1.25, (count, 1))
         shape = np.where(fir, TRIANGLE, ELLIPSE)
         parts.append(_boards(at, radius=0.17 * size, top=2.2 * size, colour=(80, 60, 44)))
@@ -82,14 +87,14 @@ def _roadside(scene: Scene, car: int, rail_m: float, rng: np.random.Generator) -
         parts.append(_boards(at[rail], end=at[rail] + rail_m, bottom=0.45, top=0.78, colour=(186, 190, 196)))
     boards = np.concatenate(parts)
     boards["car"] = car
-    if scene.track:  # one part's verge may be another part's road
+    if scene.track:  # the verge of one part of the track may be the road of another part
         boards = boards[_off_the_road(scene, scene.roadmap.to_world(boards["start"], np.array(0)))]
     return boards[np.argsort(boards["start"].real, kind="stable")]
 
 
 class Props:
     def __init__(self, scene: Scene, rail_m: float) -> None:
-        """A guardrail is a run of boards `rail_m` long, which must be short if it is not to look like stairs."""
+        """A guardrail is a row of boards, each `rail_m` long. Long boards would make the rail look like stairs."""
         self.scene = scene
         fixed, keys, traffic = [], [], []
         self._lap = 2 * scene.roadmap.length.max()  # keeps the cars' keys apart in one sorted array
@@ -121,6 +126,7 @@ class Props:
         )
 
     def _shown(self, along: Array, car: Array) -> tuple[Array, Array]:
+        """Whether scenery is shown at each distance along a car's track, and the road type there."""
         sample = self.scene.roadmap.sample(along, car)
         return self.scene.strengths[sample, SCENERY] > 0.5, self.scene.roadmap.kind[sample]
 
@@ -130,7 +136,7 @@ class Props:
         return boards
 
     def ahead(self, along: Array, time: float) -> Array:
-        """The boards within sight of each car, with their ends in the world."""
+        """The boards up to SIGHT_M ahead of each car, with their ends as world positions."""
         length = self.scene.roadmap.length
         here = np.arange(len(along)) * self._lap + along % length
         first, last = np.searchsorted(self._keys, (here, here + SIGHT_M))

@@ -17,24 +17,24 @@ from sim.render.upright import draw_boards
 from sim.render.wander import readings
 from sim.scene import Pose, Scene, Use
 
-HAZE_M = 450.0  # clear air hides all but 1/e of the ground this far away
+HAZE_M = 450.0  # at this distance, only 1/e of the ground shows through the haze of clear air
 SENSOR_NOISE = 2.0  # standard deviation, in levels of 255
-DARK_NOISE = 3.0  # times as much at dusk and at night
-_NOISE_BANK = 2**18  # fresh Gaussian noise would cost more than the rest of a frame
+DARK_NOISE = 3.0  # the noise is this many times as strong at dusk and at night
+_NOISE_BANK = 2**18  # noise is drawn once and reused, because fresh noise would cost more than the rest of a frame
 _TILE = 256
 _BLACK, _WHITE = np.float32(0), np.float32(255)
 _HAZE = np.array(HAZE, np.float32)[:, None]
 
 
 class _Rays(NamedTuple):
-    """Each (cars, pixels), or (1, pixels) while no camera is tilted."""
+    """What each pixel's ray meets. Each array is (cars, pixels), or (1, pixels) while no camera is tilted."""
 
     points: Array  # the ground that each pixel shows, in the car's frame
     clarity: Array  # how much of that ground shows through the haze
     sky_row: Array  # where each sky pixel's row starts in the panorama
 
 
-def _under(strength: Array, stage: Callable[..., None], image: Array, *inputs: Array) -> None:
+def _apply_weather(strength: Array, stage: Callable[..., None], image: Array, *inputs: Array) -> None:
     """Run a weather stage on just the cars that it affects."""
     if strength.all():
         stage(image, strength[:, None, None], *inputs)
@@ -45,7 +45,7 @@ def _under(strength: Array, stage: Callable[..., None], image: Array, *inputs: A
 
 
 class Renderer:
-    """A large picture, such as the window's, gets finer textures of the same world."""
+    """Draws the open road. A large picture, such as the window's, gets finer textures of the same world."""
 
     def __init__(self, scene: Scene, camera: Camera) -> None:
         self.scene, self.camera = scene, camera
@@ -63,7 +63,8 @@ class Renderer:
         self._level_rays = self._rays(self._level, self._drop)
 
         layers = [np.where(scene.strengths[:, WORN] > 0.5, WORN_PAINT, PLAIN)]
-        layers += [np.full_like(roadmap.kind, OVERLAY)] * bool(scene.present[[SHADOWS, WORN]].any())
+        if scene.present[[SHADOWS, WORN]].any():
+            layers.append(np.full_like(roadmap.kind, OVERLAY))
         used, texture = np.unique(np.ravel(roadmap.kind.astype(int) * 3 + layers), return_inverse=True)
         textures = [(scene.roads[code // 3], int(code % 3)) for code in used]
         self._atlas = Atlas(textures, seed, 1024 if self._fine else 512, camera, self._ground)
@@ -84,8 +85,10 @@ class Renderer:
         self._drops = weather.Drops(camera, seed) if scene.present[RAIN] else None
 
     def draw(self, pose: Pose) -> Array:
-        """uint8 (cars, rows, columns, 3). The same pose always gives the same picture."""
-        scene, rays, strength = self.scene, self._level_rays, None
+        """Each car's frame, as uint8 (cars, rows, columns, 3). The same pose always gives the same picture."""
+        scene = self.scene
+        rays = self._level_rays
+        strength = None
         tilt = np.zeros(len(scene), np.complex64)
         if scene.conditions:
             strength = scene.strengths[scene.roadmap.sample(pose.along)].T
@@ -114,7 +117,7 @@ class Renderer:
         return _Rays(points, np.exp(points.real[:, self._ground] * (-1 / HAZE_M)), row * columns)
 
     def _tilted(self, tilt: Array) -> _Rays:
-        """Rays of cameras pitched down by tilt.real and rolled right by tilt.imag: small angles."""
+        """The rays of cameras that are pitched down by tilt.real and rolled right by tilt.imag, both small angles."""
         drop = self._drop + tilt.real * self._level.real + tilt.imag * self._level.imag
         return self._rays(self._level - tilt * self._drop, drop)
 
@@ -124,11 +127,12 @@ class Renderer:
         column = (self._bearing + facing.astype(np.float32)[:, None]).astype(np.int32) & (columns - 1)
         sky = unpack(self._panorama.take(rays.sky_row + column), 3)
         if strength is not None:
-            _under(strength[RAIN], weather.overcast, sky)
+            _apply_weather(strength[RAIN], weather.overcast, sky)
         return sky
 
     def _draw_ground(self, pose: Pose, rays: _Rays, strength: Array | None) -> Array:
-        roadmap, points = self.scene.roadmap, rays.points[:, self._ground]
+        roadmap = self.scene.roadmap
+        points = rays.points[:, self._ground]
         world = points * np.exp(1j * pose.heading).astype(np.complex64)[:, None]
         world += pose.position.astype(np.complex64)[:, None]
         sample = roadmap.nearest(world)
@@ -142,19 +146,19 @@ class Renderer:
             road = self._turn.take(sample) * world + self._shift.take(sample)
         image = unpack(texels := self._texels(0, road, sample), 3)
         if strength is not None:
-            _under(strength[WORN], self._repair, image, road, sample, texels.view(np.uint8)[:, 3::4])
+            _apply_weather(strength[WORN], self._repair, image, road, sample, texels.view(np.uint8)[:, 3::4])
         if self._fine:
             footprint = self._atlas.footprint_m.astype(np.float32)
             grain = self._mottle(world, 0.012) * (0.035 * (1 - footprint / 0.1).clip(0, 1))
             field = (np.abs(road.imag - HALF_WIDTH_M) / 4 - 3).clip(0, 1) * (1 - footprint / 12).clip(0, 1)
             image *= (1 + grain + 0.045 * field * self._mottle(world, 0.5))[:, None]
         if strength is not None:
-            _under(strength[SHADOWS], self._shade, image, road, sample)
-            _under(strength[RAIN], self._wet, image, points, world)
+            _apply_weather(strength[SHADOWS], self._shade, image, road, sample)
+            _apply_weather(strength[RAIN], self._wet, image, points, world)
         return image
 
     def _texels(self, layer: int, road: Array, sample: Array) -> Array:
-        """Of the ground, 0, or of what lies on it, 1."""
+        """The texels at these road positions. Layer 0 is the ground, and layer 1 is the shade and repairs on it."""
         return self._atlas.look_up(self._readings[layer].at(road, sample), self._texture_starts[layer].take(sample))
 
     def _shade(self, image: Array, strength: Array, road: Array, sample: Array) -> None:
@@ -172,24 +176,25 @@ class Renderer:
 
     def _wet(self, image: Array, strength: Array, points: Array, world: Array) -> None:
         puddles = (self._mottle(world, 0.06) - 0.3).clip(0, 1)
-        far = (points.real / 30).clip(0, 1)  # there a pixel averages many puddles
+        far = (points.real / 30).clip(0, 1)  # a distant pixel averages many puddles
         weather.wet_ground(image, strength, points, puddles + (0.25 - puddles) * far)
 
     def _draw_conditions(self, image: Array, pose: Pose, points: Array, tilt: Array, strength: Array) -> None:
         if self._props:
             points = np.array(np.broadcast_to(points, (len(image), points.shape[1])), order="C")
             draw_boards(image, points, self._props.ahead(pose.along, pose.time), self.camera, pose, tilt)
-        _under(strength[FOG], weather.fog, image, points)
-        _under(strength[DUSK], weather.dusk, image)
-        _under(strength[NIGHT], weather.night, image, points)
+        _apply_weather(strength[FOG], weather.fog, image, points)
+        _apply_weather(strength[DUSK], weather.dusk, image)
+        _apply_weather(strength[NIGHT], weather.night, image, points)
         if drops := self._drops:
-            _under(strength[RAIN], lambda part, amount: drops.draw(part, amount, pose.time), image)
+            _apply_weather(strength[RAIN], lambda part, amount: drops.draw(part, amount, pose.time), image)
 
     def _sense(self, image: Array, time: float, strength: Array | None) -> Array:
-        # An odd stride visits every place in the bank before it comes round.
+        """The sensor stage, which adds noise and converts the image to uint8 frames."""
+        # An odd stride visits every place in the noise bank before any place repeats.
         start = (self._noise_start + round(time * RATE_HZ) * 100_003) % _NOISE_BANK
         dark = None if strength is None else np.maximum(strength[DUSK], strength[NIGHT])[:, None, None]
-        if not self._fine or (dark is not None and dark.any()):  # the eye sees grain only in the dark
+        if not self._fine or (dark is not None and dark.any()):  # a large picture is noisy only in the dark
             grain = self._noise[start].reshape(image.shape)
             if dark is not None:
                 grain *= 1 + (DARK_NOISE - 1) * dark

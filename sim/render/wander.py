@@ -1,8 +1,9 @@
-"""Which part of a road's texture lies where along a track.
+"""Decides which part of a road's texture is shown at each place along a track.
 
-Painting every kilometre afresh would take longer than driving it. So a track reads its strip of texture back and forth,
-from a random place and turning at random places, which leaves no seam and no period. Shade and repairs are read
-apart from the ground, and drift across it, so that none lies twice in the same place on the road.
+Painting every kilometre afresh would take longer than driving it. So a track reads one strip of texture back and forth.
+The reading starts at a random place and turns at random places, so the road has no seams and no period. Shade and
+repairs are read separately from the ground, and drift sideways, so that none of them appears twice in the same place on
+the road.
 """
 
 from typing import NamedTuple
@@ -14,18 +15,21 @@ from sim.render.paint import DRIFT_M, HALF_WIDTH_M, PERIOD_M, dash_repeat
 from sim.scene import Scene, Use
 from sim.track import SAMPLE_M
 
-LEGS_M = ((60, 260), (25, 120))  # forward and back
+LEGS_M = ((60, 260), (25, 120))  # the range of lengths of a forward leg, and of a backward leg
 DRIFT_EVERY_M = 90.0
 
 
 class Reading(NamedTuple):
-    """For each sample of the roadmap. Both are complex64: along the road, and across it."""
+    """A map from road positions to places in a texture, with a scale and an offset for each sample of the roadmap.
 
-    scale: Array  # 1 or −1 along; across, the squeeze of a track with widths of its own
+    Both arrays are complex64. The real part acts along the road, and the imaginary part acts across the road.
+    """
+
+    scale: Array  # 1 or −1 along the road; across, the factor that fits the texture to a track with its own widths
     offset: Array
 
     def at(self, road: Array, sample: Array) -> Array:
-        """Places in the texture, for road positions near these samples."""
+        """The places in the texture for these road positions. `sample` gives a sample near each position."""
         place: Array = self.scale.take(sample)
         parts = place.view(np.float32)
         parts *= road.view(np.float32)
@@ -33,26 +37,38 @@ class Reading(NamedTuple):
         return place
 
 
-def _walk(beats: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """It turns only on a beat, the middle of a dash or of a gap, so that dashes keep their spacing."""
-    along = np.arange(len(beats)) * SAMPLE_M
-    sign, offset = np.empty((2, len(beats)))
-    start, place, back = 0.0, rng.uniform(5, 6) * PERIOD_M, int(rng.integers(2))
+def _walk(turn_spacings: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A random walk back and forth along the texture. Returns the direction and the offset at each sample.
+
+    The walk turns only in the middle of a dash or of a gap, so that dashes keep their spacing. `turn_spacings` is the
+    distance between those turning places, in metres, at each sample.
+    """
+    along = np.arange(len(turn_spacings)) * SAMPLE_M
+    sign, offset = np.empty((2, len(turn_spacings)))
+    start = 0.0  # where this leg starts on the track
+    place = rng.uniform(5, 6) * PERIOD_M  # where this leg starts in the texture
+    back = int(rng.integers(2))
     while start <= along[-1]:
-        way, length = 1 - 2 * back, rng.uniform(*LEGS_M[back])
-        beat = beats[min(int((start + length) / SAMPLE_M), len(beats) - 1)]
-        end = round((place + way * length) / beat) * beat
-        sign[along >= start], offset[along >= start] = way, place - way * start
-        start, place, back = start + max(abs(end - place), SAMPLE_M), end, 1 - back
+        way = -1 if back else 1
+        length = rng.uniform(*LEGS_M[back])
+        spacing = turn_spacings[min(int((start + length) / SAMPLE_M), len(turn_spacings) - 1)]
+        end = round((place + way * length) / spacing) * spacing
+        sign[along >= start] = way
+        offset[along >= start] = place - way * start
+        start += max(abs(end - place), SAMPLE_M)
+        place = end
+        back = 1 - back
     return sign, offset
 
 
 def readings(scene: Scene) -> list[Reading]:
-    """Of the ground, and of what lies on it."""
+    """Two readings: one for the ground, and one for the shade and repairs that lie on the ground."""
     dashed = [[dash_repeat(stripe) for stripe in road.stripes if stripe.dash_m] for road in scene.roads]
-    beats, walks = np.array([max(repeats, default=2) / 2 for repeats in dashed]), []
+    turn_spacings = np.array([max(repeats, default=2) / 2 for repeats in dashed])
+    walks = []
     for track, rng in zip(scene.roadmap.tracks, scene.generators(Use.TEXTURE), strict=True):
-        ground, (sign, offset) = _walk(beats[track.kind], rng), _walk(beats[track.kind], rng)
+        ground = _walk(turn_spacings[track.kind], rng)
+        sign, offset = _walk(turn_spacings[track.kind], rng)
         at = np.arange(len(sign)) * SAMPLE_M / DRIFT_EVERY_M
         knots = rng.uniform(-DRIFT_M, DRIFT_M, int(at[-1]) + 2)
         walks.append((*ground, sign, offset + 1j * np.interp(at, np.arange(len(knots)), knots)))

@@ -1,6 +1,7 @@
-"""The stages that conditions add. Each changes `image`, float32 (cars, 3, pixels), in place.
+"""The drawing stages for weather and light. Each stage changes `image`, float32 (cars, 3, pixels), in place.
 
-`strength` is (cars, 1, 1), from 0 to 1. `points` is (cars, pixels): what each pixel shows, in the car's frame.
+`strength` is (cars, 1, 1), from 0 to 1. `points` is (cars, pixels), and holds the point that each pixel shows, in the
+car's frame.
 """
 
 import numpy as np
@@ -19,9 +20,9 @@ MOONLIGHT = _colour(0.04, 0.05, 0.08)
 HEADLIGHTS = _colour(1.0, 0.96, 0.84)
 HEADLIGHT_M = 30.0
 FOG_COLOUR = _colour(196, 199, 203)
-FOG_HALF_M = 25.0
+FOG_HALF_M = 25.0  # fog hides half of what is this far away
 RAIN_SKY = _colour(176, 182, 192)
-LENS_SHARE = 0.1
+LENS_SHARE = 0.1  # the share of the picture that raindrops cover
 WIPER_S = 1.5  # the drops stay where they are for this long
 _DROP_LAYOUTS = 12
 
@@ -31,7 +32,7 @@ def shadows(image: Array, strength: Array, shade: Array) -> None:
 
 
 def wet_ground(image: Array, strength: Array, points: Array, puddles: Array) -> None:
-    """Wet ground is darker, and mirrors the sky: more in puddles, and more at a glancing angle."""
+    """Wet ground is darker, and reflects the sky. The reflection is stronger in puddles and at a glancing angle."""
     glancing = (points.real / 25).clip(0.3, 1)
     image *= 1 - 0.3 * strength
     image += (RAIN_SKY - image) * (strength * (glancing * (0.25 + 0.6 * puddles))[:, None])
@@ -59,7 +60,7 @@ def night(image: Array, strength: Array, points: Array) -> None:
 
 
 class Drops:
-    """Rain on the lens. A drop is a small lens of its own: it shows a wider view, upside down."""
+    """Rain on the lens. Each drop acts as a small lens, which shows a wider view upside down."""
 
     def __init__(self, camera: Camera, seed: tuple[int, ...]) -> None:
         rng = np.random.default_rng([*seed, 2])
@@ -67,7 +68,7 @@ class Drops:
 
     @staticmethod
     def _layout(camera: Camera, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """The pixels under drops, the pixel that each shows instead, and how fully."""
+        """Scatter drops at random. Returns the pixels that they cover, the pixel that each shows, and the opacity."""
         rows, columns = camera.rows, camera.columns
         cover, source = np.zeros((rows, columns), np.float32), np.zeros((rows, columns), np.intp)
         squash = camera.focal[1] / camera.focal[0]

@@ -1,4 +1,4 @@
-"""Opening a window. Audio is never started."""
+"""Opens a window. Audio is never started."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ SMALLEST = (800, 450)
 
 
 def has_display() -> bool:
-    """Whether a person could see a window. SDL falls back to an unseen one without saying so."""
+    """Whether a person could see a window. With no display, SDL silently falls back to an invisible window."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))):
         return False
     try:
@@ -26,7 +26,7 @@ def has_display() -> bool:
 
 @contextmanager
 def open_window(title: str, otherwise: str) -> Iterator[pygame.Window]:
-    """`otherwise` says what to do instead, if there is no display."""
+    """Open a window, and close it afterwards. If there is no display, the error gives the advice in `otherwise`."""
     if not has_display():
         raise InputError(f"there is no display to open a window on; {otherwise}")
     desktop = pygame.display.get_desktop_sizes()[0]

@@ -1,4 +1,4 @@
-"""The track from above, in its roads' own colours."""
+"""A small map of the track from above, drawn in the colours of its road types."""
 
 from collections.abc import Sequence
 
@@ -17,11 +17,12 @@ _OVERSAMPLE = 3
 
 class MiniMap:
     def __init__(self, scene: Scene, size: int, colours: Sequence[Colour] = ()) -> None:
-        """`colours`, spread evenly from start to finish, stand in for the roads' own."""
+        """If `colours` are given, they replace the roads' colours, and are spread evenly from start to finish."""
         track = scene.roadmap.tracks[0]
         line = track.position[: round(track.length / SAMPLE_M)]
         corners = line.view(float).reshape(-1, 2)
-        self.size, self._centre = size, complex(*(corners.min(axis=0) + corners.max(axis=0)) / 2)
+        self.size = size
+        self._centre = complex(*(corners.min(axis=0) + corners.max(axis=0)) / 2)
         self._scale = 0.82 * size / np.ptp(corners, axis=0).max()
         large = pygame.Surface((size * _OVERSAMPLE,) * 2, pygame.SRCALPHA)
         pygame.draw.rect(large, (16, 20, 28, 190), large.get_rect(), border_radius=size // 5)
@@ -33,13 +34,14 @@ class MiniMap:
         self._picture = pygame.transform.smoothscale(large, (size, size))
 
     def _place(self, world: Array) -> Array:
+        """Convert world positions to (x, y) pixels on the map."""
         point = (world - self._centre) * self._scale
         return np.column_stack([point.real, point.imag]) + self.size / 2
 
     def draw(
         self, target: pygame.Surface, corner: tuple[int, int], pose: Pose, colour: Colour, ghost: complex | None = None
     ) -> None:
-        """`ghost` is a place in the world."""
+        """Draw the map, with an arrow for the car. `ghost` is the ghost car's world position, if there is a ghost."""
         target.blit(self._picture, corner)
         if ghost is not None:
             pygame.draw.aacircle(target, GHOST, (self._place(np.array([ghost]))[0] + corner).tolist(), self.size / 30)

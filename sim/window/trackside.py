@@ -1,4 +1,7 @@
-"""What only a person is shown on a race track: the line, boards outside the bends, when to brake, and a ghost."""
+"""Draws the markers of a race track, which a person sees and the car's camera does not.
+
+They are the start line, posts, boards outside the bends, arrows that show when to brake, and the ghost car.
+"""
 
 from typing import NamedTuple
 
@@ -11,9 +14,9 @@ from sim.scene import Pose
 from sim.toml_file import Colour
 from sim.world import World
 
-SIGHT_M = 150.0
-ARROW_M, POST_M = 7.5, 10.0  # apart. They stand still, so that they rush by
-BEND = 1 / 110  # the curvature from which a bend gets boards
+SIGHT_M = 150.0  # how far ahead the markers are drawn
+ARROW_M, POST_M = 7.5, 10.0  # the spacing of arrows and posts, which are fixed to the road so that they rush by
+BEND = 1 / 110  # a bend gets boards if its curvature is above this
 EASE, BRAKE, WHITE, DARK = (240, 228, 66), (226, 64, 40), (240, 240, 236), (20, 24, 32)
 GHOST = (150, 214, 255)
 _NEAREST_M = 2.0
@@ -34,36 +37,43 @@ class _Shapes(NamedTuple):
 
 class Trackside:
     def __init__(self, world: World, eye: Camera) -> None:
-        self._world, self._terrain, self._eye = world, world.roadmap, eye
+        self._world = world
+        self._roadmap = world.roadmap
+        self._eye = eye
 
-    def _marks(self, along: float, apart_m: float, sight_m: float) -> tuple[Array, Array]:
-        """Distances ahead, from far to near, and their samples."""
-        length = float(self._terrain.length[0])
+    def _marks(self, along: float, apart_m: float, range_m: float) -> tuple[Array, Array]:
+        """The distances along the road of evenly spaced marks ahead of the car, from far to near, and their samples."""
+        length = float(self._roadmap.length[0])
         apart_m = length / round(length / apart_m)
-        at = np.arange(np.floor((along + sight_m) / apart_m), along / apart_m, -1) * apart_m
-        return at, self._terrain.sample(at, np.array(0))
+        at = np.arange(np.floor((along + range_m) / apart_m), along / apart_m, -1) * apart_m
+        return at, self._roadmap.sample(at, np.array(0))
 
     def _arrows(self, along: float, mark: Colour) -> _Shapes:
-        """One is red if the car is too fast to get there and still brake for what follows."""
+        """Arrows on the road. An arrow turns yellow and then red as the car exceeds the sensible speed at its place."""
         at, sample = self._marks(along, ARROW_M, 0.6 * SIGHT_M)
-        haste = self._world.cars.speed[0] / self._world.sensible_speeds[sample] if self._world.car.pedals else at * 0
-        return _Shapes(at[:, None] + _ARROW, 0.0, [BRAKE if h > 1.2 else EASE if h > 1.05 else mark for h in haste])
+        ratios = self._world.cars.speed[0] / self._world.sensible_speeds[sample] if self._world.car.pedals else at * 0
+        colours = [BRAKE if ratio > 1.2 else EASE if ratio > 1.05 else mark for ratio in ratios]
+        return _Shapes(at[:, None] + _ARROW, 0.0, colours)
 
     def _line(self, along: float) -> _Shapes:
-        track = self._terrain.tracks[0]
+        """The squares of the chequered start line, if the line is near enough to see."""
+        track = self._roadmap.tracks[0]
         line = np.ceil((along - 1e-6) / track.length) * track.length
-        left, right = self._world.scene.edges[:, self._terrain.sample(np.array(line), np.array(0))]
-        row, column = np.indices((3, 12 * (line - along < SIGHT_M))).reshape(2, -1)
+        left, right = self._world.scene.edges[:, self._roadmap.sample(np.array(line), np.array(0))]
+        row, column = np.indices((3, 12 if line - along < SIGHT_M else 0)).reshape(2, -1)
         corners = np.array([0, 1, 1 + 1j, 1j]) + (row + 1j * column)[:, None]
         road = line + corners.real + 1j * (left + corners.imag * (right - left) / 12)
         return _Shapes(road, 0.0, [WHITE if odd else DARK for odd in (row + column) % 2])
 
     def _upright(self, along: float) -> list[_Shapes]:
+        """Posts along both edges, and boards with pointers on the outside of each bend."""
         at, sample = self._marks(along, POST_M, SIGHT_M)
-        edges, curvature = self._world.scene.edges[:, sample] + [[-1.5], [1.5]], self._terrain.curvature[sample]
+        edges = self._world.scene.edges[:, sample] + [[-1.5], [1.5]]
+        curvature = self._roadmap.curvature[sample]
         posts = (at + 1j * edges).T.ravel()
         bent = np.abs(curvature) > BEND
-        side, boards = np.sign(curvature[bent])[:, None], (at + 1j * np.where(curvature > 0, *edges))[bent]
+        side = np.sign(curvature[bent])[:, None]
+        boards = (at + 1j * np.where(curvature > 0, *edges))[bent]
         return [
             _Shapes(posts[:, None] + 1j * _POST.real, _POST.imag, [WHITE] * len(posts)),
             _Shapes(boards[:, None] + 1j * _BOARD.real, _BOARD.imag, [BRAKE] * len(boards)),
@@ -71,14 +81,15 @@ class Trackside:
         ]
 
     def _outlines(self, shapes: _Shapes, pose: Pose, scale: float) -> list[tuple[float, Colour, list[list[float]]]]:
-        """For each shape that is in view: its distance, its colour and its corners on the screen."""
-        ahead = (self._terrain.to_world(shapes.road, np.array(0)) - pose.position[0]) * np.exp(-1j * pose.heading[0])
+        """The distance along the road, the colour and the screen corners of each shape that is in view."""
+        ahead = (self._roadmap.to_world(shapes.road, np.array(0)) - pose.position[0]) * np.exp(-1j * pose.heading[0])
         corners = (np.stack(self._eye.to_pixel(ahead, shapes.above_m)[::-1], axis=-1) + 0.5) * scale
         seen = np.flatnonzero((ahead.real > np.maximum(_NEAREST_M, np.abs(ahead.imag) / 2)).all(axis=1))
         return [(float(shapes.road[i, 0].real), shapes.colours[i], corners[i].tolist()) for i in seen]
 
     def draw(self, target: pygame.Surface, pose: Pose, mark: Colour, ghost: complex | None) -> None:
-        along, scale = float(pose.along[0]), target.get_width() / self._eye.columns
+        along = float(pose.along[0])
+        scale = target.get_width() / self._eye.columns
         flat = [
             each
             for shapes in (self._line(along), self._arrows(along, mark))
@@ -88,9 +99,8 @@ class Trackside:
         for _, colour, outline in flat + sorted(upright, key=lambda each: -each[0]):
             pygame.draw.polygon(target, colour, outline)
         if ghost is not None:
-            for _, colour, outline in self._outlines(
-                _Shapes(ghost + 1j * _CAR.real[None], _CAR.imag, [GHOST]), pose, scale
-            ):
+            ghost_car = _Shapes(ghost + 1j * _CAR.real[None], _CAR.imag, [GHOST])
+            for _, colour, outline in self._outlines(ghost_car, pose, scale):
                 corner, size = np.min(outline, axis=0), np.ptp(outline, axis=0) + 2
                 veil = pygame.Surface(size.tolist(), pygame.SRCALPHA)
                 pygame.draw.polygon(veil, (*colour, 150), (outline - corner).tolist())

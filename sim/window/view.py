@@ -1,4 +1,4 @@
-"""The driver's-eye view: the same renderer as the camera's, through a larger lens."""
+"""The driver's view in the window. The camera's renderer draws this view too, but with many more pixels."""
 
 import math
 
@@ -16,12 +16,15 @@ _COLUMNS, _ROWS = 608, 342
 
 
 def _eye(height_m: float, pitch: float, fov: float, rows: int = _ROWS, columns: int = _COLUMNS) -> Camera:
+    """A camera with square pixels and a horizontal field of view of `fov` radians."""
     return Camera(rows, columns, height_m, pitch, fov, 2 * math.atan(math.tan(fov / 2) * rows / columns))
 
 
 EYE = _eye(1.55, 0.085, 1.25)
-RACING_EYE = _eye(2.8, 0.13, 1.5)  # high, to see a bend from far off; and wide, for hairpins and the sense of speed
-ROOM_EYE = _eye(2.6, 0.24, 1.85, 171, 304)  # wide, for tight bends; and coarse, as a room is slow to draw
+# The racing view is high, to show a bend from far off. It is also wide, for hairpins and for a sense of speed.
+RACING_EYE = _eye(2.8, 0.13, 1.5)
+# The view of a room is wide, for tight bends. It has fewer pixels, because a room is slow to draw.
+ROOM_EYE = _eye(2.6, 0.24, 1.85, 171, 304)
 _MARKS_M = np.array([5.2, 6.8, 9.0])
 _CHEVRON = np.array([0.3, -0.2 + 0.24j, -0.42 + 0.24j, 0.02, -0.42 - 0.24j, -0.2 - 0.24j])
 _BONNET = [(0.5 + 0.44 * t, 0.925 + 0.085 * t**4) for t in np.linspace(-1, 1, 25)]
@@ -43,7 +46,7 @@ class DriverView:
         self._trackside = Trackside(world, eye) if (car.pedals or self.scene.track) and not car.small else None
 
     def draw(self, target: pygame.Surface, pose: Pose, mark: Colour, ghost: complex | None = None) -> None:
-        """Fill `target`. Chevrons lie on the lane's centre; the line on the bonnet is the car's."""
+        """Fill `target` with the view. Chevrons mark the lane's centre, and a line on the bonnet marks the car's."""
         width, height = target.get_size()
         picture = pygame.image.frombuffer(self._renderer.draw(pose)[0].data, (self._eye.columns, self._eye.rows), "RGB")
         staged = pygame.Surface(picture.get_size(), 0, target)
