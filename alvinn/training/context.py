@@ -14,7 +14,7 @@ from alvinn.training.labels.steering import Labeller
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """Where a network learns: all that it takes over from its lesson, but for the frames."""
+    """Everything that a network takes from its lesson, apart from the frames and their labels."""
 
     header: Header  # of the first recording
     road: str
@@ -24,10 +24,10 @@ class Context:
 
     @classmethod
     def simulated(cls, header: Header, road: str) -> "Context":
-        """Before there is a lesson, which only the simulator's own geometry allows."""
+        """Make a context before any frame is recorded. Only the simulator can give the geometry that early."""
         geometry = given_geometry(header)
         code = speed_code(geometry)
-        profile = SpeedProfile(code, code.fastest) if code else None  # the teacher's own is fitted later
+        profile = SpeedProfile(code, code.fastest) if code else None  # the teacher's profile is fitted later
         return cls(header, road, Labeller(geometry, profile=profile), RegionOfInterest.of(geometry))
 
     @property
@@ -40,7 +40,7 @@ class Context:
 
     @property
     def notes(self) -> Notes:
-        """What it takes to drive there again."""
+        """The notes that are needed to drive the same simulated road and car again."""
         header = self.header
         car, car_toml = header.car or None, header.car_toml or None
         return Notes(road_toml=header.roads.get(self.road), car=car, car_toml=car_toml, edged=header.edged)

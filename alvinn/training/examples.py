@@ -1,4 +1,4 @@
-"""From labelled frames to what a network learns from: inputs x and targets y."""
+"""Turns labelled frames into the examples that a network learns from: inputs x and targets y."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from alvinn.training.settings import Settings
 from sim.arrays import Array
 
 DECOYS_PER_VIEW = 0.25  # enough to teach "not my road", and few enough to leave the hidden units to the road
-CORNERED = 0.9  # the share of straight frames that are given a corner; the rest stay as a plain straight is
-CORNER_GROUP = 4  # frames that share one, for speed
+CORNER_SHARE = 0.9  # the share of flat-out frames that are warped into a corner; the rest get an ordinary view
+CORNER_GROUP = 4  # frames that share one corner, which saves time
 
 
 class Batch(NamedTuple):
@@ -27,13 +27,16 @@ class Batch(NamedTuple):
 
 
 def targets(code: SteeringCode, pace: PaceCode | None, steering: Array, paces: Array, retinas: Array | None) -> Array:
-    """The steering hills, any hills of pace, then for a reconstruction head the halved retinas, moved into 0..1."""
+    """Return the targets y: the steering hill, any pace hill, and any reconstruction.
+
+    The reconstruction's target is the retina's first channel at half the size, rescaled from −1..1 to 0..1.
+    """
     hills = [code.encode(steering), *([pace.encode(paces)] if pace else [])]
     return np.hstack(hills if retinas is None else [*hills, 0.5 + 0.5 * halved(first_channel(retinas))])
 
 
 class Examples:
-    """All that is learned from is made here: views, decoys and clutter, as far as `Settings` has them on."""
+    """Makes every training example, with whichever of views, decoys and clutter `Settings` has turned on."""
 
     def __init__(self, labeller: Labeller, retina: Retina, settings: Settings, rng: np.random.Generator) -> None:
         self.labeller, self.retina, self.settings, self.rng = labeller, retina, settings, rng
@@ -41,17 +44,18 @@ class Examples:
         self._reconstructed = replace(retina, others=()) if retina.others else retina
         self.code = SteeringCode(settings.outputs, "peak", labeller.span)
         self.pace = labeller.profile.code if labeller.profile and settings.paced else None
-        self.misplaced: Array | None = None  # see decoys.py; without whole images, the sights are turned over
+        # ROI frames to use as decoys; see `misplaced` in decoys.py. Without them, frames are turned upside down.
+        self.misplaced: Array | None = None
         self.heads = Heads.of(self.code, self.pace, settings.reconstructs)
 
     def views(self, frames: Array, labels: Array) -> tuple[Array, Array]:
-        """A random view of each frame, as planes, and its label."""
+        """Return a random view of each frame, as (n, 3, 960) planes, and the labels of those views."""
         if not self.settings.views:
             return as_planes(frames), labels
         labeller = self.labeller
         views = views_for(self._ground, labeller.bend, labeller.near_share, labeller.chooses_speed)
         if (cornered := labeller.flat_out(labels)).any():
-            cornered &= self.rng.random(len(frames)) < CORNERED
+            cornered &= self.rng.random(len(frames)) < CORNER_SHARE
         planes, chosen = warped(frames, views.warps, self.rng)
         viewed = labeller.in_view(labels, *views.moves[chosen].T)
         if cornered.any():
@@ -60,14 +64,19 @@ class Examples:
         return planes, viewed
 
     def clutter(self, planes: Array) -> None:
-        """It teaches a network not to trust the far road, but that is all that tells a speed."""
+        """Paint clutter over the planes, in place.
+
+        Clutter teaches a network not to trust the far road. But only the far road shows how fast to go, so a network
+        that chooses its speed gets mild clutter, with no other roads.
+        """
         if self.settings.clutter:
-            looks_far = self.labeller.chooses_speed
-            add_clutter(planes, self._ground, self.rng, looks_far, other_roads=not looks_far)
+            needs_far_road = self.labeller.chooses_speed
+            add_clutter(planes, self._ground, self.rng, needs_far_road, other_roads=not needs_far_road)
 
     def make(self, frames: Array, labels: Array) -> Batch:
-        """A fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
-        settings, retina, n = self.settings, self.retina, len(frames)
+        """Make a batch: a fresh view of each frame, then some decoys. The reconstruction's target has no clutter."""
+        settings, retina = self.settings, self.retina
+        n = len(frames)
         planes, labels = self.views(frames, labels)
         steering = self.labeller.steering(labels["lookahead"])
         clean = self._reconstructed.inputs(retina.log_images(planes)) if settings.reconstructs else None

@@ -11,24 +11,30 @@ from alvinn.training.labels.recordings import labels_for
 from sim.arrays import Array
 from sim.errors import InputError
 
-# Neighbouring frames are near copies, so whole blocks are held out. A block lasts 3 s for most cars.
+# Neighbouring frames are near copies, so whole blocks are held out. A block lasts this many look-ahead times, which is
+# 3 s for most cars.
 HELD_OUT_LOOKAHEADS = 4.5
 
 
 def every_tenth_block(labelled: Array, lookahead_frames: float) -> Array:
-    """A mask of every tenth block of the labelled frames, ending with the last."""
-    block, held = max(1, min(round(HELD_OUT_LOOKAHEADS * lookahead_frames), labelled.sum() // 10)), labelled.copy()
+    """Return a mask of every tenth block of the `labelled` frames, counting back from the last block."""
+    block = max(1, min(round(HELD_OUT_LOOKAHEADS * lookahead_frames), labelled.sum() // 10))
+    held = labelled.copy()
     held[labelled] = np.arange(labelled.sum())[::-1] // block % 10 == 0
     return held
 
 
 def frames_after(recording: Recording, road: str | None, first: float) -> Array:
+    """Return a mask of the learnable frames on `road` that come after the `first` share of the recording."""
     later = np.arange(len(recording)) >= int(first * len(recording))
     return later & recording.learnable & (road is None or recording.road == road)
 
 
 def frames_to_test(wholes: Sequence[Recording], road: str | None, first: float, held_out: Sequence[Array]) -> Array:
-    """A mask over the whole recordings, end to end: all after the `first` share, or else the `held_out` blocks."""
+    """Return a mask of the test frames in the whole recordings, joined end to end.
+
+    These are the frames after the `first` share. If there are none, the `held_out` blocks are used.
+    """
     later = np.concatenate([frames_after(whole, road, first) for whole in wholes])
     if later.any():
         return later
@@ -38,11 +44,14 @@ def frames_to_test(wholes: Sequence[Recording], road: str | None, first: float, 
 
 
 def unseen_by(pilot: Pilot, recording: Recording) -> Array:
-    """A mask of the frames of its own lesson that a pilot was tested on."""
+    """Return a mask of the frames that a pilot was tested on. The pilot must have learned from `recording`."""
     kept = {frame.tobytes() for frame in pilot.history.frames}
     if not (pilot.history.notes.first and kept & {each.tobytes() for each in pilot.roi.of_recording(recording)}):
-        raise InputError(f"it is not known what of this recording '{pilot.name}' was tested on; leave out --held-out")
-    road, geometry = pilot.road if pilot.road in recording.roads else None, pilot.geometry or calibrate(recording)
+        raise InputError(
+            f"cannot tell which frames of this recording '{pilot.name}' was tested on; leave out --held-out"
+        )
+    road = pilot.road if pilot.road in recording.roads else None
+    geometry = pilot.geometry or calibrate(recording)
     if (first := pilot.history.notes.first or 1) < 1:
         return frames_after(recording, road, first)
     return every_tenth_block(

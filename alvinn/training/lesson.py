@@ -1,4 +1,4 @@
-"""From recordings to the labelled frames that one network learns from."""
+"""Turns recordings into a lesson: the labelled frames that one network learns from."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -27,35 +27,36 @@ from alvinn.training.settings import DEFAULTS, Settings
 from sim.arrays import Array
 from sim.errors import InputError
 
-MIN_SECONDS, MIN_FRAMES = 5.0, 30  # less leaves nothing to hold out
+MIN_SECONDS, MIN_FRAMES = 5.0, 30  # a shorter lesson leaves nothing to hold out
 
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
     context: Context
-    frames: Array  # as the gaze sees them
-    labels: Array  # see LABEL
+    frames: Array  # ROI frames: the region of interest, resampled to 30×32
+    labels: Array  # each frame's look-ahead point and pace; see LABEL in labels/steering.py
     wheel: Array  # the steering as recorded
-    stretch: Array  # changes wherever the driving is not continuous
+    stretch: Array  # a number for each frame, which changes at every break in the driving
     held_out: Array  # a mask of the frames that are not trained on
     notes: Notes
     recordings: Sequence[Recording]
-    whole: Recording  # all that was recorded, end to end
-    tested: Array  # a mask of the frames of that which it is tested on
-    start: Pilot | None  # to go on from
-    line: UsualLine | None  # in `recordings`
-    by_line: bool  # the labels steer for it
+    whole: Recording  # everything that was recorded, joined end to end
+    tested: Array  # a mask of the frames of `whole` that the network is tested on
+    start: Pilot | None  # the model to fine-tune, if any
+    line: UsualLine | None  # the teacher's usual line in `recordings`, if one was found
+    by_line: bool  # whether the labels steer for that line
 
     def __len__(self) -> int:
         return len(self.frames)
 
     @property
     def mirrored(self) -> bool:
-        """Half of its frames are shown mirrored."""
+        """Whether training mirrors half of the frames, which needs a road that is symmetrical about the line."""
         return bool(self.by_line and self.line and self.line.symmetrical)
 
     @property
     def unseen(self) -> Recording:
+        """The part of the recordings that the network is tested on."""
         return self.whole[self.tested]
 
     @property
@@ -69,22 +70,26 @@ class Lesson:
 
     @property
     def steering(self) -> Array:
+        """The steering that each frame teaches."""
         return self.context.labeller.steering(self.labels["lookahead"])
 
 
 def _are_corrections(recordings: Sequence[Recording]) -> bool:
-    """Those are driven wherever a network went wrong, so they have no usual line."""
+    """Whether a network drove most of the frames, so that the teacher only corrected it.
+
+    Corrections are driven wherever the network went wrong, so they have no usual line.
+    """
     return bool(np.concatenate([each.driver == NETWORK for each in recordings]).mean() > 0.5)
 
 
 class _Selection(NamedTuple):
-    """Some of the frames of several recordings."""
+    """Some of the frames of several recordings, chosen by one mask for each recording."""
 
     recordings: Sequence[Recording]
     masks: Sequence[Array]
 
     def of(self, columns: Iterable[Array]) -> Array:
-        """The selected rows of one array for each recording, end to end."""
+        """Take one array for each recording, and join their selected rows end to end."""
         return np.concatenate([column[mask] for column, mask in zip(columns, self.masks, strict=True)])
 
     def column(self, name: str) -> Array:
@@ -106,7 +111,7 @@ class _Selection(NamedTuple):
 
 
 def _in_common_terms(recordings: Sequence[Recording], start: Pilot | None) -> Sequence[Recording]:
-    """The recordings with one steering unit and sign, which are those of the `start` model if there is one."""
+    """Convert the recordings to one steering unit and sign: those of the `start` model, if there is one."""
     header = common_header(recordings)
     if start:
         check_car(start, header)
@@ -127,15 +132,16 @@ def _check_length(usable: _Selection, road: str | None) -> None:
     driven = _Selection(recordings, [each.learnable & (road is None or each.road == road) for each in recordings])
     stills = all(np.diff(each.segment).all() for each in recordings)
     if usable.size < MIN_FRAMES or (driven.seconds < MIN_SECONDS and not stills):
+        on_road = f" on {road}" if road else ""
         raise InputError(
-            f"too short to learn from: {usable.seconds:.1f} s ({usable.size} frames) of usable driving"
-            f"{f' on {road}' if road else ''}, and it takes {MIN_SECONDS:g} s and {MIN_FRAMES} frames; "
+            f"the lesson is too short to learn from: it has {usable.seconds:.1f} s ({usable.size} frames) of usable "
+            f"driving{on_road}, and training needs {MIN_SECONDS:g} s and {MIN_FRAMES} frames; "
             "record a minute or two without breaks"
         )
 
 
 def _best_roi(usable: _Selection, labels: Sequence[Array], geometry: Geometry, clutter: bool) -> RegionOfInterest:
-    """The region of interest that suits a sample of the longest recording."""
+    """Choose the region of interest, judging by a sample of the longest recording."""
     longest = int(np.argmax([mask.sum() for mask in usable.masks]))
     rows = np.flatnonzero(usable.masks[longest])
     rows = rows[:: math.ceil(len(rows) / SAMPLE)]
@@ -167,7 +173,7 @@ def make_lesson(
     recordings = [whole if first == 1 else whole[: int(first * len(whole))] for whole in wholes]
     geometry, roi = _geometry_and_roi(recordings, start)
 
-    # Labels on the car's path come first, because they show which frames have a look-ahead point at all.
+    # The frames are first labelled by the car's path, which shows which of them have a look-ahead point at all.
     code = (start.pace if start else choose_code(recordings, geometry)) if settings.paced else None
     profile = profile_of(recordings, geometry, code, road, start)
     plain = Labeller(geometry, profile=profile, by_wheel=settings.labels == "wheel")
@@ -199,7 +205,7 @@ def make_lesson(
         held_out=usable.of(held_out),
         notes=replace(context.notes, seconds=usable.seconds, speed=speed, throttle=throttle, first=first),
         recordings=recordings,
-        # The verdict replays this as `score` would, so it gets the geometry of the whole recording.
+        # The verdict replays this recording as `score` would, so the geometry must be that of the whole recording.
         whole=Recording.joined(wholes).with_header(geometry=calibrate(wholes) if first < 1 or start else geometry),
         tested=frames_to_test(wholes, road, first, held_out),
         start=start,
@@ -211,7 +217,10 @@ def make_lesson(
 def lessons_in(
     recordings: Sequence[Recording], first: float, start: Pilot | None, settings: Settings
 ) -> tuple[list[Lesson], list[InputError]]:
-    """One for each road type, or one in all to go on from `start`; and why any other could not be made."""
+    """Make a lesson for each road type, or a single lesson when fine-tuning `start`.
+
+    Returns the lessons, and the error for each lesson that could not be made.
+    """
     lessons, refusals = [], []
     for road in [None] if start else roads_in(recordings) or [""]:
         try:
@@ -222,5 +231,6 @@ def lessons_in(
 
 
 def _typical(values: Array) -> float | None:
+    """Return the median of the known values, or None if there are none."""
     known = values[np.isfinite(values)]
     return float(np.median(known)) if known.size else None

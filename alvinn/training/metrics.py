@@ -1,4 +1,4 @@
-"""Summing up steering errors."""
+"""Summaries of steering errors."""
 
 import numpy as np
 
@@ -6,8 +6,10 @@ from sim.arrays import Array
 
 
 def worst_apart(errors: Array, count: int) -> list[int]:
-    """The places of the largest errors, but not their neighbours, which show nearly the same picture."""
-    size, reach, places = np.abs(errors), len(errors) // 50, []
+    """Return the indices of the largest errors, skipping their neighbours, which show nearly the same picture."""
+    size = np.abs(errors)
+    reach = len(errors) // 50  # the neighbours to skip on each side
+    places = []
     for _ in range(min(count, len(errors))):
         places.append(place := int(size.argmax()))
         size[max(place - reach, 0) : place + reach + 1] = -1

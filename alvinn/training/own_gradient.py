@@ -37,11 +37,14 @@ class OwnGradient:
         return vector
 
     def fault(self, hidden_layers: int) -> str:
-        """What is wrong with it for a network of that depth; "" if nothing."""
+        """Describe what is wrong with the gradient on a small network of this depth, or return "" if it is right."""
         return diagnose(self, [4, *range(5, 5 + hidden_layers), 3], np.random.default_rng(0))
 
     def weighted(self, network: Network, x: Array, y: Array, l2: float, importance: Array) -> Array:
-        """The exercise knows no `importance`. But δ = a − y, so moving the targets scales each output's error."""
+        """Return the gradient of a cost in which each output is weighted by its `importance`.
+
+        The student's function takes no such weights. But δ = a − y, so moving the targets scales each output's error.
+        """
         a = network.predict(x)
         gradient = self(network, x, a - importance * (a - y), l2)
         if np.isfinite(a).all() and not np.isfinite(gradient).all():
@@ -53,7 +56,7 @@ class OwnGradient:
 
 
 def checked_gradient(settings: Settings) -> OwnGradient | None:
-    """A wrong one is refused."""
+    """Return the student's gradient, if `settings` has one. Refuse it if it disagrees with the numeric gradient."""
     own = OwnGradient(settings.gradient) if settings.gradient else None
     if own and (fault := _fault(own, len(settings.hidden_layers))):
         raise InputError(f"your gradient disagrees with the numeric one, so it cannot train. {fault}")

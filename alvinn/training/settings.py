@@ -9,7 +9,7 @@ from sim.errors import InputError, check_range
 if TYPE_CHECKING:
     from alvinn.model.retina import Retina
 
-DECAY = 1 / 800  # λ/m by default, with the cross-entropy; see `penalty`
+DECAY = 1 / 800  # the default λ/m with the cross-entropy; see `penalty`
 MAX_UNITS = 1024
 MAX_HIDDEN_LAYERS = 8
 LOSSES = ("cross-entropy", "mse")
@@ -21,19 +21,19 @@ OPTIMISERS = ("adam", "momentum", "lbfgs")
 class Settings:
     hidden: int | Sequence[int] = 64  # units in each hidden layer
     outputs: int = 30  # steering units; 1 is a single linear output, as in Hull's regression
-    reconstruction: bool = True  # the head that confidence comes from
+    reconstruction: bool = True  # add outputs that reconstruct the input, from which confidence is estimated
     loss: str | None = None  # cross-entropy, or mean squared error for a linear output
     l2: float | None = None  # λ, in λ/(2m) Σθ², where m is the number of recorded frames; see `penalty`
     initial_range: float = 0.03  # about 1/√960, so that a hidden unit starts on the steep part of its sigmoid
     optimiser: str = "adam"
     learning_rate: float | None = None  # each optimiser has its own default
-    epochs: int | None = None  # views to make for each frame, or L-BFGS iterations; by default it suits the data
-    retina: "Retina | None" = None  # by default one is chosen to suit the lesson; see eyesight.py
-    views: bool = True  # shifted, turned and bent
+    epochs: int | None = None  # views for each frame, or L-BFGS iterations; the default depends on the lesson
+    retina: "Retina | None" = None  # by default one is chosen to suit the lesson; see preprocessing.py
+    views: bool = True  # train on shifted, turned and bent views of the frames
     clutter: bool = True
     decoys: bool = True
-    channels: int = 3  # of the retina that is chosen; live learning has time for only one
-    pace: bool = True  # learn the speed or the throttle too, if the lesson has one that varies; it takes a hill
+    channels: int = 3  # how many channels the chosen retina has; live learning has time for only one
+    pace: bool = True  # also learn the speed or the throttle, if it varies; this needs more than one output
     gradient: Callable[..., Any] | None = None  # a student's backpropagation, in place of ours; see own_gradient.py
     labels: str = "line"  # steer for the teacher's usual line, for where the car went, or as the wheel was recorded
 
@@ -60,7 +60,7 @@ class Settings:
         if not (self.gradient is None or callable(self.gradient)):
             raise InputError("the gradient must be a function, not its name")
         if self.gradient and self.cost != "cross-entropy":
-            raise InputError("your own gradient is the cross-entropy's, so it cannot train with mse")
+            raise InputError("your own gradient is for the cross-entropy, so it cannot train with mse")
 
     @property
     def hidden_layers(self) -> tuple[int, ...]:
@@ -68,16 +68,22 @@ class Settings:
 
     @property
     def paced(self) -> bool:
+        """Whether a pace may be learned. A pace is a hill, so it needs sigmoid outputs."""
         return self.pace and self.outputs > 1
 
     @property
     def reconstructs(self) -> bool:
-        """A reconstruction needs sigmoid outputs."""
+        """Whether the network reconstructs its input, which needs sigmoid outputs."""
         return self.reconstruction and self.outputs > 1
 
     def penalty(self, frames: int) -> float:
-        """λ. Without one, a network goes on to learn the very patches and shadows of its lesson."""
-        return frames * DECAY * (self.cost == "cross-entropy") if self.l2 is None else self.l2
+        """Return λ for a lesson of this many frames.
+
+        Without a weight penalty, a network ends up memorising the particular patches and shadows of its lesson.
+        """
+        if self.l2 is not None:
+            return self.l2
+        return frames * DECAY if self.cost == "cross-entropy" else 0.0
 
     @property
     def cost(self) -> str:

@@ -1,4 +1,4 @@
-"""The one trainer: a network in the making, with its examples and its descent. It serves offline and live learning."""
+"""The trainer joins a network, its examples and its gradient descent. Offline and live learning both use it."""
 
 from dataclasses import replace
 
@@ -34,13 +34,15 @@ class Trainer:
         self.descent = Descent(self.network, self.examples.heads, settings)
 
     def steer(self, x: Array, network: Network | None = None) -> Array:
+        """Return the steering for the inputs `x`, from `network` or else from the network in training."""
         return self.examples.code.decode((network or self.network).predict(x)[:, self.examples.heads.steering])
 
     def pilot(self, network: Network, history: History, frames: int) -> Pilot:
-        """A pilot with its own copy of the weights, which were learned from so many `frames`."""
+        """Make a pilot with its own copy of the weights. `frames` is the number of frames that were trained on."""
         if not np.abs(network.vector).max() < MAX_WEIGHT:
-            raise diverged("the weights blew up")
-        context, settings, profile = self._context, self.settings, self.examples.labeller.profile
+            raise diverged("the weights grew too large")
+        context, settings = self._context, self.settings
+        profile = self.examples.labeller.profile
         history = history.noting(
             l2=settings.penalty(frames),
             loss=settings.cost,

@@ -1,8 +1,8 @@
-"""Things that change a picture but not the right steering, painted at random over training views.
+"""Clutter: things that change a picture but not the right steering, painted at random over training views.
 
-They are drawn on the image, from nothing but noise: none of it comes from the simulator's conditions. Sizes are in
-pixels, or in metres on the ground, and colours in levels of 255. Each range is drawn from evenly, and reaches a little
-beyond what a road in bad weather shows.
+Clutter is made from random numbers alone, and none of it comes from the simulator's conditions. Sizes are in pixels, or
+in metres on the ground, and colours are in levels of 255. Each range is sampled uniformly, and reaches a little beyond
+what a road in bad weather shows.
 """
 
 from functools import lru_cache
@@ -18,12 +18,13 @@ from sim.camera import COLUMNS, PIXELS, ROWS, Camera
 
 _ROW, _COLUMN = (axis.ravel() for axis in np.indices((ROWS, COLUMNS), np.float32))
 _DOWN = _ROW / (ROWS - 1)
-# Any sight has its horizon where the simulator's camera does, or none, so that camera's perspective serves for all.
+# An ROI frame has its horizon where the simulator's camera does, or has none. So that camera's perspective serves for
+# every ROI frame.
 _GROUND = Camera().to_ground(np.maximum(_ROW, 4), _COLUMN)
-_MASKS = 768  # shapes of each kind: too many to learn by heart
-_NOISE = 2**18  # numbers that all the sensor noise is cut from
-_BANK, _MILD = 2560, 512  # clutters in all, and how many of them are mild
-MILD_SHARE = 0.4  # of each kind's share, for a network that must trust the far road
+_MASKS = 768  # shapes of each kind, which is too many for a network to memorise
+_NOISE = 2**18  # all the sensor noise is cut from this many random numbers
+_BANK, _MILD = 2560, 512  # how many combinations of clutter there are, and how many of them are mild
+MILD_SHARE = 0.4  # mild clutter scales each kind's share by this, for a network that must trust the far road
 
 # The share of views that get each kind of clutter. On average a view has three.
 OWN_ROAD_AHEAD = 0.09
@@ -40,7 +41,7 @@ SHARES = {
 
 
 def _patches(rng: np.random.Generator) -> Array:
-    """Blobs: half of them flat on the picture, half lying on the ground in perspective."""
+    """Return a mask of blobs. Half of the masks are flat on the picture, and half lie on the ground in perspective."""
     if rng.random() < 0.5:
         at = np.array([_ROW * rng.uniform(0.04, 0.4), _COLUMN * rng.uniform(0.04, 0.2)])
     else:
@@ -55,11 +56,10 @@ def _patches(rng: np.random.Generator) -> Array:
 
 
 def _slabs(rng: np.random.Generator) -> Array:
-    """Rectangles that lie on the ground, along the road."""
+    """Return a mask of rectangles that lie on the ground, along the road."""
     ground = _GROUND * np.exp(1j * rng.normal(0, 0.06))
-    along, across, length, width = rng.uniform([2, -2.5, 0.7, 0.2], [16, 2.5, 4, 1.2], (rng.integers(1, 5), 4)).T[
-        ..., None
-    ]
+    rectangles = rng.uniform([2, -2.5, 0.7, 0.2], [16, 2.5, 4, 1.2], (rng.integers(1, 5), 4))
+    along, across, length, width = rectangles.T[..., None]
     rows_per_m, columns_per_m = np.array(Camera().focal)[:, None] / ground.real
     rows_inside = (length - np.abs(ground.real - along)) * rows_per_m * Camera().height_m / ground.real
     columns_inside = (width - np.abs(ground.imag - across)) * columns_per_m
@@ -72,6 +72,7 @@ def _spots(rng: np.random.Generator) -> Array:
 
 
 def _beam(rng: np.random.Generator) -> Array:
+    """Return the brightness of a made-up headlight beam at each pixel, from 0 to 1."""
     aside = (_COLUMN - (COLUMNS - 1) / 2 - rng.normal(0, 1.5)) / (
         rng.uniform(7, 14) * (1 + rng.uniform(0.2, 1.2) * (_DOWN - 0.3))
     )
@@ -80,16 +81,18 @@ def _beam(rng: np.random.Generator) -> Array:
 
 
 def _rows_above(edge: Array) -> Array:
+    """Return a soft mask of the rows above `edge`, which runs from 0 at the top to 1 at the bottom."""
     return ((edge - _DOWN) * 15 + 0.5).clip(0, 1)
 
 
 @lru_cache(maxsize=2)
 def _bank(ground: Ground, other_roads: bool) -> tuple[Array, Array]:
-    """Whatever is painted over a picture comes to picture × gain + glow. Each is (_BANK, 3, 960).
+    """Make a fixed bank of clutter, because painting every view afresh would take longer than learning from it.
 
-    Painting every view afresh would take longer than learning from it.
+    Any combination of clutter comes to picture × gain + glow. Returns the gains and the glows, each (_BANK, 3, 960).
     """
-    rng, strangers = np.random.default_rng(0), decoys(ground)
+    rng = np.random.default_rng(0)
+    made_up_roads = decoys(ground)
     patches, slabs, spots, beams = (
         np.array([make(rng) for _ in range(_MASKS)], np.float32) for make in (_patches, _slabs, _spots, _beam)
     )
@@ -99,6 +102,7 @@ def _bank(ground: Ground, other_roads: bool) -> tuple[Array, Array]:
         return rng.uniform(low, high, shape).astype(np.float32)
 
     def some(kind: str, wanted: bool = True) -> tuple[Array, int]:
+        """Choose the entries of the bank that get this kind of clutter. Return their indices and their number."""
         odds = wanted * SHARES[kind] * np.where(np.arange(_BANK) < _MILD, MILD_SHARE, 1)
         chosen = np.flatnonzero(rng.random(_BANK) < odds)
         return chosen, len(chosen)
@@ -106,28 +110,28 @@ def _bank(ground: Ground, other_roads: bool) -> tuple[Array, Array]:
     def pick(bank: Array, count: int) -> Array:
         return bank[rng.integers(len(bank), size=count)]
 
-    def light(chosen: Array | slice, factor: Array) -> None:
+    def multiply(chosen: Array | slice, factor: Array) -> None:
         gain[chosen] *= factor
         glow[chosen] *= factor
 
     def paint(chosen: Array, colour: Array, cover: Array) -> None:
-        light(chosen, 1 - cover[:, None])
+        multiply(chosen, 1 - cover[:, None])
         glow[chosen] += colour * cover[:, None]
 
-    # Another road ahead or behind, as at a change of type.
+    # Paint another road in the far or the near rows, as happens where the road type changes.
     chosen, n = some("far", other_roads)
-    paint(chosen, pick(strangers, n), _rows_above(uniform(0.1, 0.6, n, 1)))
+    paint(chosen, pick(made_up_roads, n), _rows_above(uniform(0.1, 0.6, n, 1)))
     chosen, n = some("near", other_roads)
-    paint(chosen, pick(strangers, n), 1 - _rows_above(uniform(0.35, 1, n, 1)))
+    paint(chosen, pick(made_up_roads, n), 1 - _rows_above(uniform(0.35, 1, n, 1)))
 
     for kind, masks, darker in (("slabs", slabs, 0.55), ("patches", patches, 0.8)):
         chosen, n = some(kind)
         shade = np.where(uniform(0, 1, n, 1, 1) < darker, uniform(0.4, 0.75, n, 1, 1), uniform(1.1, 1.5, n, 1, 1))
-        light(chosen, 1 + (shade * uniform(0.88, 1.12, n, 3, 1) - 1) * pick(masks, n)[:, None])
+        multiply(chosen, 1 + (shade * uniform(0.88, 1.12, n, 3, 1) - 1) * pick(masks, n)[:, None])
     chosen, n = some("veil")
     paint(chosen, uniform(120, 220, n, 1, 1), uniform(0, 0.4, n, 1) + uniform(0, 0.6, n, 1) * (1 - _DOWN) ** 3)
     chosen, n = some("beam")
-    light(chosen, pick(beams, n)[:, None] + uniform(0.02, 0.1, n, 3, 1))
+    multiply(chosen, pick(beams, n)[:, None] + uniform(0.02, 0.1, n, 3, 1))
     chosen, n = some("spots")
     shade = 230 * uniform(0, 1, n, 1, 1) ** 2 * uniform(0.85, 1.15, n, 3, 1)
     paint(chosen, shade, pick(spots, n) * uniform(0.5, 1, n, 1))
@@ -135,7 +139,7 @@ def _bank(ground: Ground, other_roads: bool) -> tuple[Array, Array]:
     n = _BANK
     dim = uniform(0, 1, n, 1, 1) < SHARES["dim"]
     brightness = np.where(dim, uniform(0.25, 0.6, n, 1, 1), uniform(0.7, 1.1, n, 1, 1))
-    light(slice(None), brightness * uniform(0.8, 1.2, n, 3, 1))
+    multiply(slice(None), brightness * uniform(0.8, 1.2, n, 3, 1))
     noise = pick(sliding_window_view(rng.standard_normal(_NOISE, np.float32), 3 * PIXELS), n).reshape(glow.shape)
     noise *= np.where(dim | (uniform(0, 1, n, 1, 1) < 0.2), uniform(2, 10, n, 1, 1), uniform(0, 2, n, 1, 1))
     glow += noise
@@ -145,8 +149,8 @@ def _bank(ground: Ground, other_roads: bool) -> tuple[Array, Array]:
 def add_clutter(
     planes: Array, ground: Ground, rng: np.random.Generator, mild: bool = False, other_roads: bool = True
 ) -> None:
-    """Change (n, 3, 960) planes in place."""
-    # The same road from another place in the far rows teaches it to trust the near ones.
+    """Paint random clutter over (n, 3, 960) planes, in place."""
+    # Some views get their far rows from another view of the same road. This teaches the network to trust the near rows.
     chosen = np.flatnonzero(rng.random(len(planes)) < other_roads * OWN_ROAD_AHEAD * (MILD_SHARE if mild else 1))
     edge, brightness = rng.uniform([0.1, 0.5], [0.6, 1.5], (len(chosen), 1, 1, 2)).astype(np.float32).T.swapaxes(1, 3)
     ahead = planes[rng.integers(len(planes), size=len(chosen))] * brightness

@@ -1,4 +1,4 @@
-"""Pictures that are not the network's road. It is taught to answer them with no hill and no reconstruction.
+"""Decoys: pictures that are not the network's road. Their target is no hill and a flat reconstruction.
 
 A network that has only ever seen its own road finds that road in everything.
 """
@@ -15,15 +15,17 @@ from alvinn.training.augmentation.views import lens
 from sim.arrays import Array, evenly_spaced
 from sim.camera import COLUMNS, PIXELS, ROWS
 
-_COUNT = 2048  # too many for the hidden units to learn by heart
+_COUNT = 2048  # too many decoys for the hidden units to memorise
 _FARTHEST_M = 80.0  # beyond this a road is narrower than a pixel
-_OWN_SHARE, _MISPLACED_COUNT = 0.3, 450  # of the decoys; without them, a camera that hangs upside down is trusted
+# This share of the decoys is made from the lesson's own pictures. Without them, a network trusts an upside-down camera.
+_OWN_SHARE = 0.3
+_MISPLACED_COUNT = 450  # the most pictures that `misplaced` makes
 _BANDS = 5  # the road itself, then up to four lines or ruts
 
 
 @lru_cache(maxsize=2)
 def decoys(ground: Ground) -> Array:
-    """A fixed bank of uint8 planes (n, 3, 960): roads of random widths and colours, noise and blanks.
+    """Make a fixed bank of uint8 planes (n, 3, 960): roads of random widths and colours, noise, and blanks.
 
     The ranges are in metres, radians and levels of 255. A road is 1.6 to 12 m wide, and a line 12 cm to 1.5 m.
     """
@@ -60,7 +62,7 @@ def decoys(ground: Ground) -> Array:
 
 
 def misplaced(recording: Recording, roi: RegionOfInterest) -> Array:
-    """Sights from a camera that hangs upside down, or that points at the walls. They have the lesson's own colours."""
+    """Make ROI frames in the lesson's own colours, as if the camera hung upside down or pointed at the walls."""
     roi_frames = []
     for count, index in enumerate(evenly_spaced(np.arange(len(recording)), _MISPLACED_COUNT).tolist()):
         pixels = np.asarray(recording.image(index))
@@ -70,7 +72,7 @@ def misplaced(recording: Recording, roi: RegionOfInterest) -> Array:
 
 
 def draw_decoys(ground: Ground, own: Array, count: int, rng: np.random.Generator) -> Array:
-    """Float planes: made-up roads, and some of the lesson's `own` sights that are not its road."""
+    """Draw decoys as float planes: made-up roads, and some of `own`, which are the lesson's misplaced ROI frames."""
     planes = decoys(ground)[rng.integers(_COUNT, size=count)].astype(np.float32)
     few = round(count * _OWN_SHARE)
     planes[:few] = as_planes(own[rng.integers(len(own), size=few)])

@@ -1,7 +1,7 @@
 """Shifted and turned views (Pomerleau, 1991): what the camera would have seen from beside the car.
 
 A good driver never shows how to get back to the lane. Views are warped from the recorded frame, on the
-assumption of flat ground, and relabelled to steer toward the same aim point.
+assumption of flat ground, and relabelled to steer toward the same look-ahead point.
 """
 
 from collections.abc import Sequence
@@ -16,26 +16,30 @@ from sim.arrays import Array
 from sim.camera import COLUMNS, PIXELS, ROWS
 
 MAX_SHIFT_M, MAX_TURN = 1.25, np.radians(6)  # as in the paper
-NEAR_SIZE = 0.4  # of the shift, for the views that stay near the teacher's line: 0.5 m, as far as a good pilot strays
-GROUP = 16  # frames that share a warp, so that it is one sparse product
+NEAR_SIZE = 0.4  # near views shift by up to this share of the most: 0.5 m, which is as far as a good pilot strays
+GROUP = 16  # frames that share a warp, so that one sparse matrix product warps them all
 _WARPS = 384  # about seven steps of each of shift, turn and bend
-_GENTLE_POWER = 5  # of a share of the largest turn or bend: half of the views then have 3% of it or less
-_FILL_WITHIN_M = 25.0  # further off, a view hardly leaves the frame
-_BEND_WITHIN_M = 50.0  # a bend's parabola would throw the horizon out of the picture
-_VANS_LENS = 0.67  # the tangent of half of its view's width
+# Gentle views raise their share of the largest turn and bend to this power, so half of them have 3% or less.
+_GENTLE_POWER = 5
+_FILL_WITHIN_M = 25.0  # missing ground is filled in only this far; further off, a view hardly leaves the frame
+_BEND_WITHIN_M = 50.0  # a bend stops growing here, or its parabola would throw the horizon out of the picture
+_VAN_HALF_VIEW = 0.67  # the tangent of half of the horizontal field of view of the simulated van's camera
 _DARK = 25.0  # levels of 255; keeps a ratio of two dark pixels near 1
-_HEADLIT = 1.75  # times as bright
+_HEADLIT = 1.75  # a headlit frame is this many times as bright just ahead as at the far sides
 _ROW, _COLUMN = np.indices((ROWS, COLUMNS), float).reshape(2, -1)
 
 
 def lens(ground: Ground) -> float:
-    """How wide the view is: 1 for the simulator's camera, for which the turns and distances here are given."""
+    """Return the width of the field of view relative to the simulator's camera.
+
+    The turns and distances in this module are given for that camera, and are scaled by this width for others.
+    """
     edge = ground.to_ground(0.4 * ROWS, COLUMNS - 0.5)
-    return float(np.clip(edge.imag / max(edge.real, 1e-3) / _VANS_LENS, 0.1, 2))
+    return float(np.clip(edge.imag / max(edge.real, 1e-3) / _VAN_HALF_VIEW, 0.1, 2))
 
 
 def largest_move(ground: Ground, bend: float) -> Array:
-    """Shift, turn and bend. The bend, a curvature added to the road, is not in the paper."""
+    """Return the largest shift, turn and bend. The bend, a curvature added to the road, is not in the paper."""
     return np.array([MAX_SHIFT_M, MAX_TURN * lens(ground), bend])
 
 
@@ -44,7 +48,7 @@ def _bent(ground: Ground, point: Array, bend: Array | float) -> Array:
 
 
 def lookaheads_from(ground: Ground, lookaheads: Array, shift_m: Array, turn: Array, bend: Array) -> Array:
-    """The same aims, as the view of a `warp` has them."""
+    """Return the same look-ahead points as seen from the view that `warp` makes."""
     return (_bent(ground, lookaheads, bend) - 1j * shift_m) * np.exp(-1j * turn)
 
 
@@ -54,12 +58,12 @@ def warp(ground: Ground, shift_m: float, turn: float, bend: float = 0.0) -> csr_
 
 
 def moved_ground(ground: Ground, shift_m: Array | float, turn: Array | float) -> Array:
-    """What each pixel of a view shows, in the frame of the car that recorded."""
+    """Return the ground point that each pixel of a view shows, relative to the car that recorded the frame."""
     return ground.to_ground(_ROW, _COLUMN) * np.exp(1j * turn) + 1j * shift_m
 
 
 def source_pixels(ground: Ground, seen: Array) -> tuple[Array, Array]:
-    """The row and the column of a frame from which each pixel of a view takes the point that it has `seen`."""
+    """Return the row and column of the frame to copy each pixel of a view from, given its ground point in `seen`."""
     points = ground.to_ground(_ROW, _COLUMN)
     # Ground that was out of view is filled from further along the car's heading, as a road runs that way.
     widening = ground.width_m / 2 * max(ground.perspective, 1e-6) / ground.depth_m
@@ -72,7 +76,7 @@ def source_pixels(ground: Ground, seen: Array) -> tuple[Array, Array]:
 
 
 def resampling(ground: Ground, seen: Array) -> csr_array:
-    """The same as a matrix, which interpolates."""
+    """Return `source_pixels` as a sparse (960, 960) matrix, which interpolates between the four nearest pixels."""
     from_row, from_column = source_pixels(ground, seen)
     top, down = np.divmod(from_row.clip(0, ROWS - 1.001), 1)
     left, right = np.divmod(from_column.clip(0, COLUMNS - 1.001), 1)
@@ -95,7 +99,10 @@ def beam_of(frames: Array) -> Array:
 
 
 def even_moves(count: int, near_share: float) -> Array:
-    """(count, 3) shares of the largest move: evenly spread, by irrational steps, and in mirror pairs."""
+    """Return (count, 3) shares of the largest shift, turn and bend.
+
+    Irrational steps spread the moves evenly, and each move comes with its mirror image.
+    """
     moves = 2 * ((np.arange(count // 2)[:, None] + 0.5) * [0.8191725, 0.6710436, 0.5497005] % 1) - 1
     moves[: round(near_share * len(moves)), 0] *= NEAR_SIZE
     return np.concatenate([moves, -moves])
@@ -105,7 +112,10 @@ class Views:
     """A bank of warps, each with its shift, turn and bend."""
 
     def __init__(self, ground: Ground, bend: float, near_share: float, gentle: bool) -> None:
-        """Most `gentle` ones turn and bend little, since that blurs the far road, which is what tells a speed."""
+        """With `gentle`, most views turn and bend only a little.
+
+        Turning and bending blur the far road, which a network needs in order to choose its speed.
+        """
         shares = even_moves(_WARPS, near_share)
         shares[:, 1:] **= _GENTLE_POWER if gentle else 1
         self.moves = shares * largest_move(ground, bend)
@@ -115,7 +125,7 @@ class Views:
 def warped(
     frames: Array, warps: Sequence[csr_array], rng: np.random.Generator, group: int = GROUP
 ) -> tuple[Array, Array]:
-    """One view of each frame, as planes (n, 3, 960), and which warp made it."""
+    """Return one random view of each frame, as planes (n, 3, 960), and the index of the warp that made each view."""
     chosen = np.repeat(rng.integers(len(warps), size=-(-len(frames) // group)), group)[: len(frames)]
     planes = np.empty((len(frames), 3, PIXELS), np.float32)
     for start in range(0, len(frames), group):
@@ -126,9 +136,10 @@ def warped(
 
 
 def _hold_beam_still(planes: Array, frames: Array, warps: Sequence[csr_array], chosen: Array) -> None:
-    """Headlights move with the car, but the warp drags their beam along with the ground.
+    """Put the headlights' beam back in the middle of each headlit view, in place.
 
-    Left so, a network learns to steer toward the beam, which at night is always dead ahead.
+    Headlights move with the car, but a warp drags their beam along with the ground. Without this step, a network learns
+    to steer toward the beam, which in real night driving is always straight ahead.
     """
     lit = np.flatnonzero(in_headlights(frames))
     if not lit.size:

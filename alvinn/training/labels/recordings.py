@@ -13,11 +13,13 @@ from alvinn.training.labels.speed_profile import PaceProfile, Run, SpeedProfile,
 from alvinn.training.labels.steering import BENDS, Labeller, as_labels, curvature_toward
 from sim.arrays import Array
 
-NEAR_SHARE = 0.75  # a car is mostly near its lane, and a network that expects so is less often fooled
+# The share of views that stay near the line. A car is mostly near its lane, and a network that expects this is fooled
+# less often.
+NEAR_SHARE = 0.75
 
 
 def labels_in(recording: Recording, labeller: Labeller, road: str | None = None, offset: Array | None = None) -> Array:
-    """The aim is NaN for a frame that has no label, or is not on `road`."""
+    """Label every frame. The look-ahead point is NaN for a frame that has no label, or is not on `road`."""
     labels = as_labels(np.full(len(recording), np.nan))
     pace = pace_in(recording, labeller.profile.code) if labeller.profile else recording.speed
     for run in recording.stretches():
@@ -35,7 +37,7 @@ def labels_in(recording: Recording, labeller: Labeller, road: str | None = None,
 def profile_of(
     recordings: Sequence[Recording], geometry: Geometry, code: PaceCode | None, road: str | None, start: Pilot | None
 ) -> PaceProfile | None:
-    """None unless all of them hold the pace that `code` is for."""
+    """Fit the teacher's speed or throttle profile. Return None unless every recording has the pace for `code`."""
     if not code or code.is_speed != geometry.vehicle.chooses_speed:
         return None
     parts = [each if road is None else each[each.road == road] for each in recordings]
@@ -52,19 +54,26 @@ def profile_of(
 def labels_for(
     pilot: Pilot, recording: Recording, geometry: Geometry, offset: Array | None = None
 ) -> tuple[Array, Labeller]:
-    """What a recording would teach a pilot. Given the car's `offset` from a line, that is to steer for the line."""
+    """Return the labels that a recording would teach a pilot, and their labeller.
+
+    Given the car's `offset` from a line, the labels steer for that line.
+    """
     road = pilot.road if pilot.road in recording.roads else None
     labeller = Labeller(geometry, pilot.reach, profile=profile_of([recording], geometry, pilot.pace, road, pilot))
     return labels_in(recording, labeller, road, offset), labeller
 
 
 def labeller_for(geometry: Geometry, labels: Array, least_reach: float, profile: PaceProfile | None) -> Labeller:
-    """Enough steering for the lesson's sharpest bend and for the views, and no more than full lock."""
-    if isinstance(profile, SpeedProfile):  # it is shown corners of every sharpness
+    """Make a labeller with enough steering for the lesson's sharpest bend and its views, up to full lock.
+
+    `labels` are the lesson's look-ahead points.
+    """
+    if isinstance(profile, SpeedProfile):  # a network that chooses its speed is shown corners of every sharpness
         least_reach = 1
-    vehicle, ahead = geometry.vehicle, np.array(complex(geometry.lookahead_m(geometry.speed)))
+    vehicle = geometry.vehicle
+    ahead = np.array(complex(geometry.lookahead_m(geometry.speed)))
     view = abs(curvature_toward(lookaheads_from(geometry.roi_ground, ahead, *largest_move(geometry.roi_ground, 0))))
-    # Room for a view from beside its sharpest bend, or for the largest view of a gentle one.
+    # Leave room for a view from beside the lesson's sharpest bend, or for the largest view of a gentle bend.
     sharpest = max(np.abs(curvature_toward(labels)).max() + view / 2, 1.8 * view)
     reach = float(min(max(sharpest / abs(vehicle.lock), least_reach), 1 + abs(vehicle.centre)))
     usual = np.quantile(np.abs(curvature_toward(labels)), 0.95) / abs(vehicle.lock * reach)

@@ -1,4 +1,4 @@
-"""The live learner's memory: bounded, and balanced between bends and straights."""
+"""The live learner's store of labelled frames, which is bounded and balanced between bends and straights."""
 
 import numpy as np
 
@@ -11,15 +11,16 @@ BINS = 15  # equal ranges of steering; an odd number, so that straight ahead has
 
 
 class Buffer:
-    """When it is full, a new frame replaces one from the commonest range of steering.
+    """Holds labelled frames. When the buffer is full, a new frame replaces one from the commonest range of steering.
 
-    Pomerleau's buffer (1991) replaces the pattern with the closest steering. That also keeps bends through
-    a long straight, but never makes room for more of a kind that was rare at the start. His holds views;
-    this holds frames, so that every batch gets fresh views.
+    Pomerleau's buffer (1991) replaces the pattern with the closest steering. That also keeps bends through a long
+    straight, but never makes room for more of a kind that was rare at the start. His buffer holds views. This one holds
+    frames, so that every batch gets fresh views.
     """
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self._rng, self._size = rng, 0
+        self._rng = rng
+        self._size = 0
         self._frames = np.zeros((CAPACITY, *FRAME_SHAPE), np.uint8)
         self._labels = np.zeros(CAPACITY, LABEL)
         self._bins, self._times = np.zeros((2, CAPACITY), int)
@@ -36,6 +37,7 @@ class Buffer:
         return self._labels[: self._size]
 
     def add(self, frame: Array, label: Array, sharpness: Array, time: int) -> None:
+        """Store a frame. `sharpness` is its steering from −1 to 1, and `time` is a frame number for `forget_since`."""
         if self._size < CAPACITY:
             slot, self._size = self._size, self._size + 1
         else:
@@ -45,12 +47,13 @@ class Buffer:
         self._bins[slot], self._times[slot] = min(int((sharpness + 1) / 2 * BINS), BINS - 1), time
 
     def take(self, other: "Buffer") -> None:
-        """Start with a copy of its frames, which are then too old to be forgotten."""
+        """Copy another buffer's frames. They count as too old for `forget_since` to drop."""
         self._frames[:], self._labels[:], self._bins[:] = other._frames, other._labels, other._bins
-        self._size, self._times[:] = other._size, -(2**31)
+        self._size = other._size
+        self._times[:] = -(2**31)
 
     def forget_since(self, time: int) -> int:
-        """Returns how many frames were dropped."""
+        """Drop the frames that were added at `time` or later, and return how many were dropped."""
         kept = np.flatnonzero(self._times[: self._size] < time)
         dropped, self._size = self._size - len(kept), len(kept)
         if dropped:

@@ -1,4 +1,4 @@
-"""Labels a drive while it goes on, and fills the live learner's buffer."""
+"""Labels a drive as it happens, and fills the live learner's buffer."""
 
 from collections import deque
 from collections.abc import Callable
@@ -22,28 +22,35 @@ from sim.arrays import Array
 from sim.camera import FRAME_SHAPE
 
 OFF_THE_ROAD = "you are off the road"
-_BRAKING_S = 3.0  # a speed is not labelled until it is known whether the teacher had to brake so soon after
-_PROFILE_S = 300.0  # of driving that habits are taken from: a few laps
-_PULLING_AWAY_S = 3.0  # a slow car is swerved about, which would teach that this straight is a slow bend
-_CONTEXT_S = 0.5  # kept before the first unlabelled frame, for the car's lag; its dead time comes on top
+_BRAKING_S = 3.0  # a speed's label waits this long, to see whether the teacher had to brake soon after
+_PROFILE_S = 300.0  # the speed profile is fitted to this much of the latest driving, which is a few laps
+# In a car with pedals, frames are skipped for this long after a stop. A slow car is swerved about, which would teach
+# that a straight is a slow bend.
+_PULLING_AWAY_S = 3.0
+# This much driving is kept before the first unlabelled frame, to cover the car's lag. The geometry's `late_s` is added
+# to it.
+_LAG_S = 0.5
 
 
 @dataclass
-class _Seen:
+class _Pending:
+    """A recent frame, with what is needed to label it."""
+
     frame: Array
     steering: float
     speed: float
     segment: int
     usable: bool
-    offset: float = 0.0  # see LiveLine
+    offset: float = 0.0  # the offset and the trust are those that `LiveLine.add` returns
     trust: float = 0.0
 
 
 class OnlineLabeller(Recorder):
-    """Is told of a drive just as a recording is, so the same rules decide what may become a label.
+    """Labels frames as they arrive. It is a `Recorder`, so a recording's rules decide which frames are usable.
 
-    A frame waits a second, in case the car is about to leave the road, and then until the car has reached its aim
-    point. `on_erase` is told from which frame on labels were taken back.
+    A frame first waits a second, in case the car is about to leave the road. It then waits until the car has reached
+    the frame's look-ahead point. When labels are erased, `on_erase` is called with the number of the first erased
+    frame.
     """
 
     def __init__(
@@ -53,15 +60,16 @@ class OnlineLabeller(Recorder):
         self._line = LiveLine() if by_line and has_usual_line(context.geometry) else None
         self.road, self.labeller, self.buffer = context.road, context.labeller, buffer
         self._start, self._on_erase, self._roi = start, on_erase, context.roi
-        self.labelled = self.last_label = 0  # how many, and at which frame
+        self.labelled = 0  # how many frames have been labelled
+        self.last_label = 0  # the frame number at which the latest label was made
         self.speed: float | None = None
         self.skipping = ""  # why the latest frame will not be learned from
         self.paused = False  # the car is on another road type
-        self._driven = np.zeros((len(Run._fields), 0))
-        self._context = round((_CONTEXT_S + context.geometry.late_s) * context.header.rate_hz)
+        self._driven = np.zeros((len(Run._fields), 0))  # the recent driving, as the rows of a `Run`
+        self._lag_frames = round((_LAG_S + context.geometry.late_s) * context.header.rate_hz)
         self._standing_until = -1.0
-        self._waiting: deque[_Seen] = deque()
-        self._stretch: list[_Seen] = []
+        self._waiting: deque[_Pending] = deque()
+        self._stretch: list[_Pending] = []
         self._labelled_in_stretch = 0
 
     @property
@@ -70,19 +78,17 @@ class OnlineLabeller(Recorder):
         return bool(self._line and self._line.symmetrical)
 
     def take(self, other: "OnlineLabeller") -> None:
-        """Start as if it had been shown the same."""
+        """Copy another labeller's state, as if this one had been shown the same drive."""
         self.buffer.take(other.buffer)
         self._line = self._line and deepcopy(other._line)
-        self.labeller, self.labelled, self.speed, self._driven = (
-            other.labeller,
-            other.labelled,
-            other.speed,
-            other._driven,
-        )
+        self.labeller = other.labeller
+        self.labelled = other.labelled
+        self.speed = other.speed
+        self._driven = other._driven
 
     def cut(self) -> None:
         super().cut()
-        self.skipping, self.paused = "", False  # these spoke of a frame before the break
+        self.skipping, self.paused = "", False  # both described a frame from before the break
 
     def _append(self, row: Row) -> None:
         frame, speed = row.frames, row.speed
@@ -90,7 +96,8 @@ class OnlineLabeller(Recorder):
             frame = self._roi.of_images(self.header.source, frame[None])[0]
         self.paused = row.road != self.road
         if speed <= STANDING_M_S:
-            self._standing_until = self.frames + _PULLING_AWAY_S * self.header.rate_hz * self.labeller.chooses_speed
+            pulling_away = _PULLING_AWAY_S * self.header.rate_hz if self.labeller.chooses_speed else 0.0
+            self._standing_until = self.frames + pulling_away
         causes = {
             "this is another road type": self.paused,
             "you do not have the wheel": row.driver == NETWORK,
@@ -99,60 +106,68 @@ class OnlineLabeller(Recorder):
             "the car is pulling away": self.frames <= self._standing_until,
         }
         self.skipping = next((cause for cause, holds in causes.items() if holds), "")
-        self._waiting.append(_Seen(frame, row.steering, speed, row.segment, not self.skipping))
+        self._waiting.append(_Pending(frame, row.steering, speed, row.segment, not self.skipping))
         if len(self._waiting) > round(LEAD_UP_S * self.header.rate_hz):
             self._settle(self._waiting.popleft(), self.frames - len(self._waiting))
 
-    def _settle(self, seen: _Seen, time: int) -> None:
-        waits = round(_BRAKING_S * self.header.rate_hz) * self.labeller.chooses_speed
-        if self._stretch and not (seen.usable and self._stretch[-1].segment == seen.segment):
+    def _settle(self, pending: _Pending, time: int) -> None:
+        """Take a frame that has waited its second. End the stretch at a break, and add the frame if it is usable."""
+        waits = round(_BRAKING_S * self.header.rate_hz) if self.labeller.chooses_speed else 0
+        if self._stretch and not (pending.usable and self._stretch[-1].segment == pending.segment):
             if waits:
                 self._label(time, 0)
             self._stretch, self._labelled_in_stretch = [], 0
             if self._line:
                 self._line.cut()
-        if seen.usable:
-            self._stretch.append(seen)
+        if pending.usable:
+            self._stretch.append(pending)
             self._label(time, waits)
 
     def _update_profile(self, steering: Array, speed: Array) -> None:
         labeller, rate_hz = self.labeller, self.header.rate_hz
-        if labeller.profile and len(speed) > self._context:
-            latest = np.array(Run.of(labeller.geometry, steering, speed, rate_hz))[:, -self._context, None]
+        if labeller.profile and len(speed) > self._lag_frames:
+            latest = np.array(Run.of(labeller.geometry, steering, speed, rate_hz))[:, -self._lag_frames, None]
             self._driven = np.hstack([self._driven[:, -round(_PROFILE_S * rate_hz) :], latest])
             profile = fit_profile(labeller.profile.code, Run(*self._driven), rate_hz, self._start)
             self.labeller = replace(labeller, profile=profile)
 
-    def _follow(self, line: LiveLine, steering: Array, speed: Array) -> Array:
-        """The stretch's offsets from the line meant. As that line settles, the earlier labels move with it."""
-        geometry, latest, meant = self.labeller.geometry, self._stretch[-1], line.meant
+    def _track_line(self, line: LiveLine, steering: Array, speed: Array) -> Array:
+        """Add the latest frame to `line`, and return the stretch's offsets from the line that the teacher means.
+
+        As the estimate of that line settles, the labels in the buffer move with it.
+        """
+        geometry = self.labeller.geometry
+        latest = self._stretch[-1]
+        meant_before = line.meant
         driven = dead_reckoning(geometry, steering, speed, self.header.rate_hz)
         section = cross_sections(geometry, np.array([each.frame for each in self._stretch]), *driven, slice(-1, None))
         latest.offset, latest.trust = line.add(section, float(np.diff(driven[2])[-1]))
-        self.buffer.labels["lookahead"] += 1j * (line.meant - meant) * latest.trust
+        self.buffer.labels["lookahead"] += 1j * (line.meant - meant_before) * latest.trust
         return np.array([(each.offset - line.meant) * each.trust for each in self._stretch])
 
     def _label(self, time: int, waits: int) -> None:
-        """All that can be, but for the last `waits` frames."""
+        """Label and store every frame of the stretch whose look-ahead point is known, except the last `waits`."""
         steering, speed = np.array([(each.steering, each.speed) for each in self._stretch]).T
         self._update_profile(steering, speed)
-        labeller, offset = self.labeller, self._follow(self._line, steering, speed) if self._line else None
+        labeller = self.labeller
+        offset = self._track_line(self._line, steering, speed) if self._line else None
         labels = labeller.labels(steering, speed, speed, self.header.rate_hz, offset)
         known = min(int(np.isfinite(labels["lookahead"]).cumprod().sum()), len(labels) - waits)
         for index in range(self._labelled_in_stretch, known):
             self.buffer.add(
                 self._stretch[index].frame, labels[index], labeller.sharpness(labels["lookahead"][index]), time
             )
-            self.labelled, self.last_label = self.labelled + 1, self.frames
+            self.labelled += 1
+            self.last_label = self.frames
             self.speed = float(speed[-1]) if np.isfinite(speed[-1]) else None
         known = max(known, self._labelled_in_stretch)
-        del self._stretch[: max(known - self._context, 0)]
-        self._labelled_in_stretch = min(known, self._context)
+        del self._stretch[: max(known - self._lag_frames, 0)]
+        self._labelled_in_stretch = min(known, self._lag_frames)
 
     def _erase(self, start: int, cause: str) -> None:
         first_waiting = self.frames - len(self._waiting)
-        for seen in list(self._waiting)[max(start - first_waiting, 0) :]:
-            seen.usable = False
+        for pending in list(self._waiting)[max(start - first_waiting, 0) :]:
+            pending.usable = False
         first_unlabelled = first_waiting - len(self._stretch) + self._labelled_in_stretch
         del self._stretch[self._labelled_in_stretch + max(start - first_unlabelled, 0) :]
         if dropped := self.buffer.forget_since(start):

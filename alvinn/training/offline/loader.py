@@ -1,4 +1,4 @@
-"""Deals a lesson's frames at random, a chunk at a time, for offline training."""
+"""Draws a lesson's frames at random, a chunk at a time, for offline training."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,11 +14,11 @@ from alvinn.training.lesson import Lesson
 from sim.arrays import Array
 
 CHUNK = 224  # frames made into views at a time; an hour's views at once would take gigabytes
-Chunk = list[tuple[Examples, Array, Array]]  # frames and labels, with what makes their views
+Chunk = list[tuple[Examples, Array, Array]]  # frames and labels, with the `Examples` that makes their views
 
 
 class DataLoader:
-    """Half of each chunk is from the earlier lessons of any model that this one goes on from."""
+    """Makes batches of examples. When fine-tuning, half of each chunk comes from the model's earlier lessons."""
 
     def __init__(self, lesson: Lesson, examples: Examples) -> None:
         self.lesson, self._examples = lesson, examples
@@ -40,20 +40,24 @@ class DataLoader:
         ]
 
     def batches(self, count: int) -> Iterator[Batch]:
-        """Each is made on another core while the one before is learned from. A worker process has none to spare."""
+        """Yield `count` batches, each made from one chunk.
+
+        Another thread makes the next batch while the network learns from this one. A worker process has no core to
+        spare, so it makes each batch when that is needed.
+        """
         with ThreadPoolExecutor(1) as pool:
 
-            def order() -> Callable[[], Batch]:
-                make = partial(_made, self.chunk())
+            def prefetch() -> Callable[[], Batch]:
+                make = partial(_make_batch, self.chunk())
                 return make if parent_process() else pool.submit(make).result
 
-            coming = order()
+            upcoming = prefetch()
             for _ in range(count - 1):
-                batch, coming = coming(), order()
+                batch, upcoming = upcoming(), prefetch()
                 yield batch
-            yield coming()
+            yield upcoming()
 
 
-def _made(chunk: Chunk) -> Batch:
+def _make_batch(chunk: Chunk) -> Batch:
     batches = [examples.make(frames, labels) for examples, frames, labels in chunk]
     return Batch(*map(np.concatenate, zip(*batches, strict=True))) if len(batches) > 1 else batches[0]

@@ -26,9 +26,10 @@ from sim.arrays import Array, evenly_spaced
 from sim.defaults import MAX_SEED
 from sim.errors import check_range
 
-VIEWS = 100_000  # for 1,800 frames, which is two minutes; with a third fewer, it strays more in bad weather
-REUSE = 2  # making a view costs several steps on it, so each is learned from twice
-LBFGS_CHUNKS, LBFGS_ITERATIONS = 40, 150  # about as long as the default training takes
+# The number of views for 1,800 frames, which is two minutes. With a third fewer, the car strays more in bad weather.
+VIEWS = 100_000
+REUSE = 2  # making a view costs as much as several steps on it, so each view is used twice
+LBFGS_CHUNKS, LBFGS_ITERATIONS = 40, 150  # these take about as long as the default training
 CURVE_POINTS = 30
 
 Progress = Callable[[float], None]  # called with the share of the work that is done
@@ -45,7 +46,7 @@ def train(
     progress: Progress = lambda share: None,
     **changes: Any,
 ) -> Pilot:
-    """One network from all the recordings, or from their frames on `road`. `changes` are `Settings` fields."""
+    """Train one network on all the recordings, or on their frames on `road`. `changes` are `Settings` fields."""
     settings = replace(settings or DEFAULTS, **changes)
     given = [recordings] if isinstance(recordings, Recording | str | os.PathLike) else recordings
     opened = [Recording.open(each) if isinstance(each, str | os.PathLike) else each for each in given]
@@ -56,18 +57,22 @@ def train(
 
 
 def learn(lesson: Lesson, seed: int, settings: Settings, progress: Progress = lambda share: None) -> Pilot:
+    """Train a network on a lesson, test it, and return it as a pilot."""
     check_range("seed", seed, 0, MAX_SEED, whole=True)
-    # The products are too small to gain from threads, and one thread gives the same weights everywhere.
+    # The matrix products are too small to gain from threads, and one thread gives the same weights everywhere.
     with threadpool_limits(1):
         trainer = _begin(lesson, settings, seed)
         loader, curve = DataLoader(lesson, trainer.examples), Curve(lesson, trainer)
-        (_minimise if settings.optimiser == "lbfgs" else _descend)(trainer, loader, curve, progress)
+        optimise = _minimise if settings.optimiser == "lbfgs" else _descend
+        optimise(trainer, loader, curve, progress)
         pilot = trainer.pilot(trainer.network, curve.history(), len(lesson.training))
         return tested(pilot, lesson)
 
 
 def _begin(lesson: Lesson, settings: Settings, seed: int) -> Trainer:
-    rng, context, start = np.random.default_rng(seed), lesson.context, lesson.start
+    """Make the trainer: from the model to fine-tune, or with a new network and a retina that suits the lesson."""
+    rng = np.random.default_rng(seed)
+    context, start = lesson.context, lesson.start
     rows = evenly_spaced(lesson.training, SAMPLE)
     frames, lookaheads = lesson.frames[rows], lesson.labels["lookahead"][rows]
     if start:
@@ -82,18 +87,24 @@ def _begin(lesson: Lesson, settings: Settings, seed: int) -> Trainer:
 
 
 def _chunks(lesson: Lesson, epochs: int | None) -> int:
-    """A longer lesson gets more work, but by the square root: much of it repeats itself."""
+    """Return how many chunks to train on.
+
+    By default the work grows with the square root of the lesson's length, because a long lesson repeats itself.
+    """
     usual = VIEWS * max(len(lesson) / 1800, 0.1) ** 0.5 * (2 if lesson.start else 1)
     return math.ceil((epochs * len(lesson.training) if epochs else usual) / CHUNK)
 
 
 def _descend(trainer: Trainer, loader: DataLoader, curve: Curve, progress: Progress) -> None:
+    """Train by mini-batch gradient descent, on fresh views for each chunk."""
     lesson = loader.lesson
-    frames, chunks = len(lesson.training), _chunks(lesson, trainer.settings.epochs)
+    frames = len(lesson.training)
+    chunks = _chunks(lesson, trainer.settings.epochs)
     costs = []
-    rng = np.random.default_rng(trainer.examples.rng.integers(MAX_SEED))  # the deck's is in use on another thread
+    # Shuffling needs its own generator, because the data loader's is in use on another thread.
+    rng = np.random.default_rng(trainer.examples.rng.integers(MAX_SEED))
     for done, (x, y, *_) in enumerate(loader.batches(chunks)):
-        rate_share = min(1.0, 2 * (1 - done / chunks))  # full for the first half, then down to nothing
+        rate_share = min(1.0, 2 * (1 - done / chunks))  # the full rate for the first half, then falling to zero
         for _ in range(REUSE):
             for rows in np.array_split(rng.permutation(len(x)), round(len(x) / BATCH)):
                 costs.append(trainer.descent.step(x[rows], y[rows], frames, rate_share))
@@ -104,8 +115,9 @@ def _descend(trainer: Trainer, loader: DataLoader, curve: Curve, progress: Progr
 
 
 def _minimise(trainer: Trainer, loader: DataLoader, curve: Curve, progress: Progress) -> None:
-    """L-BFGS needs one fixed set of examples, so it sees far fewer different views."""
-    network, iterations = trainer.network, trainer.settings.epochs or LBFGS_ITERATIONS
+    """Train by L-BFGS, which needs one fixed set of examples and so sees far fewer different views."""
+    network = trainer.network
+    iterations = trainer.settings.epochs or LBFGS_ITERATIONS
     x, y = map(np.concatenate, zip(*(batch[:2] for batch in loader.batches(LBFGS_CHUNKS)), strict=True))
 
     def objective(vector: Array) -> tuple[float, Array]:
