@@ -13,7 +13,7 @@ MAX_JOBS = 256
 
 
 def _call(function: Callable[..., T], task: tuple[Any, ...], prints_to_stderr: bool) -> T:
-    """A worker sends what is printed to the same stream as its parent does."""
+    """Run one task in a worker, which prints to the same stream as its parent process."""
     with redirect_stdout(sys.stderr) if prints_to_stderr else nullcontext():
         return function(*task)
 
@@ -24,7 +24,7 @@ def in_parallel(
     jobs: int | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Iterator[T]:
-    """`function(*task)` for each task, in order. With no `jobs`, every core is used."""
+    """Yield `function(*task)` for each task, in order. If `jobs` is None, every core is used."""
     from joblib import Parallel, delayed, effective_n_jobs
 
     if jobs is not None:
@@ -36,5 +36,5 @@ def in_parallel(
             progress(done / len(tasks))
             yield result
     finally:
-        with warnings.catch_warnings(action="ignore"):  # that work was cancelled
-            results.close()  # which stops the workers
+        with warnings.catch_warnings(action="ignore"):  # joblib warns if any work is cancelled
+            results.close()  # this stops the workers

@@ -1,4 +1,4 @@
-"""The laps that are kept for each race, and a race's report in words."""
+"""Keeps the laps of each race, and reports a race in words."""
 
 import json
 import zlib
@@ -26,15 +26,16 @@ def _read_lap(path: Path) -> Lap:
 
 
 class LapBook:
-    """The clean laps of one race, by who drove them. A generated track's are not written down.
+    """The clean laps of one race, by who drove them. Laps on a generated track are not saved to disk.
 
-    Each lap is a new file, whose name holds its time. So two windows never rewrite each other's laps, and a damaged
-    file costs one lap.
+    Each lap is a new file, with the lap time in its name. So two windows never overwrite each other's laps, and a
+    damaged file loses only one lap.
     """
 
     def __init__(self, world: World) -> None:
-        scene, track = world.scene, world.roadmap.tracks[0]
-        # Whatever can change a lap's time starts a new book.
+        scene = world.scene
+        track = world.roadmap.tracks[0]
+        # The folder's name has a checksum of everything that can change a lap time, so each setup has its own laps.
         race = (
             track.position.view(float)[::41].round().astype(int).tolist(),
             scene.edges[:, ::41].round(1).tolist(),
@@ -50,6 +51,7 @@ class LapBook:
             self._read_best(who)
 
     def _read_best(self, who: str) -> None:
+        """Load the fastest lap that can be read. Sorting the files by name sorts them by lap time."""
         for path in sorted(self.folder.glob(f"{who}-*.json")) if self.folder else ():
             try:
                 self.bests[who] = _read_lap(path)
@@ -65,22 +67,31 @@ class LapBook:
 
 
 def race_report(episode: Episode, against_expert: bool) -> list[str]:
-    """Each lap's time. Then its best clean one beside a person's best here, or else beside the scripted expert's."""
-    course, track, numbered = episode.course, episode.track, list(enumerate(episode.laps, 1))
+    """List each lap's time, and compare the best clean lap with the user's own best in this race.
+
+    If the user has no comparable lap and `against_expert` is set, the comparison is with the scripted expert.
+    """
+    course, track = episode.course, episode.track
+    numbered = list(enumerate(episode.laps, 1))
     helped = ", which does not count: the car was put back, or the expert steered"
-    lines = [f"Lap {number}: {lap_time(lap.seconds)}{helped * (not lap.clean)}" for number, lap in numbered]
+    lines = [f"Lap {number}: {lap_time(lap.seconds)}{'' if lap.clean else helped}" for number, lap in numbered]
     if not (clean := [(lap.seconds, number) for number, lap in numbered if lap.clean]):
-        return lines or ["It finished no lap."]
+        return lines or ["The car finished no lap."]
     scene = Scene(course.roads, course.seed, conditions=course.conditions, track=track)
-    book = LapBook(world := World(scene, course.speed, course.delay_s, course.car))
-    number, whose, rival = min(clean)[1], "your best", None if course.kicks else book.bests.get(YOU)
+    world = World(scene, course.speed, course.delay_s, course.car)
+    book = LapBook(world)
+    number = min(clean)[1]
+    whose = "your best"
+    rival = None if course.kicks else book.bests.get(YOU)
     lines += book.problems
     if rival and number == 1 and track.closed and world.pedals:
         lines.append("Your best is a flying lap, and lap 1 began from rest. Drive two laps or more to compare them.")
         rival = None
-    if not rival and against_expert:  # the expert's lap begins as this one did
+    if not rival and against_expert:
+        # The expert's lap must begin as this one did: from rest for lap 1, and at speed for any later lap.
         [driven] = replace(course, laps=min(number, 2)).drive("expert", np.zeros(1, int), True)[1]
-        whose, rival = "the scripted expert's", driven.laps[-1]
+        whose = "the scripted expert's"
+        rival = driven.laps[-1]
     if not (rival and rival.clean):
         return lines
     lap = episode.laps[number - 1]

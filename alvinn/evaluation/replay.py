@@ -1,9 +1,11 @@
 """Closed-loop driving on a recording (Bojarski et al., arXiv:1604.07316, section 6).
 
-A virtual car keeps its own offset and heading from the teacher's path, and each frame is warped to what it would see.
-Each piece of the recording is driven by three cars: one from the teacher's usual line, and one kicked to either side.
-A car is lost when it crosses the lane's edge. Where no line was found, it starts from the teacher's place, and a
-kicked car is measured from the first one, so that the teacher's own wandering is not held against it.
+A virtual car has its own offset and heading from the teacher's path. Each frame is warped to show what that car would
+see. The recording is cut into pieces, and three cars drive each piece: one starts on the teacher's usual line, and the
+other two start with a kick to the left and to the right. A car is lost when it crosses the lane's edge.
+
+Where no usual line was found, the cars start from the teacher's position. A kicked car is then measured from the car
+that was not kicked, so that the teacher's own wandering does not count against the network.
 """
 
 from collections.abc import Callable, Mapping
@@ -27,24 +29,26 @@ from sim.measures import INTERVENTION_S
 from sim.servo import DelayLine
 from sim.world import INTERVENTION_M
 
-PIECE_LOOKAHEADS = (1.5, 9.0)  # the shortest and longest piece, in distances to the aim: 1 s and 6 s for most cars
-MAX_PIECES = 60  # spread over a long recording
-STRAYED_M = 1.5  # from the line or the path, where the lane shows no edges
-WIDEST_M = 2.5  # an edge any further off is another lane's; and one nearer than INTERVENTION_M is a rut
+PIECE_LOOKAHEADS = (1.5, 9.0)  # the shortest and longest piece, in look-ahead distances: 1 s and 6 s for most cars
+MAX_PIECES = 60  # a long recording is sampled evenly
+STRAYED_M = 1.5  # where the lane shows no edges, a car is lost this far from the usual line or the teacher's path
+WIDEST_M = 2.5  # an edge further off than this belongs to another lane; one nearer than INTERVENTION_M is a rut
 PASS_AUTONOMY = 0.9
-PASSED = "It should drive: it keeps to the lane, and comes back when pushed aside."
-FAILED = "It will probably not drive: it does not keep to the lane."
-NOT_REPLAYED = "No replay: that takes long enough stretches of film, in which the picture turns with the steering."
+PASSED = "The network should drive: it keeps to the lane, and comes back when pushed aside."
+FAILED = "The network will probably not drive: it does not keep to the lane."
+NOT_REPLAYED = "No replay: a replay needs long enough stretches of video, in which the picture turns with the steering."
 
-# A driver's steering for each virtual car, from the frame that the car is at, and its offset and heading from there.
+# Returns each virtual car's steering, given its frame's index, and its offset and heading from the teacher.
 Steer = Callable[[Array, Array, Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    seconds: float  # of all the cars together
-    lost: Array  # the frame of each intervention
-    slowness: float  # a car that takes longer to reach its aim has longer between mistakes, so each costs more
+    seconds: float  # driven by all the cars together
+    lost: Array  # the index of the frame at each intervention
+    # Multiplies the time that an intervention costs. A car that takes longer to reach its look-ahead point also goes
+    # longer between mistakes, so each mistake must count for more.
+    slowness: float
 
     @property
     def interventions(self) -> int:
@@ -63,11 +67,13 @@ class Replay:
 
 
 def replay_keys(result: Replay | None) -> dict[str, Any]:
+    """The replay's figures for `--json`. Each is None if there was no replay."""
     names = ("interventions", "autonomy", "seconds")
     return {f"replay_{name}": result and getattr(result, name) for name in names}
 
 
 def _pieces(segment: Array, lookahead_frames: float) -> list[Array]:
+    """Cut the unbroken runs of a recording into pieces to drive. Each piece is an array of frame indices."""
     shortest, longest = (max(round(lookaheads * lookahead_frames), 2) for lookaheads in PIECE_LOOKAHEADS)
     runs = np.split(np.arange(len(segment)), np.flatnonzero(np.diff(segment)) + 1)
     pieces = [piece for run in runs if len(run) >= shortest for piece in np.array_split(run, -(-len(run) // longest))]
@@ -75,7 +81,7 @@ def _pieces(segment: Array, lookahead_frames: float) -> list[Array]:
 
 
 def seen_from(ground: Ground, roi_frames: Array, offset: Array, heading: Array) -> Array:
-    """Each sight, as it would be from so far to the right and so far turned."""
+    """Warp each ROI frame to the view from a car that is `offset` metres to the right and turned by `heading`."""
     row, column = source_pixels(ground, moved_ground(ground, offset[:, None], heading[:, None]).astype(np.complex64))
     planes = as_planes(roi_frames).reshape(-1, ROWS, COLUMNS)
     views = look_up(planes, np.arange(len(planes)).reshape(-1, 3, 1), row[:, None], column[:, None])
@@ -83,10 +89,13 @@ def seen_from(ground: Ground, roi_frames: Array, offset: Array, heading: Array) 
 
 
 def arbiter_on(roi_frames: Mapping[Pilot, Array], footage: Recording, geometry: Geometry) -> Steer:
-    """The pilots steer together, with hand-backs off. `sights` is what each sees of the footage."""
+    """Let an arbiter steer the virtual cars, with hand-backs off.
+
+    `roi_frames` holds the footage as each pilot sees it.
+    """
     arbiter = Arbiter(list(roi_frames), footage.header.rate_hz, hand_backs=False, closed_loop=False)
     by_roi = {pilot.roi: each for pilot, each in roi_frames.items()}
-    # A gaze from another camera may end above this one's horizon.
+    # A region of interest that was chosen for another camera may end above this camera's horizon.
     lowest = max(geometry.ground.horizon, 0) + 0.02
     grounds = {roi: geometry.ground.between(roi.top, max(roi.bottom, lowest)) for roi in by_roi}
 
@@ -98,13 +107,15 @@ def arbiter_on(roi_frames: Mapping[Pilot, Array], footage: Recording, geometry: 
 
 
 class _VirtualCars:
-    """Cars that drive beside the teacher. Each offset, heading and curvature is the car's less the teacher's.
+    """Cars that drive beside the teacher. Each offset, heading and curvature is the car's minus the teacher's.
 
-    The first third start with a kick to the left, the second with none, and the last with a kick to the right.
+    The cars come in three equal groups: one kicked to the left, one not kicked, and one kicked to the right.
     """
 
     def __init__(self, footage: Recording, geometry: Geometry, line: UsualLine | None, first_rows: Array) -> None:
-        self._recorded, self._rate_hz, self._vehicle = footage.steering, footage.header.rate_hz, geometry.vehicle
+        self._recorded = footage.steering
+        self._rate_hz = footage.header.rate_hz
+        self._vehicle = geometry.vehicle
         self._steps_m = geometry.speeds(footage.speed) / self._rate_hz
         self._bends = self._vehicle.curvatures(footage.steering, self._rate_hz)
         # The teacher's own offset and heading from the usual line, in each frame.
@@ -124,37 +135,41 @@ class _VirtualCars:
         """Drive each car on from its frame to the next."""
         extra = self._vehicle.centre + self._servo.delayed(steering - self._recorded[rows])
         mean, self._curvature = self._vehicle.follow(self._curvature, extra, 1 / self._rate_hz)
-        bend, step_m = self._bends[rows], self._steps_m[rows]
+        bend = self._bends[rows]
+        step_m = self._steps_m[rows]
         driven_m = step_m * (1 - bend * self.offset).clip(0.5, 1.5)  # the inside of a bend is shorter
         turn = (mean + bend) * driven_m - bend * step_m
         self.offset = self.offset + driven_m * np.sin(self.heading + turn / 2)
         self.heading = self.heading + turn
 
     def lost(self, rows: Array) -> Array:
-        """Which cars have left the lane."""
-        from_line, (left, right) = self.offset + self._wander[rows], self._edges
+        """A mask of the cars that have left the lane."""
+        from_line = self.offset + self._wander[rows]
+        left, right = self._edges
         from_unkicked = self.offset - np.tile(self.offset[self._kick == 0], 3)
         strayed = (np.abs(from_unkicked) > INTERVENTION_M) | (np.abs(self.offset) > STRAYED_M)
         return np.where(self._on_line[rows], (from_line < left) | (from_line > right), strayed)
 
     def put_back(self, which: Array, rows: Array) -> None:
-        """Set these cars on the usual line."""
-        self.offset[which], self.heading[which] = -self._wander[rows[which]], -self._drift[rows[which]]
+        """Put the cars in the mask `which` back on the usual line."""
+        self.offset[which] = -self._wander[rows[which]]
+        self.heading[which] = -self._drift[rows[which]]
         self._curvature[which] = 0
         self._servo.fill(which, 0)
 
 
 def replay(steer: Steer, footage: Recording, geometry: Geometry, line: UsualLine | None) -> Replay | None:
-    """Drive on the footage. The `line` has a row for each of its frames.
+    """Drive virtual cars on the footage. `line` must have a row for each frame of the footage.
 
-    The result is None if the footage is too short, or if its geometry is a guess.
+    The result is None if the footage is too short, or if calibration had to guess how the steering turns the car.
     """
     rate_hz = footage.header.rate_hz
     pieces = _pieces(footage.segment, geometry.lookahead_s * rate_hz) * 3
     if "steering" in geometry.guessed or not pieces:
         return None
     starts, lengths = np.array([(piece[0], len(piece)) for piece in pieces]).T
-    cars, interventions = _VirtualCars(footage, geometry, line, starts), []
+    cars = _VirtualCars(footage, geometry, line, starts)
+    interventions = []
     for tick in range(lengths.max()):
         rows = starts + np.minimum(tick, lengths - 1)
         cars.step(rows, steer(rows, cars.offset, cars.heading))

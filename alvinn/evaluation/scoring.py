@@ -1,4 +1,4 @@
-"""Scoring on a recording: a replay in closed loop, and the networks' steering beside the teacher's."""
+"""Scores networks on a recording: replays it in closed loop, and compares their steering with the teacher's."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,20 +21,21 @@ from alvinn.training.metrics import rmse
 from sim.arrays import Array, evenly_spaced
 from sim.errors import InputError
 
-SHOWN = 6  # departures
-_REPLAYED, _BLOCK = 6000, 600  # frames
+SHOWN = 6  # the most departures from the lane that are listed or plotted
+_REPLAYED_FRAMES = 6000  # a longer recording is thinned to about this many frames, or fewer
+_BLOCK_FRAMES = 600  # thinning keeps or drops whole blocks of this length
 
 
 def beats_constant(error: float, constant_error: float) -> bool:
-    """By a margin, since a few per cent either way is chance on a short recording."""
+    """Whether `error` is clearly lower than a constant's. On a short recording, a few per cent either way is chance."""
     return bool(error < 0.95 * constant_error)
 
 
 class PaceScore(NamedTuple):
-    """Of what a network makes of each picture, before any doubt slows it."""
+    """A network's speed or throttle beside the teacher's, before low confidence slows the network down."""
 
-    kind: str
-    recorded: Array  # as it would be taught
+    kind: str  # "speed" or "throttle"
+    recorded: Array  # the labels that this recording would give in training
     predicted: Array
 
     @property
@@ -50,21 +51,21 @@ def _score_pace(pilot: Pilot, recording: Recording, roi_frames: Array, geometry:
     if not pilot.pace:
         return None
     wanted = labels_for(pilot, recording, geometry)[0]["pace"]
-    return (
-        PaceScore(pilot.pace.kind, wanted, pilot.read_roi_frames(roi_frames).pace)
-        if np.isfinite(wanted).all()
-        else None
-    )
+    if not np.isfinite(wanted).all():
+        return None
+    return PaceScore(pilot.pace.kind, wanted, pilot.read_roi_frames(roi_frames).pace)
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    time: Array
-    recorded: Array
-    predicted: Array
+    """How the networks did on a recording. The first four arrays have a value for each frame that was scored."""
+
+    time: Array  # s
+    recorded: Array  # the teacher's steering
+    predicted: Array  # the networks' steering
     confidence: Array
     constant: float  # the mean steering that the most used network was taught
-    shares: dict[str, float]
+    shares: dict[str, float]  # the share of the frames for which the arbiter chose each network
     handback_share: float
     replay: Replay | None
     diagnosis: Diagnosis
@@ -72,11 +73,14 @@ class Score:
     pace: PaceScore | None
     footage: Recording  # the frames that were replayed
     footage_time: Array
-    line: UsualLine | None  # in those
+    line: UsualLine | None  # the teacher's usual line in the replayed frames
 
     @property
     def will_drive(self) -> bool | None:
-        return False if self.mirrored else self.replay.passed if self.replay else None
+        """Whether the networks should be able to drive here, or None if that cannot be told."""
+        if self.mirrored:
+            return False
+        return self.replay.passed if self.replay else None
 
     @property
     def departures(self) -> Array:
@@ -105,10 +109,10 @@ class Score:
         }
 
 
-def _spread(recording: Recording) -> Array:
-    """The rows of enough of its learnable frames to replay, in blocks from all over it."""
+def _rows_to_replay(recording: Recording) -> Array:
+    """Choose enough learnable frames for a replay, in blocks from all over the recording."""
     rows = np.flatnonzero(recording.learnable)
-    return rows[np.arange(len(rows)) // _BLOCK % -(-len(rows) // _REPLAYED) == 0]
+    return rows[np.arange(len(rows)) // _BLOCK_FRAMES % -(-len(rows) // _REPLAYED_FRAMES) == 0]
 
 
 def score(
@@ -117,44 +121,48 @@ def score(
     line: UsualLine | None = None,
     replays_all: bool = False,
 ) -> Score:
-    """On `rows` of a recording, as each pilot sees it. The frames that count are those that training takes.
+    """Score pilots on `rows` of a recording. `seen` gives the recording as each pilot sees it.
 
-    The teacher's usual `line` is found in the whole recording, unless it is given. With `replays_all` the replay is not
-    kept to `rows`: a lesson's held-out tenth is too short to tell how it will drive.
+    Only frames that training would accept are scored. The teacher's usual `line` is found in the whole recording,
+    unless it is given. With `replays_all` the replay is not limited to `rows`, because a lesson's held-out tenth is too
+    short to tell how a network will drive.
     """
-    pilots, whole = list(seen), next(iter(seen.values()))
+    pilots = list(seen)
+    whole = next(iter(seen.values()))
     rows = np.arange(len(whole))[rows]
     if not (rows := rows[whole.learnable[rows]]).size:
         raise InputError("the recording has no frame to score on: each is erased, standing, or steered by a network")
     parts = {each: each[rows] for each in set(seen.values())}
-    played, kept, rate_hz = (
-        play({pilot: parts[each] for pilot, each in seen.items()}),
-        parts[whole],
-        whole.header.rate_hz,
-    )
+    played = play({pilot: parts[each] for pilot, each in seen.items()})
+    kept = parts[whole]
+    rate_hz = whole.header.rate_hz
     shares = np.bincount(played.network, minlength=len(pilots)) / len(kept)
     most_used = pilots[int(shares.argmax())]
 
-    # One virtual car has one geometry, so the replay is for the networks that share the most used one's crop.
-    geometry, view = (
-        most_used.geometry_in(found := calibrate(own := seen[most_used])),
-        (own.header.source, most_used.roi.lens),
-    )
+    # A virtual car has only one geometry, so the replay uses only the networks with the same crop and lens as the most
+    # used network.
+    own = seen[most_used]
+    found = calibrate(own)
+    geometry = most_used.geometry_in(found)
+    view = (own.header.source, most_used.roi.lens)
     if not line:
         roi_frames = played.roi_frames[most_used] if len(rows) == len(own) else most_used.roi.of_recording(own)
         line = find_line([own], [roi_frames], geometry)
-    replayed = _spread(whole) if replays_all else rows
-    line, footage = line and line.at(replayed), whole[replayed] if replays_all else kept
+    replayed = _rows_to_replay(whole) if replays_all else rows
+    line = line and line.at(replayed)
+    footage = whole[replayed] if replays_all else kept
     alike = {
         each: each.roi.of_recording(seen[each][replayed]) if replays_all else played.roi_frames[each]
         for each in seen
         if (seen[each].header.source, each.roi.lens) == view
     }
     driven = replay(arbiter_on(alike, footage, geometry), footage, geometry, line)
-    taught, side = most_used.geometry, np.sign(found.vehicle.lock)
+    taught = most_used.geometry
+    side = np.sign(found.vehicle.lock)
     known = taught and "steering" not in (*found.guessed, *taught.guessed)
     mirrored = bool(taught and known and taught.vehicle.lock * side < 0)
-    # Straight ahead is where the lesson had it, so that a recording's other trim shows as a pull to one side.
+    # Steering is measured from the lesson's straight ahead. If this recording's trim differs, that shows as a pull to
+    # one side.
     teacher, network = (
         (each - (taught.vehicle.centre if taught else 0)) * side for each in (kept.steering, played.steering)
     )
@@ -180,8 +188,13 @@ def score(
 
 
 def plot_score(result: Score, output: Output) -> None:
-    rows, lost = 1 + bool(result.pace), result.departures
-    heights = [4.2] * rows + [2] * bool(lost.size)
+    """Plot the predicted steering and pace against the recorded ones, and show where the replay left the lane."""
+    lost = result.departures
+    heights = [4.2]
+    if result.pace:
+        heights.append(4.2)
+    if lost.size:
+        heights.append(2)
     figure, (along, against, *below) = new_figure(
         len(heights), 2, (13, sum(heights)), width_ratios=(2.6, 1), height_ratios=heights
     )

@@ -1,4 +1,4 @@
-"""A test drive frame by frame: as CSV, and as a plot along the route."""
+"""Writes out a test drive frame by frame, as CSV or as a plot along the route."""
 
 import csv
 import math
@@ -24,6 +24,7 @@ _HEADER = (
 
 
 def _in_true_metres(episode: Episode) -> Array:
+    """A copy of the log with speed and offset at their true size, because the simulator enlarges small cars."""
     log = episode.log.copy()
     for name in ("speed", "offset"):
         log[name] /= episode.course.car.scale
@@ -32,7 +33,7 @@ def _in_true_metres(episode: Episode) -> Array:
 
 @contextmanager
 def trace_file(output: Output) -> Iterator[Callable[[Episode], None]]:
-    """Yields a function that appends an episode. The file appears when the drive has ended well."""
+    """Yield a function that appends an episode to the CSV. The file appears only if the drive ends without an error."""
     with output.writing() as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(_HEADER.split())
@@ -42,19 +43,25 @@ def trace_file(output: Output) -> Iterator[Callable[[Episode], None]]:
             course = episode.course
             conditions = course.conditions if isinstance(course.conditions, str) else ",".join(course.conditions)
             log = _in_true_metres(episode)
-            metres = (np.cumsum(speeds := log["speed"].astype(float)) - speeds) * STEP_S
+            speeds = log["speed"].astype(float)
+            metres = (np.cumsum(speeds) - speeds) * STEP_S
             for tick, (row, road, network) in enumerate(zip(log.tolist(), episode.road, episode.network, strict=True)):
                 steering, speed, offset, confidence, _, _, handed_back, intervention, *_ = row
                 writer.writerow(
                     (
-                        *(course.seed, conditions, episode.number, f"{tick * STEP_S:.3f}", f"{metres[tick]:.1f}"),
-                        *(
-                            safe[road],
-                            f"{offset:.4f}",
-                            f"{steering:.4f}",
-                            "" if math.isnan(confidence) else f"{confidence:.4f}",
-                        ),
-                        *(safe[network], int(handed_back), int(intervention), f"{speed:.2f}"),
+                        course.seed,
+                        conditions,
+                        episode.number,
+                        f"{tick * STEP_S:.3f}",
+                        f"{metres[tick]:.1f}",
+                        safe[road],
+                        f"{offset:.4f}",
+                        f"{steering:.4f}",
+                        "" if math.isnan(confidence) else f"{confidence:.4f}",
+                        safe[network],
+                        int(handed_back),
+                        int(intervention),
+                        f"{speed:.2f}",
                     )
                 )
 
@@ -62,7 +69,7 @@ def trace_file(output: Output) -> Iterator[Callable[[Episode], None]]:
 
 
 class RoutePlot:
-    """Keeps the first few episodes, laid end to end."""
+    """Collects the first few episodes of a test drive, and plots them end to end."""
 
     def __init__(self) -> None:
         self._episodes: list[Episode] = []
@@ -76,8 +83,9 @@ class RoutePlot:
             np.concatenate([getattr(e, part) for e in self._episodes]) for part in ("log", "road", "network")
         )
         km = np.cumsum(log["speed"].astype(float)) * STEP_S / 1000
-        paced = bool(np.ptp(log["speed"]))
-        figure, (offset, confidence, *speeds, control) = new_figure(3 + paced, 1, (13, 7 + 2 * paced), sharex=True)
+        speed_varies = bool(np.ptp(log["speed"]))
+        rows, height = (4, 9) if speed_varies else (3, 7)
+        figure, (offset, confidence, *speeds, control) = new_figure(rows, 1, (13, height), sharex=True)
         for speed in speeds:
             speed.plot(km, log["speed"], linewidth=0.9)
             speed.set(ylabel="speed (m/s)", ylim=(0, None))
@@ -90,14 +98,16 @@ class RoutePlot:
         )
         offset.set(ylabel="offset (m, right is up)", ylim=(-1.1 * edge, 1.1 * edge), xlim=(0, km[-1]))
         confidence.plot(km, log["confidence"], linewidth=0.7)
-        confidence.axhline(FIT, color="grey", linestyle="--", linewidth=1, label="handed back if it stays below this")
+        confidence.axhline(
+            FIT, color="grey", linestyle="--", linewidth=1, label="staying below this causes a hand-back"
+        )
         confidence.set(ylabel="confidence", ylim=(0, 1.03))
 
-        steering = np.where(log["handed_back"], "handed back", np.where(network == "", "policy", network))
-        names = list(dict.fromkeys([*road, *steering]))
+        in_control = np.where(log["handed_back"], "handed back", np.where(network == "", "policy", network))
+        names = list(dict.fromkeys([*road, *in_control]))
         for values, style in (
             (road, {"color": ORANGE, "markersize": 15, "label": "road under the car"}),
-            (steering, {"color": BLUE, "markersize": 6, "label": "in control"}),
+            (in_control, {"color": BLUE, "markersize": 6, "label": "in control"}),
         ):
             control.plot(km, [names.index(value) for value in values], "|", **style)
         control.set(yticks=range(len(names)), yticklabels=list(map(label, names)), ylim=(len(names) - 0.5, -0.5))

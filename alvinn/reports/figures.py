@@ -28,7 +28,7 @@ def new_figure(
 
 
 def label(name: str) -> str:
-    """A user's name for something, which Matplotlib must not read as a formula."""
+    """Shorten and escape a name that a user chose, so that Matplotlib does not read it as a formula."""
     return printable(name)[:40].replace("$", r"\$")
 
 

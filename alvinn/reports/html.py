@@ -1,4 +1,4 @@
-"""Just enough HTML for a page that needs no other file. Text is escaped unless it is already `Html`."""
+"""Builds HTML pages that need no other file. Text is escaped unless it is already `Html`."""
 
 import base64
 import html
@@ -48,6 +48,7 @@ class Page:
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
+    """An HTML element. A trailing underscore is dropped from an attribute's name, so `class_` gives `class`."""
     inside = "".join(child if isinstance(child, Html) else html.escape(printable(child)) for child in children)
     opening = "".join(f' {key.rstrip("_")}="{html.escape(str(value))}"' for key, value in attributes.items())
     return Html(f"<{name}{opening}>" + ("" if name == "img" else f"{inside}</{name}>\n"))
@@ -58,7 +59,7 @@ def png(data: bytes, description: str, **attributes: object) -> Html:
 
 
 def pixels(image: Array, description: str, width: int = 128) -> Html:
-    """uint8 RGB as it is; anything else as grey from −1 to 1."""
+    """An image with sharp pixels. A uint8 array is shown as it is. Any other runs from black at −1 to white at 1."""
     if image.dtype != np.uint8:
         image = (image.clip(-1, 1) * 127.5 + 127.5).astype(np.uint8)
     Image.fromarray(image).save(buffer := io.BytesIO(), "PNG")
@@ -74,7 +75,7 @@ def row(figures: Iterable[Html]) -> Html:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
-    """Floats are shown to five significant figures."""
+    """An HTML table. Floats are shown to five significant figures."""
     body = (tag("tr", *(tag("td", f"{c:+.5g}" if isinstance(c, float) else c) for c in cells)) for cells in rows)
     return tag("div", tag("table", tag("tr", *(tag("th", name) for name in header)), *body), class_="scroll")
 

@@ -1,4 +1,4 @@
-"""Seats a policy in the driving loop. The policy is given camera frames and nothing else."""
+"""Adapts a policy to the simulator's driving loop. The policy is given camera frames and nothing else."""
 
 from collections.abc import Callable
 from copy import copy
@@ -19,7 +19,7 @@ from sim.world import World
 
 class Steers(Protocol):
     def steer(self, frame: Array, /) -> Any:
-        """A number, or something with `.steering` and perhaps `.hand_back` and `.speed`."""
+        """Return the steering as a number, or an object with `.steering` and optionally `.hand_back` and `.speed`."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ Policy = Steers | Factory | str  # a string names a scripted driver
 
 
 class ArbiterDriver:
+    """Lets an arbiter drive all the cars of a world at once."""
+
     def __init__(self, arbiter: Arbiter) -> None:
         self.arbiter = arbiter
 
@@ -43,13 +45,15 @@ class ArbiterDriver:
         )
 
     def decide(self, frames: Array, car: Car) -> Decisions:
-        """The steering is rescaled to this car's lock."""
+        """The arbiter's decisions for these frames, with the steering rescaled to this car's full lock."""
         decisions = self.arbiter.steer_batch(frames)
         ratios = np.array([lock_ratio(pilot, car) for pilot in self.arbiter.pilots])
         return decisions._replace(steering=(decisions.steering * ratios[decisions.network]).clip(-1, 1))
 
 
 class _OneCarDriver:
+    """Lets any object with a `steer(frame)` method drive a single car."""
+
     def __init__(self, policy: Steers) -> None:
         self.policy = policy
 
@@ -64,12 +68,15 @@ class _OneCarDriver:
 
 
 def drives_many(policy: Policy) -> bool:
-    """Other policies may remember earlier frames, so they get one car at a time."""
+    """Whether the policy can drive many cars at once.
+
+    A user's own policy may remember earlier frames, so it gets one car at a time.
+    """
     return type(policy) in (str, Pilot, Arbiter)
 
 
 def as_driver(policy: Policy, world: World) -> Driver:
-    """A driver with no memory of any earlier episode."""
+    """Wrap the policy as a driver for `world`, with no memory of any earlier episode."""
     if isinstance(policy, Factory):
         return as_driver(policy.make(), world)
     if isinstance(policy, str):

@@ -1,4 +1,4 @@
-"""Recording a simulated drive: the step from the world to a recording."""
+"""Turns a drive in the simulator into a recording."""
 
 import secrets
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from sim.road import Roads
 from sim.scene import Scene, Stream
 from sim.world import World
 
-OFF_ROAD_M = 1.5  # from the lane centre
+OFF_ROAD_M = 1.5  # a car that is further than this from the lane centre is off the road
 
 
 def header_of(world: World) -> Header:
@@ -51,15 +51,18 @@ def ticks_in(seconds: float) -> int:
 
 
 def record_tick(drive: Drive, recorders: Sequence[Recorder], driver: str) -> Tick:
-    """Drive one step of one car, and record what was seen before it.
+    """Drive one car for one step, and record the frame that the driver saw before the step.
 
-    This is all that passes from the true road to a lesson. The simulator stands in for a person who sorts a recording:
-    it names the road type, and says when the car is off the road. Neither is an input or a target of any network.
+    Nothing else passes from the simulator's true road to a lesson. The simulator stands in for a person who sorts a
+    recording: it names the road type, and says when the car is off the road. Neither of those is an input or a target
+    of any network.
     """
     world = drive.world
-    frame, road = world.frames[0], world.scene.roads[world.kind[0]].name
+    frame = world.frames[0]
+    road = world.scene.roads[world.kind[0]].name
     tick = drive.tick()
-    off_road, speed = bool(tick.strayed[0] > OFF_ROAD_M), tick.speed[0] / world.car.scale
+    off_road = bool(tick.strayed[0] > OFF_ROAD_M)
+    speed = tick.speed[0] / world.car.scale
     for recorder in recorders:
         recorder.add(frame, tick.steering[0], speed, driver, road, off_road, tick.pedal[0])
         if tick.put_back[0] or tick.kicked or tick.restarted[0]:
@@ -76,8 +79,10 @@ def teaching_world(
     car: PathLike | Car | None = None,
     track: TrackLike | None = None,
 ) -> World:
-    at = venue_for([], roads, car, track, seed=seed)
-    return World(Scene(at.roads, seed, Stream.TEACHING, conditions=conditions, track=at.track), speed, delay_s, at.car)
+    """A world with one car. Generated tracks come from the teaching stream, which test drives never use."""
+    venue = venue_for([], roads, car, track, seed=seed)
+    scene = Scene(venue.roads, seed, Stream.TEACHING, conditions=conditions, track=venue.track)
+    return World(scene, speed, delay_s, venue.car)
 
 
 def record_scripted(world: World, driver: str, ticks: int, recorder: Recorder) -> None:
@@ -97,7 +102,9 @@ def record(
     car: PathLike | Car | None = None,
     track: TrackLike | None = None,
 ) -> Recording:
-    """A scripted drive on a teaching track, in memory."""
+    """Record a scripted driver on a teaching track. The recording is kept in memory."""
     world = teaching_world(roads, seed, speed, conditions, delay_s, car, track)
-    record_scripted(world, driver, ticks_in(seconds), tape := Tape(header_of(world)))
+    ticks = ticks_in(seconds)
+    tape = Tape(header_of(world))
+    record_scripted(world, driver, ticks, tape)
     return tape.recording()

@@ -1,4 +1,8 @@
-"""Which simulated road and car a pilot was taught with. A name does not say: two people may each have a `mine.toml`."""
+"""Chooses the roads, the car and the track for a drive. By default they are the ones that the pilots were taught with.
+
+A pilot's road and car are read from the TOML that its model keeps. A name would not be enough, because two people may
+each have a `mine.toml`.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -15,34 +19,40 @@ from sim.errors import InputError
 from sim.road import Road, Roads, load_roads, named_apart, parse_road
 from sim.track import Track
 
-_parsed, _parsed_car = lru_cache(maxsize=256)(parse_road), lru_cache(maxsize=256)(parse_car)
+_parsed_road = lru_cache(maxsize=256)(parse_road)
+_parsed_car = lru_cache(maxsize=256)(parse_car)
 
 
 def road_of(pilot: Pilot) -> Road | None:
+    """The simulated road that the pilot was taught on, or None if its lesson did not come from the simulator."""
     toml = pilot.history.notes.road_toml
-    return _parsed(pilot.road, toml) if toml else None
+    return _parsed_road(pilot.road, toml) if toml else None
 
 
 def car_of(pilot: Pilot) -> Car:
+    """The simulated car that the pilot was taught in. The default is the van."""
     notes = pilot.history.notes
     return _parsed_car(notes.car or "car", notes.car_toml) if notes.car_toml else VAN
 
 
 def own_roads(pilots: Sequence[Pilot]) -> tuple[Road, ...]:
+    """The distinct roads that the pilots were taught on, each with a name of its own."""
     if not (known := list(dict.fromkeys(filter(None, map(road_of, pilots))))):
         raise InputError("say where to drive, with --road")
     return tuple(named_apart(known))
 
 
 def lock_ratio(pilot: Pilot, car: Car) -> float:
-    """What its steering is multiplied by, to turn `car` as it turned the simulated car that it was taught in."""
+    """The factor on a pilot's steering that makes `car` turn like the simulated car that the pilot was taught in."""
     return car_of(pilot).lock / car.lock if pilot.history.notes.road_toml else 1.0
 
 
 class Venue(NamedTuple):
+    """Where a drive takes place, and in which car."""
+
     roads: tuple[Road, ...]
     car: Car
-    track: Track | None  # or else generated ones
+    track: Track | None  # None means generated tracks
 
     def __str__(self) -> str:
         where = "generated tracks"
@@ -53,12 +63,14 @@ class Venue(NamedTuple):
         return " ".join([said, *(track.notes if track else ())])
 
     def remarks(self, pilots: Sequence[Pilot]) -> list[str]:
-        """Where it drives, unless that goes without saying."""
-        return [str(self)] * bool(self.track or self.car != VAN) + self.mismatches(pilots)
+        """Lines to print before a drive: the venue, unless it is the van on generated tracks, and any mismatches."""
+        described = [str(self)] if self.track or self.car != VAN else []
+        return described + self.mismatches(pilots)
 
     def mismatches(self, pilots: Sequence[Pilot]) -> list[str]:
-        """What will look unlike each pilot's lesson."""
-        said, car, track = [], self.car, self.track
+        """A warning for each way in which this venue will look different from a pilot's lesson."""
+        car, track = self.car, self.track
+        said = []
         for pilot, road in ((pilot, road) for pilot in pilots if (road := road_of(pilot))):
             if (own := car_of(pilot)).camera != car.camera:
                 said.append(
@@ -76,12 +88,13 @@ class Venue(NamedTuple):
         return said
 
     def warn(self, pilots: Sequence[Pilot]) -> None:
-        """For a call of the API, which prints nothing."""
+        """Issue the mismatches as Python warnings, because the API prints nothing."""
         for mismatch in self.mismatches(pilots):
             warnings.warn(mismatch, stacklevel=3)
 
 
 def _car_for(pilots: Sequence[Pilot], car: PathLike | Car | None, indoors: bool, seed: int) -> Car:
+    """The car that was asked for, or else the pilots' own. In a room, the default is a small car."""
     cars = list(dict.fromkeys(map(car_of, pilots)))
     if car is None and len(cars) > 1:
         raise InputError(
@@ -101,9 +114,11 @@ def venue_for(
     reverse: bool = False,
     seed: int = 0,
 ) -> Venue:
-    """What is not given is as in the pilots' lessons. Lessons on tracks with widths are followed by a built-in one.
+    """Choose a venue. Whatever is not given is taken from the pilots' lessons.
 
-    `rc` and `tape` are the pilots' own small car and room, or else those of the `seed`. Each brings the other.
+    Pilots that were all taught on tracks with their own widths get a built-in track. The car `rc` and the road `tape`
+    mean the pilots' own small car and room. If the pilots have none, these are generated from `seed`. A small car gets
+    a room by default, and a room gets a small car.
     """
     rooms = [pilot for pilot in pilots if (road := road_of(pilot)) and road.room]
     given = None if roads is None else own_roads(rooms[:1]) if roads == TAPE and rooms else load_roads(roads, seed)
@@ -114,9 +129,11 @@ def venue_for(
     if track is None and (scale is not None or reverse):
         raise InputError("--track-scale and --reverse change a track, so they need --track")
     if car.small and not (isinstance(track, Track) or (isinstance(track, str) and track in TRACKS)):
-        scale = car.scale * (1 if scale is None else scale)  # a file is taken at its true size
+        scale = car.scale * (
+            1 if scale is None else scale
+        )  # a track file is at true size, so it is enlarged like the car
     chosen = None if track is None else load_track(track, scale, reverse)
-    if chosen and edged and roads is None:  # they learned their own roads stretched to a track's widths
+    if chosen and edged and roads is None:  # the pilots learned their own roads stretched to a track's widths
         chosen = replace(chosen, circuit_only=False)
     if not given and car.small:
         given = own_roads(rooms[:1]) if rooms else load_roads(TAPE, seed)
@@ -126,7 +143,7 @@ def venue_for(
 
 
 def taught_on(pilots: Sequence[Pilot], roads: Sequence[Road]) -> list[str]:
-    """For each pilot, what its road is called among `roads`."""
+    """For each pilot, the name that its own road has in `roads`. The same road may be there under another name."""
 
     def name(pilot: Pilot) -> str:
         own = road_of(pilot)

@@ -1,4 +1,4 @@
-"""What is wrong with how a lesson was driven, and what to do about it. A good lesson gets no advice."""
+"""Tells a teacher what is wrong with how a lesson was driven, and what to do about it. A good lesson gets no advice."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -24,51 +24,66 @@ from sim.loop import Tick
 from sim.road import parse_road
 from sim.world import World
 
-JUDGED_S = 10.0  # less driving than this shows no habit
-ASIDE_M, LATELY_ASIDE_M = 0.4, 0.55  # on average; the scripted novice wanders further in a short while than in a lesson
-SAWING_S = (0.07, 0.47)  # swings of the wheel that are slower than the first, a tremor, and quicker than a bend
-SAWING = 0.13  # their size, as a standard deviation; twice the novice's
-SAWING_M_S2 = 2.8  # the same with pedals, where a little lock is a lot at speed
-SAWING_SHARE = 0.6  # of all the steering: someone else's car may need quick hands, and has its own scale
+JUDGED_S = 10.0  # less driving than this is too little to judge
+# The largest mean offset from the lane centre, over a whole lesson and over the latest driving. The second is larger
+# because the scripted novice wanders further over a short time than over a whole lesson.
+MAX_OFFSET_M, MAX_RECENT_OFFSET_M = 0.4, 0.55
+# Sawing is a swing of the wheel that is slower than a tremor and quicker than a bend. It is measured as the standard
+# deviation of the difference between the steering smoothed over these two times.
+SAWING_S = (0.07, 0.47)
+SAWING = 0.13  # the limit, which is twice what the scripted novice does
+SAWING_M_S2 = 2.8  # with pedals the limit is a sideways acceleration, because a little steering is a lot at speed
+# Another car may need quick hands, and its steering has its own scale. So its limit is at least this share of the
+# standard deviation of all its steering.
+SAWING_SHARE = 0.6
 OFF_ROAD_SHARE = 0.15
-_SHIFTS_M = np.arange(-1.5, 1.55, 0.1)
+_SHIFTS_M = np.arange(-1.5, 1.55, 0.1)  # the offsets that `mean_offset` tries
 _NEAR = slice(ROWS // 2, None)  # rows in which a bend hardly moves the road
 
 
-def side_advice(offset_m: float, limit_m: float = ASIDE_M) -> list[str]:
-    said = (
-        f"You keep {abs(offset_m):.1f} m {'right' if offset_m > 0 else 'left'} of the lane centre, and it will copy "
-        "that. Keep to the middle."
-    )
-    return [said] * (abs(offset_m) > limit_m)
+def side_advice(offset_m: float, limit_m: float = MAX_OFFSET_M) -> list[str]:
+    """Advice for a teacher whose mean offset from the lane centre is beyond the limit."""
+    if abs(offset_m) > limit_m:
+        side = "right" if offset_m > 0 else "left"
+        return [
+            f"You keep {abs(offset_m):.1f} m {side} of the lane centre. The network will copy that. Keep to the middle."
+        ]
+    return []
 
 
 def sawing_advice(header: Header, steering: Array, speed: Array) -> list[str]:
+    """Advice for a teacher who swings the wheel quickly from side to side."""
     if len(steering) < JUDGED_S * header.rate_hz:
         return []
-    vehicle, limit = header.vehicle, SAWING
+    vehicle = header.vehicle
+    limit = SAWING
     if vehicle and vehicle.top_speed:
-        steering, limit = steering * vehicle.lock * speed**2, SAWING_M_S2
+        steering = steering * vehicle.lock * speed**2  # the sideways acceleration
+        limit = SAWING_M_S2
     elif not vehicle or header.source.has_detail:
         limit = max(limit, SAWING_SHARE * float(steering.std()))
     quick, slow = (gaussian_filter1d(steering.astype(float), seconds * header.rate_hz) for seconds in SAWING_S)
     said = "You saw at the wheel, so one view gets opposite answers. Look further ahead, and steer in small touches."
-    return [said] * bool((quick - slow).std() > limit)
+    return [said] if (quick - slow).std() > limit else []
 
 
 def _edges(planes: Array) -> Array:
-    """Of the near rows of (n, 3, 960) pictures, each scaled to a length of 1."""
+    """The edges in the near rows of (n, 3, 960) pictures, as one vector of length 1 for each picture."""
     edges = (Retina().log_images(planes).reshape(-1, 3, ROWS, COLUMNS) @ centring(COLUMNS, 4.0))[:, :, _NEAR, 2:-2]
     edges = edges.reshape(len(planes), -1)
     return edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1e-9)
 
 
 def mean_offset(recording: Recording, name: str) -> float | None:
-    """A recording has no positions. So its frames are matched with shifted views of the scripted expert's usual one.
+    """Estimate how many metres right of the lane centre the teacher drove, on the road type `name`.
 
-    None where there is no telling: on a real road the lane is not known, and a race track or a room has none.
+    A recording has no positions. So each frame is matched against shifted views of the scripted expert's mean frame.
+
+    The result is None if the offset cannot be told: the lane of a real road is not known, a race track or a room has no
+    lane, and a short recording shows too little.
     """
-    header, frames = recording.header, recording.frames[recording.learnable & (recording.road == name)]
+    header = recording.header
+    frames = recording.frames[recording.learnable & (recording.road == name)]
     if (
         header.edged
         or header.source.has_detail
@@ -77,16 +92,19 @@ def mean_offset(recording: Recording, name: str) -> float | None:
         or len(frames) < JUDGED_S * header.rate_hz
     ):
         return None
-    road, car = parse_road(name, header.roads[name]), parse_car("", header.car_toml) if header.car_toml else VAN
+    road = parse_road(name, header.roads[name])
+    car = parse_car("", header.car_toml) if header.car_toml else VAN
     ideal = record([road], "expert", 20, conditions=header.conditions or CLEAR, car=replace(car, pedals=None))
-    ground, centred = Ground.seen_by(header.camera), as_planes(ideal.frames).mean(axis=0)
+    ground = Ground.seen_by(header.camera)
+    centred = as_planes(ideal.frames).mean(axis=0)
     views = _edges(np.array([centred @ warp(ground, shift_m, 0).T for shift_m in _SHIFTS_M]))
     return float(_SHIFTS_M[(_edges(as_planes(evenly_spaced(frames, 600))) @ views.T).argmax(axis=1)].mean())
 
 
 def advise(recordings: Sequence[Recording], road: str = "") -> list[str]:
-    """For one lesson: all of the recordings, or their frames on one road type."""
-    header, rows = recordings[0].header, [each.learnable & ((each.road == road) | (not road)) for each in recordings]
+    """All the advice for one lesson. If `road` is given, the lesson is only the frames on that road type."""
+    header = recordings[0].header
+    rows = [each.learnable & ((each.road == road) | (not road)) for each in recordings]
     steering, speed = np.hstack([(r.steering[kept], r.speed[kept]) for r, kept in zip(recordings, rows, strict=True)])
     offsets = (mean_offset(each, name) or 0 for each in recordings for name in ([road] if road else each.roads[:1]))
     advice = side_advice(max(offsets, key=abs, default=0)) + sawing_advice(header, steering, speed)
@@ -97,12 +115,14 @@ def advise(recordings: Sequence[Recording], road: str = "") -> list[str]:
 
 
 class Coach:
-    """The same advice during a drive, on the latest driving, so that it stops when the habit does."""
+    """Gives advice during a drive. Only the latest driving is judged, so the advice stops when the fault does."""
 
-    HABIT_S, BENDS_S = 15, 75  # that habits and bends are judged over
+    HABIT_S = 15  # the offset and the sawing are judged over this time
+    BENDS_S = 75  # the variety of bends is judged over this time
 
     def __init__(self, world: World) -> None:
-        self._header, self._ticks = header_of(world), 0
+        self._header = header_of(world)
+        self._ticks = 0
         self._latest: deque[tuple[float, float, float]] = deque(maxlen=self.BENDS_S * RATE_HZ)
         self.advice: list[str] = []
 
@@ -112,12 +132,13 @@ class Coach:
         self._latest.append((tick.steering[0], tick.speed[0], tick.offset[0]))
         self._ticks += 1
         if self._ticks % RATE_HZ == 0 and self._ticks >= JUDGED_S * RATE_HZ:
-            header, (steering, speed, offset), lately = self._header, np.array(self._latest).T, -self.HABIT_S * RATE_HZ
-            self.advice = (
-                []
-                if header.edged or header.source.has_detail
-                else side_advice(float(offset[lately:].mean()), LATELY_ASIDE_M)
-            )
-            self.advice += sawing_advice(header, steering[lately:], speed[lately:])
+            header = self._header
+            steering, speed, offset = np.array(self._latest).T
+            recent = slice(-self.HABIT_S * RATE_HZ, None)
+            if header.edged or header.source.has_detail:
+                self.advice = []
+            else:
+                self.advice = side_advice(float(offset[recent].mean()), MAX_RECENT_OFFSET_M)
+            self.advice += sawing_advice(header, steering[recent], speed[recent])
             if len(steering) == self._latest.maxlen:
                 self.advice += steering_lacks(header, steering, speed)

@@ -1,4 +1,4 @@
-"""The demo's lessons: one scripted recording and one network for each road type."""
+"""Makes the demo's files: one scripted recording and one trained network for each road type."""
 
 import json
 import zlib
@@ -14,7 +14,7 @@ from alvinn.simulation.record import record
 from alvinn.training.offline.loop import train
 from sim.road import Road
 
-LEDGER = ".demo.json"  # the checksum of each file that the demo wrote: only such files are its own to replace
+LEDGER = ".demo.json"  # holds the checksum of each file that the demo wrote; it replaces no other file unless forced
 
 
 def _teach(road: Road, course: Course) -> tuple[Recording, Pilot]:
@@ -32,14 +32,18 @@ def _ledger(folder: Path) -> dict[str, object]:
 def teach_every_road(
     folder: Path, course: Course, jobs: int | None, force: bool, progress: Callable[[float], None]
 ) -> dict[Path, Pilot]:
-    """Each pilot, by its file. What another demo writes meanwhile is kept: this one's files are then numbered."""
+    """Record and train on each road of the course, save the results in `folder`, and return the pilots by file.
+
+    If another demo writes to the folder at the same time, its files are kept, and this demo's files get numbered names.
+    """
     earlier = _ledger(folder)
 
     def replaceable(path: Path) -> bool:
         return force or (path.is_file() and zlib.crc32(path.read_bytes()) == earlier.get(path.name))
 
     def keep(path: Path, save: Callable[[Output], None]) -> Path:
-        save(output := Output(path, replaceable(path), stem=path.stem, updates=True))
+        output = Output(path, replaceable(path), stem=path.stem, updates=True)
+        save(output)
         ledger = {output.path.name: zlib.crc32(output.path.read_bytes())}
         Output(folder / LEDGER, force=True, updates=True).write(json.dumps(_ledger(folder) | ledger).encode())
         return output.path

@@ -1,4 +1,4 @@
-"""The page that `alvinn explain` writes."""
+"""Builds the page that `alvinn explain` writes. Each function that returns a list of `Html` makes one section."""
 
 from dataclasses import replace
 
@@ -24,10 +24,11 @@ from sim.arrays import Array
 from sim.camera import COLUMNS, ROWS
 from sim.errors import InputError
 
-SHOWN = 7
+SHOWN = 7  # frames in each row of examples
 
 
 def _scaled(values: Array) -> Array:
+    """Scale values so that 99% of them lie between −1 and 1."""
     return values / (np.quantile(np.abs(values), 0.99) + 1e-12)
 
 
@@ -35,7 +36,8 @@ def _hidden_units(pilot: Pilot) -> list[Html]:
     first, second = (theta[:, 1:] for theta in pilot.network.weights[:2])
     deep = len(pilot.network.sizes) > 3
     outgoing = second if deep else second[pilot.heads.steering]
-    diagrams, width = [], 96 * len(pilot.retina.channels)
+    width = 96 * len(pilot.retina.channels)
+    diagrams = []
     for unit, weights in enumerate(first):
         strip = np.repeat(
             outgoing[None, :, unit] / (np.abs(outgoing).max() + 1e-12), max(len(outgoing) // 8, 1), axis=0
@@ -74,8 +76,8 @@ def _curves(pilot: Pilot) -> list[Html]:
     error.set(xlabel="thousands of examples", ylabel="steering RMSE", ylim=(0, None))
     error.legend(frameon=False)
     said = (
-        "A cross-entropy with soft targets never reaches zero. Nor does the steering error, which can even rise: "
-        "shifted views teach the network to correct the drift that a wobbly teacher put up with."
+        "The cost never reaches zero, because the targets lie between 0 and 1. The steering error does not reach zero "
+        "either, and can even rise: shifted views teach the network to correct drift that a wobbly teacher ignored."
     )
     return [heading, tag("p", said), png(as_png(figure), "cost and steering error during training")]
 
@@ -95,23 +97,26 @@ def _pace(pilot: Pilot, frames: Array, answers: Array, labels: Array | None) -> 
     ]
     said = (
         f"The same hidden units feed a second hill, from {code.describe(code.slowest)} on the left to "
-        f"{code.describe(code.fastest)}. "
-        "These frames run from its slowest answer to its fastest."
+        f"{code.describe(code.fastest)} on the right. These frames run from the network's slowest answer to its "
+        "fastest."
     )
-    return [tag("h2", f"How it chooses its {code.kind}"), tag("p", said), row(figures)]
+    return [tag("h2", f"How the network chooses its {code.kind}"), tag("p", said), row(figures)]
 
 
 def saliency(pilot: Pilot, retinas: Array) -> Array:
     """∂steering/∂pixel, by backpropagating all the way to the input. Steering here is the outputs' centre of mass."""
-    network, units = pilot.network, pilot.code.units
+    network = pilot.network
+    units = pilot.code.units
     layers, _ = network.forward(retinas)
-    hills, pull = layers[-1][:, pilot.heads.steering], np.zeros_like(layers[-1])
+    hills = layers[-1][:, pilot.heads.steering]
+    output_slopes = np.zeros_like(layers[-1])  # ∂steering/∂output
     if units == 1:
-        pull[:, 0] = 1
+        output_slopes[:, 0] = 1
     else:
-        places, mass = np.linspace(*pilot.code.span, units), hills.sum(axis=1, keepdims=True) + 1e-12
-        pull[:, pilot.heads.steering] = (places - hills @ places[:, None] / mass) / mass
-    errors = network.backward(layers, pull * network.activations[-1].slope(layers[-1]))
+        places = np.linspace(*pilot.code.span, units)
+        mass = hills.sum(axis=1, keepdims=True) + 1e-12
+        output_slopes[:, pilot.heads.steering] = (places - hills @ places[:, None] / mass) / mass
+    errors = network.backward(layers, output_slopes * network.activations[-1].slope(layers[-1]))
     return errors[0] @ network.weights[0][:, 1:]
 
 
@@ -124,8 +129,8 @@ def _saliency(pilot: Pilot, frames: Array) -> list[Html]:
             tag("figure", pixels(frame, "frame"), pixels(colours.astype(np.uint8), "saliency", 3 * signed.shape[1]))
         )
     said = (
-        "The same backward pass, carried on to each channel of the retina: brighten an orange pixel and the network "
-        "steers further right, a blue one and it steers further left."
+        "The same backward pass can be carried on to each channel of the retina. If an orange pixel gets brighter, the "
+        "network steers further right. If a blue pixel gets brighter, the network steers further left."
     )
     return [tag("h2", "Saliency"), tag("p", said), row(figures)]
 
@@ -135,7 +140,8 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
     if not pilot.reconstructs:
         return [heading, tag("p", "This network has no reconstruction head, so it has no confidence.")]
     frames = np.concatenate([frames[: SHOWN - 1], frames[:1, ::-1]])
-    retinas, correlation = pilot.retina(frames), pilot.read(frames).correlation
+    retinas = pilot.retina(frames)
+    correlation = pilot.read(frames).correlation
     reconstruction = pilot.network.predict(retinas)[:, pilot.heads.picture] * 2 - 1
     figures = [
         captioned(
@@ -146,8 +152,9 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
         for frame, retina, made, r in zip(frames, retinas, reconstruction, correlation, strict=True)
     ]
     said = (
-        "The retina's first channel, and below it what the hidden units can rebuild. Their correlation r feeds the "
-        "confidence. The last frame is upside down, to show a picture that the network does not know."
+        "Each pair shows the retina's first channel, and below it the network's reconstruction from its hidden units. "
+        "Their correlation r is one input to the confidence. The last frame is upside down, to show a picture that "
+        "the network does not know."
     )
     return [heading, tag("p", said), row(figures)]
 
@@ -155,18 +162,20 @@ def _reconstructions(pilot: Pilot, frames: Array) -> list[Html]:
 def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
     if not pilot.reconstructs:
         return []
-    odd = np.concatenate([frames[:1, ::-1], np.roll(frames[:1], COLUMNS // 2, axis=2)])
-    frames = np.concatenate([frames[np.argsort(pilot.read(frames).confidence)[: SHOWN - len(odd)]], odd])
-    readings, figures = pilot.read(frames), []
+    spoiled = np.concatenate([frames[:1, ::-1], np.roll(frames[:1], COLUMNS // 2, axis=2)])
+    frames = np.concatenate([frames[np.argsort(pilot.read(frames).confidence)[: SHOWN - len(spoiled)]], spoiled])
+    readings = pilot.read(frames)
+    figures = []
     for frame, correlation, confidence in zip(frames, readings.correlation, readings.confidence, strict=True):
         said = "hands back" if confidence < FIT else "drives"
         figures.append(captioned(f"r {correlation:.2f}, conf. {confidence:.2f}, {said}", pixels(frame, "frame")))
     said = (
-        "Confidence is the chance that the network can drive this road. It falls when the reconstruction is worse than "
-        "usual, when the hill is low, and when the picture is unlike any in the lesson. These are its least confident "
-        f"frames, and two that were spoiled. Judged alone, one under {FIT} is handed back."
+        "Confidence is the chance that the network can drive this road. Confidence falls when the reconstruction is "
+        "worse than usual, when the hill is low, and when the picture is unlike any in the lesson. These are the "
+        "network's least confident frames, followed by two that were spoiled on purpose. Judging a single frame, the "
+        f"network hands back if its confidence is under {FIT}."
     )
-    return [tag("h2", "Why it hands back"), tag("p", said), row(figures)]
+    return [tag("h2", "Why the network hands back"), tag("p", said), row(figures)]
 
 
 def _usual_line(road: Array, wander: Array) -> list[Html]:
@@ -175,41 +184,50 @@ def _usual_line(road: Array, wander: Array) -> list[Html]:
     figure, (weaving, straightened) = new_figure(2, 1, (9.6, 3.4))
     draw_road(weaving, straightened, road, wander)
     said = (
-        "Each column is the ground across one place that the car passed. The road weaves as the teacher wandered. "
-        "Sliding each column to match the rest straightens it, and shows the line that the teacher meant. By default "
-        "the labels steer for that line."
+        "Each column shows the ground across the road at one place that the car passed. The road seems to weave "
+        "because the teacher wandered. Sliding each column to match the rest straightens the road, and shows the "
+        "teacher's usual line. By default the labels steer for that line."
     )
-    return [tag("h2", "The line that it was taught"), tag("p", said), png(as_png(figure), "the unrolled road")]
+    return [tag("h2", "The line that the network was taught"), tag("p", said), png(as_png(figure), "the unrolled road")]
 
 
 def explain(pilot: Pilot | PathLike, recording: Recording | None = None) -> Page:
-    """A network's insides, on the frames that it keeps, or on a recording's."""
+    """Make a page that shows how a network works, on the frames that its model keeps or on those of `recording`."""
     pilot = as_pilot(pilot)
     if not isinstance(recording, Recording | None):
-        raise InputError("explain takes a pilot and perhaps one recording; Recording.open opens a file")
-    frames, labels, origin = pilot.history.frames, pilot.history.labels, "Of the frames kept in the model"
-    paces, strip = pilot.history.paces, (pilot.history.road, pilot.history.wander)
+        raise InputError("explain takes a pilot and at most one recording; Recording.open opens a file")
+    frames, labels, paces = pilot.history.frames, pilot.history.labels, pilot.history.paces
+    strip = (pilot.history.road, pilot.history.wander)
+    origin = "Of the frames kept in the model"
     if recording is not None:
-        geometry, roi_frames = pilot.geometry_in(calibrate(recording)), pilot.roi.of_recording(recording)
+        geometry = pilot.geometry_in(calibrate(recording))
+        roi_frames = pilot.roi.of_recording(recording)
         line = find_line([recording], [roi_frames], geometry)
         strip = (line.road, line.wander) if line else strip
         taught, labeller = labels_for(pilot, recording, geometry, line.offset if line else None)
         if not (rows := np.isfinite(taught["lookahead"])).any():
-            raise InputError("the recording has no frame with a label: it takes a second or two of unbroken driving")
-        frames, origin = roi_frames[rows], "Of the recording's frames"
-        labels, paces = labeller.steering(taught["lookahead"][rows]), taught["pace"][rows]
-    pilot = replace(pilot, roi=RegionOfInterest())  # these frames are its sights already
+            raise InputError(
+                "the recording has no frame with a label: a label needs a second or two of unbroken driving"
+            )
+        frames = roi_frames[rows]
+        labels = labeller.steering(taught["lookahead"][rows])
+        paces = taught["pace"][rows]
+        origin = "Of the recording's frames"
+    pilot = replace(pilot, roi=RegionOfInterest())  # these are ROI frames already, so they must not be cropped again
     if not len(frames):
         raise InputError("this model keeps no frames; give a recording with --on")
     readings = pilot.read(frames)
-    answers, labelled = readings.steering, bool(len(paces) and np.isfinite(paces).all())
+    answers = readings.steering
+    has_pace_labels = bool(len(paces) and np.isfinite(paces).all())
+    # The typical frames come from the half with the smaller errors, and run from left to right. The walkthrough follows
+    # the one with the sharpest steering.
     order = np.argsort(-np.abs(answers - labels))
     better = order[len(order) // 2 :]
     better = better[np.argsort(labels[better])]
     typical = better[np.linspace(0, len(better) - 1, min(SHOWN, len(better))).astype(int)]
     followed = typical[np.abs(labels[typical]).argmax()]
     walk = Walkthrough(
-        pilot, frames[followed], float(labels[followed]), float((paces if labelled else readings.pace)[followed])
+        pilot, frames[followed], float(labels[followed]), float((paces if has_pace_labels else readings.pace)[followed])
     )
     worst = (
         captioned(f"{answers[i]:+.2f} for {labels[i]:+.2f}", pixels(frames[i], "frame"))
@@ -221,22 +239,24 @@ def explain(pilot: Pilot | PathLike, recording: Recording | None = None) -> Page
         f"Inside the network “{pilot.name}”",
         tag(
             "p",
-            f"Its layers are {'-'.join(map(str, pilot.network.sizes))}, with {len(pilot.network.vector):,} weights: "
-            f"a 30×32 retina in, {pilot.code.units} steering unit(s){head} out. Steering runs from −1, full left, "
-            "to +1.",
+            f"The network's layers are {'-'.join(map(str, pilot.network.sizes))}, with "
+            f"{len(pilot.network.vector):,} weights. The input is a 30×32 retina. The outputs are "
+            f"{pilot.code.units} steering unit(s){head}. Steering runs from −1, full left, to +1, full right.",
         ),
         *_hidden_units(pilot),
         *_usual_line(*strip),
         *_curves(pilot),
         *walk.forward(),
         *walk.backward(),
-        *_pace(pilot, frames, readings.pace, paces if labelled else None),
+        *_pace(pilot, frames, readings.pace, paces if has_pace_labels else None),
         *_saliency(pilot, frames[typical]),
         *_reconstructions(pilot, frames[typical]),
         *_hand_backs(pilot, frames),
         tag("h2", "The worst frames"),
         tag(
-            "p", f"{origin}, those where its answer is furthest from the label. Often it is the teacher who was wrong."
+            "p",
+            f"{origin}, these are the ones where the network's steering is furthest from the label. Often it is the "
+            "teacher who was wrong.",
         ),
         row(worst),
     )

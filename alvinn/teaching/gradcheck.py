@@ -1,4 +1,7 @@
-"""The cases that `alvinn gradcheck` runs."""
+"""The cases that `alvinn gradcheck` runs. Each compares a gradient from backpropagation with a numeric one.
+
+"The course" is the Stanford machine-learning course, whose notation alvinn/net/network.py follows.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,9 +22,9 @@ from sim.arrays import Array
 from sim.defaults import MAX_SEED
 from sim.errors import InputError, check_range
 
-COURSE_LIMIT = 1e-9
+COURSE_LIMIT = 1e-9  # the relative difference below which the course's check passes
 LIMIT = 1e-7  # larger and deeper networks gather more rounding error
-_SAMPLED = 25  # from each layer of the driving network
+_SAMPLED = 25  # how many weights are drawn from each layer of the driving network
 
 
 class Case(NamedTuple):
@@ -35,9 +38,10 @@ class Case(NamedTuple):
         return self.check.difference < self.limit
 
     def weight_name(self, index: int) -> str:
+        """Name the weight at `index` of the unrolled vector, such as "Theta1[2, 0] (bias)"."""
         for layer, places in enumerate(roll(self.sizes, np.arange(count_weights(self.sizes))), 1):
             for row, column in np.argwhere(places == index):
-                return f"Theta{layer}[{row}, {column}]" + " (bias)" * int(column == 0)
+                return f"Theta{layer}[{row}, {column}]" + (" (bias)" if column == 0 else "")
         raise IndexError(index)
 
     def as_dict(self) -> dict[str, Any]:
@@ -50,12 +54,13 @@ def _course_matrix(rows: int, columns: int) -> Array:
     return np.sin(np.arange(1, rows * columns + 1)).reshape(columns, rows).T / 10
 
 
-def _course() -> tuple[Network, Array, Array]:
+def _course_problem() -> tuple[Network, Array, Array]:
+    """The network, inputs and targets of the course's own gradient check."""
     network = Network.from_vector([3, 5, 3], unroll([_course_matrix(5, 4), _course_matrix(3, 6)]))
     return network, _course_matrix(5, 3), np.eye(3)[np.arange(1, 6) % 3]
 
 
-def _random(sizes: Sequence[int], output: str, rng: np.random.Generator) -> tuple[Network, Array, Array]:
+def _random_problem(sizes: Sequence[int], output: str, rng: np.random.Generator) -> tuple[Network, Array, Array]:
     return Network.random(sizes, rng, 1.0, output), rng.normal(size=(7, sizes[0])), rng.random((7, sizes[-1]))
 
 
@@ -67,7 +72,7 @@ def _case(
     limit: float,
     gradient: Gradient | None = None,
 ) -> Case:
-    """The numeric side always comes from the network's own cost."""
+    """Check `gradient`, or else the network's own. The numeric gradient always comes from the network's own cost."""
     network, x, y = problem
 
     def objective(vector: Array) -> tuple[float, Array]:
@@ -80,19 +85,22 @@ def _case(
 
 
 def _course_cases(gradient: Gradient | None = None) -> list[Case]:
-    return [_case("the course's check", _course(), l2, "cross-entropy", COURSE_LIMIT, gradient) for l2 in (0, 3)]
+    return [
+        _case("the course's check", _course_problem(), l2, "cross-entropy", COURSE_LIMIT, gradient) for l2 in (0, 3)
+    ]
 
 
 def _deep_case(rng: np.random.Generator, gradient: Gradient | None = None) -> Case:
-    return _case("deep", _random([4, 6, 5, 4, 3], "sigmoid", rng), 1, "cross-entropy", LIMIT, gradient)
+    return _case("deep", _random_problem([4, 6, 5, 4, 3], "sigmoid", rng), 1, "cross-entropy", LIMIT, gradient)
 
 
-def _hull(network: Network, x: Array, y: Array, l2: float) -> Array:
+def _hull_gradient(network: Network, x: Array, y: Array, l2: float) -> Array:
+    """The gradient of the mean squared error, built from Hull's derivatives of each example's estimate."""
     return -2 / len(x) * (y - network.predict(x))[:, 0] @ network.estimate_derivatives(x)
 
 
-def _driving(seed: int, rng: np.random.Generator) -> Case:
-    """The objective that `train` descends, with its views, decoys and reconstruction, in float64."""
+def _driving_case(seed: int, rng: np.random.Generator) -> Case:
+    """Check the objective that `train` minimises, with its views, decoys and reconstruction, in float64."""
     lesson = make_lesson([record("two-lane", "novice", 10, seed)])
     trainer = Trainer(lesson.context, Retina(), Settings(l2=2, initial_range=0.12), rng)
     x, y, *_ = trainer.examples.make(lesson.frames[::8], lesson.labels[::8])
@@ -115,21 +123,36 @@ def check_built_in(seed: int = 0) -> list[Case]:
     return [
         *_course_cases(),
         _deep_case(rng),
-        _case("the course's network", _course(), 3, "mse", LIMIT),
-        _case("deep, linear outputs", _random([4, 6, 5, 4, 2], "linear", rng), 1, "mse", LIMIT),
-        _case("Hull's derivatives for each observation", _random([3, 4, 4, 1], "linear", rng), 0, "mse", LIMIT, _hull),
-        _driving(seed, rng),
+        _case("the course's network", _course_problem(), 3, "mse", LIMIT),
+        _case("deep, linear outputs", _random_problem([4, 6, 5, 4, 2], "linear", rng), 1, "mse", LIMIT),
+        _case(
+            "Hull's derivatives for each observation",
+            _random_problem([3, 4, 4, 1], "linear", rng),
+            0,
+            "mse",
+            LIMIT,
+            _hull_gradient,
+        ),
+        _driving_case(seed, rng),
     ]
 
 
 def check_student(function: Callable[..., Any], seed: int = 0) -> tuple[list[Case], str, str]:
-    """The cases, what is wrong in words, and any remark. The course sets three layers, so deeper ones are optional."""
-    own, rng = OwnGradient(function), _generator(seed)
-    cases, fault = _course_cases(own), own.fault(1)
+    """Check a student's gradient function. Returns the cases, a description of any mistake, and any remark.
+
+    The course asks for only three layers, so a function that fails on deeper networks gets a remark and still passes.
+    """
+    own = OwnGradient(function)
+    rng = _generator(seed)
+    cases = _course_cases(own)
+    fault = own.fault(1)
     try:
-        deep, deep_fault = [_deep_case(rng, own)], own.fault(3)
+        deep = [_deep_case(rng, own)]
+        deep_fault = own.fault(3)
     except InputError as error:
-        deep, deep_fault = [], str(error)
+        deep = []
+        deep_fault = str(error)
     if deep_fault and not fault:
-        return cases, "", f"It is right for one hidden layer, as the course asks. It cannot train more: {deep_fault}"
+        remark = "Your gradient is right for one hidden layer, as the course asks, but cannot train deeper networks"
+        return cases, "", f"{remark}: {deep_fault}"
     return cases + deep, fault, ""

@@ -1,4 +1,4 @@
-"""One frame followed forward through a network and its errors followed back, with the actual numbers."""
+"""Follows one frame forward through a network, and its errors back again, with the actual numbers."""
 
 from dataclasses import replace
 
@@ -23,10 +23,13 @@ def _formula(text: str) -> Html:
 
 
 def _largest(values: Array) -> list[int]:
+    """The indices of the few values that are largest in size, in order of index."""
     return sorted(np.argsort(-np.abs(values))[:_UNITS_LISTED].tolist())
 
 
 class Walkthrough:
+    """Runs both passes for one frame and its labels. `forward` and `backward` each describe one pass in HTML."""
+
     def __init__(self, pilot: Pilot, frame: Array, label: float, pace: float) -> None:
         self.pilot, self.frame, self.label = pilot, frame, label
         self.network = network = replace(pilot.network, vector=pilot.network.vector.astype(float))
@@ -38,12 +41,15 @@ class Walkthrough:
         self.cost = COSTS[self.loss].weighted(importance(pilot.heads))
         layers, _ = network.forward(self.x)
         output_error = self.cost.error(layers[-1], self.y, network.activations[-1])
-        # One example, so the first axis is dropped. z[l] and errors[l] belong to a[l + 1].
-        self.a, self.errors = ([each[0] for each in part] for part in (layers, network.backward(layers, output_error)))
+        errors = network.backward(layers, output_error)
+        # There is only one example, so the first axis is dropped. z[l] and errors[l] belong to a[l + 1].
+        self.a = [layer[0] for layer in layers]
+        self.errors = [error[0] for error in errors]
         self.z = [theta[:, 0] + theta[:, 1:] @ a for theta, a in zip(network.weights, self.a, strict=False)]
 
     def _hill(self) -> Html:
-        units, head = self.pilot.code.units, self.pilot.heads.steering
+        units = self.pilot.code.units
+        head = self.pilot.heads.steering
         figure, (axes,) = new_figure(size=(7, 2.2))
         axes.bar(np.arange(units), self.a[-1][head], color=BLUE, label="output a")
         axes.plot(self.y[0, head], "o-", color=ORANGE, markersize=3, label="target y")
@@ -52,7 +58,8 @@ class Walkthrough:
         return png(as_png(figure), "the steering outputs beside their targets")
 
     def forward(self) -> list[Html]:
-        code, first = self.pilot.code, self.network.weights[0]
+        code = self.pilot.code
+        first = self.network.weights[0]
         unit = int(np.abs(self.errors[0]).argmax())
         products = side_by_side(first[unit, 1:] * self.a[0])
         pictures = {
@@ -65,7 +72,8 @@ class Walkthrough:
             tag("h2", "One frame, forward"),
             tag(
                 "p",
-                "A hidden unit multiplies each pixel by its weight, adds them up with its bias, and squashes the sum.",
+                "A hidden unit multiplies each pixel by a weight, adds up the products and its bias, and passes the "
+                "sum through the sigmoid.",
             ),
             row(captioned(name, pixels(picture, name, 4 * picture.shape[1])) for name, picture in pictures.items()),
             _formula(
@@ -74,14 +82,14 @@ class Walkthrough:
             ),
         ]
         for layer, (z, a, error) in enumerate(zip(self.z[:-1], self.a[1:], self.errors, strict=False), 1):
-            parts.append(tag("p", f"Hidden layer {layer}, the units that will take the most blame:"))
+            parts.append(tag("p", f"These units of hidden layer {layer} will have the largest errors:"))
             parts.append(table(("unit", "sum z", "activation a"), ((j, z[j], a[j]) for j in _largest(error))))
         steering = float(code.decode(self.a[-1][self.pilot.heads.steering]))
         parts.append(
             tag(
                 "p",
-                f"The outputs do the same with the last hidden layer. They say {steering:+.3f}; the label is "
-                f"{self.label:+.3f}.",
+                f"The outputs do the same with the last hidden layer. They give a steering of {steering:+.3f}, and "
+                f"the label is {self.label:+.3f}.",
             )
         )
         return [*parts, self._hill()] if code.units > 1 else parts
@@ -91,14 +99,19 @@ class Walkthrough:
 
     def backward(self) -> list[Html]:
         network, a, errors = self.network, self.a, self.errors
-        rule = "a − y" if self.loss == "cross-entropy" else "2 (a − y)" + " a (1 − a)" * (network.output == "sigmoid")
+        if self.loss == "cross-entropy":
+            rule = "a − y"
+        elif network.output == "sigmoid":
+            rule = "2 (a − y) a (1 − a)"
+        else:
+            rule = "2 (a − y)"
         steering = _largest(errors[-1][self.pilot.heads.steering])
         parts = [
-            tag("h2", "Its errors, back"),
+            tag("h2", "The same frame, backward"),
             tag(
                 "p",
                 f"This frame's cost J ({self.loss}, without λ) is {self._objective(network.vector)[0]:.4f}. An "
-                "output's error δ is how fast J grows with its sum z. The largest among the steering units:",
+                "output's error δ is how fast J grows with its sum z. These steering units have the largest errors:",
             ),
             _formula(f"δ = {rule}"),
             table(
@@ -107,17 +120,18 @@ class Walkthrough:
             ),
         ]
         for layer in range(len(errors) - 1, 0, -1):
-            blame, slope = errors[layer] @ network.weights[layer][:, 1:], a[layer] * (1 - a[layer])
+            passed_back = errors[layer] @ network.weights[layer][:, 1:]
+            slope = a[layer] * (1 - a[layer])
             parts += [
                 tag(
                     "p",
-                    f"Each unit of hidden layer {layer} takes the errors of all the units it feeds, through the "
-                    "same weights, times its own slope.",
+                    f"Each unit of hidden layer {layer} adds up the errors δ′ of the units that it feeds, each times "
+                    "the weight between them. The unit's own error is that sum times its slope.",
                 ),
                 _formula("δ = (Σ θ δ′) × a (1 − a)"),
                 table(
                     ("unit", "Σ θ δ′", "slope a (1 − a)", "error δ"),
-                    ((j, blame[j], slope[j], errors[layer - 1][j]) for j in _largest(errors[layer - 1])),
+                    ((j, passed_back[j], slope[j], errors[layer - 1][j]) for j in _largest(errors[layer - 1])),
                 ),
             ]
         rows = []
@@ -138,7 +152,8 @@ class Walkthrough:
             tag(
                 "p",
                 "A weight's gradient is the activation that goes in times the error that comes out. Nudging the "
-                "weight and measuring J gives the same number. Training moves every weight a little against it.",
+                "weight and measuring J gives the same number. Training moves every weight a little against its "
+                "gradient.",
             ),
             table(("weight", "a in", "δ out", "∂J/∂θ = a δ", "by nudging"), rows),
         ]

@@ -1,4 +1,4 @@
-"""The claims of the Stanford machine-learning course, tried on driving data."""
+"""Tests the claims of the Stanford machine-learning course on driving data."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,13 +25,17 @@ if TYPE_CHECKING:
 
 TITLE = "The course: initialisation, λ, optimisers, size and minima"
 SETUP = """
-The course classifies digits; here the examples are 800 fixed views of an expert's drive on `dirt`, and "new" ones come
-from another track. Networks are 960-8-30 with cross-entropy, weights in ±0.12 and 200 full-batch steps of L-BFGS,
-unless that is what is varied. From zeros, the units' gradients are kept equal against rounding.
-The λ runs use only 100 examples and 16 hidden units, so that there is something to
-overfit. The optimisers get the same number of steps, not of seconds, at rates of 0.3 (momentum) and 0.02 (Adam).
+The course classifies digits. Here the examples are 800 fixed views of the scripted expert's drive on `dirt`, and the
+"new" examples come from another track. Unless an experiment varies them, networks are 960-8-30, the cost is the
+cross-entropy, weights start within ±0.12, and training is 200 full-batch steps of L-BFGS. When the weights start at
+zero, the units' gradients are kept equal, so that rounding errors cannot break the symmetry. The λ runs use only 100
+examples and have 16 hidden units, so that the network can overfit. The optimisers get the same number of steps, not the
+same time, at learning rates of 0.3 (momentum) and 0.02 (Adam).
 """
-EXAMPLES, FEW, STEPS, STARTS = 800, 100, 200, 6
+EXAMPLES = 800
+FEW_EXAMPLES = 100  # for the experiments on λ and on local minima
+STEPS = 200
+STARTS = 6  # random initialisations, in the experiment on local minima
 LAMBDAS = (0.001, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
 HIDDEN = (1, 2, 3, 4, 8, 16, 32)
 OPTIMISERS = ("momentum", "Adam", "L-BFGS")
@@ -40,22 +44,24 @@ OPTIMISERS = ("momentum", "Adam", "L-BFGS")
 def _examples(seed: int, seconds: float, rng: np.random.Generator) -> Batch:
     lesson = make_lesson([record("dirt", "expert", seconds, seed)])
     examples = Examples(lesson.context.labeller, Retina(), Settings(reconstruction=False, clutter=False), rng)
-    # One example from each draw, because the frames of a draw share their shift.
+    # Each example is made by its own call, because the frames of one call all get the same shift.
     draws = (examples.make(lesson.frames[[i]], lesson.labels[[i]]) for i in rng.integers(len(lesson), size=EXAMPLES))
     return Batch(*map(np.concatenate, zip(*draws, strict=True)))
 
 
-class _Bench:
+class _Problem:
+    """One seed's training examples and new examples, with methods to make, train and test networks on them."""
+
     def __init__(self, seed: int, scale: Scale) -> None:
         self.rng = np.random.default_rng(seed)
-        self.old, self.new = (_examples(each, scale.lesson_s, self.rng) for each in (seed, seed + 500))
+        self.training, self.new = (_examples(each, scale.lesson_s, self.rng) for each in (seed, seed + 500))
 
     def start(self, hidden: int = 8, initial_range: float = INITIAL_RANGE) -> Network:
-        return Network.random([self.old.x.shape[1], hidden, self.old.y.shape[1]], self.rng, initial_range)
+        return Network.random([self.training.x.shape[1], hidden, self.training.y.shape[1]], self.rng, initial_range)
 
     def fit(self, network: Network, optimiser: str = "L-BFGS", l2: float = 1, count: int = EXAMPLES) -> Array:
-        """Train in place. Returns the cost after each step."""
-        x, y = self.old.x[:count].astype(float), self.old.y[:count]
+        """Train the network in place, on the first `count` examples. Returns the cost after each step."""
+        x, y = self.training.x[:count].astype(float), self.training.y[:count]
         costs: list[float] = []
 
         def objective(vector: Array) -> tuple[float, Array]:
@@ -63,7 +69,7 @@ class _Bench:
 
         if optimiser == "L-BFGS":
             network.vector[:] = lbfgs(objective, network.vector, STEPS, costs.append)
-            costs = costs or [objective(network.vector)[0]]  # it was at rest already
+            costs = costs or [objective(network.vector)[0]]  # L-BFGS takes no step if it has already converged
         else:
             stepper, rate = (Adam(network.vector), 0.02) if optimiser == "Adam" else (Momentum(network.vector), 0.3)
             tied = not network.vector.any()
@@ -77,56 +83,59 @@ class _Bench:
         return np.pad(costs, (0, STEPS - len(costs)), "edge")
 
     def errors(self, hidden: int, l2: float, count: int) -> list[float]:
-        """Steering RMSE on the training examples and on new ones."""
-        self.fit(network := self.start(hidden), l2=l2, count=count)
-        parts = ((self.old.x[:count], self.old.steering[:count]), (self.new.x, self.new.steering))
+        """Train a new network, and return its steering RMSE on the training examples and on new ones."""
+        network = self.start(hidden)
+        self.fit(network, l2=l2, count=count)
+        parts = ((self.training.x[:count], self.training.steering[:count]), (self.new.x, self.new.steering))
         return [rmse(SteeringCode().decode(network.predict(x)) - steering) for x, steering in parts]
 
 
 def run(seed: int, scale: Scale) -> dict[str, Any]:
-    bench = _Bench(seed, scale)
-    zero, random, same = bench.start(initial_range=0), bench.start(), bench.start()
+    problem = _Problem(seed, scale)
+    zero, random, same = problem.start(initial_range=0), problem.start(), problem.start()
     return {
-        "start": [bench.fit(network, "momentum") for network in (zero, random)],
+        "start": [problem.fit(network, "momentum") for network in (zero, random)],
         "distinct": [len(np.unique(network.weights[0].round(6) + 0.0, axis=0)) for network in (zero, random)],
-        "lambda": [bench.errors(16, l2, FEW) for l2 in LAMBDAS],
-        "optimiser": [bench.fit(replace(same, vector=same.vector.copy()), name) for name in OPTIMISERS],
-        "hidden": [bench.errors(units, 1, EXAMPLES) for units in HIDDEN],
-        "minima": [_settle(bench) for _ in range(STARTS)],
+        "lambda": [problem.errors(16, l2, FEW_EXAMPLES) for l2 in LAMBDAS],
+        "optimiser": [problem.fit(replace(same, vector=same.vector.copy()), name) for name in OPTIMISERS],
+        "hidden": [problem.errors(units, 1, EXAMPLES) for units in HIDDEN],
+        "minima": [_cost_at_rest(problem) for _ in range(STARTS)],
     }
 
 
-def _settle(bench: _Bench) -> float:
-    """The cost where a small network comes to rest: L-BFGS is restarted until it gains nothing more."""
-    network, last = bench.start(3), np.inf
+def _cost_at_rest(problem: _Problem) -> float:
+    """The cost at which a small network comes to rest. L-BFGS is restarted until the cost stops falling."""
+    network = problem.start(3)
+    last = np.inf
     for _ in range(20):
-        if last - (cost := bench.fit(network, count=FEW)[-1]) < 1e-5:
+        cost = problem.fit(network, count=FEW_EXAMPLES)[-1]
+        if last - cost < 1e-5:
             break
         last = cost
     return float(cost)
 
 
 def report(runs: Sequence[dict[str, Any]]) -> tuple["Figure", list[Finding]]:
-    r = {key: np.array([run[key] for run in runs]) for key in runs[0]}
+    results = {key: np.array([run[key] for run in runs]) for key in runs[0]}
     figure, (start, penalty, optimiser, size, minima, spare) = new_figure(2, 3, (13, 7.5))
     spare.remove()
     for axes, key, names, title in (
         (start, "start", ("all zeros", "random"), "Initial weights (momentum)"),
         (optimiser, "optimiser", OPTIMISERS, "Optimisers"),
     ):
-        axes.plot(np.arange(1, r[key].shape[2] + 1), r[key].mean(axis=0).T, label=names)
-        axes.set(xlabel="step", ylabel="cost J", title=title, ylim=(0.9 * r[key].min(), 2.2 * r[key].min()))
+        axes.plot(np.arange(1, results[key].shape[2] + 1), results[key].mean(axis=0).T, label=names)
+        axes.set(xlabel="step", ylabel="cost J", title=title, ylim=(0.9 * results[key].min(), 2.2 * results[key].min()))
         axes.legend(frameon=False)
     for axes, key, values, name in ((penalty, "lambda", LAMBDAS, "λ"), (size, "hidden", HIDDEN, "hidden units")):
         for index, (label, colour) in enumerate((("trained on", BLUE), ("new", ORANGE))):
-            axes.plot(values, r[key][:, :, index].mean(axis=0), "o-", color=colour, label=label)
+            axes.plot(values, results[key][:, :, index].mean(axis=0), "o-", color=colour, label=label)
         axes.set(
             xscale="log", xlabel=name, ylabel="steering RMSE", ylim=(0, None), title=f"Underfit and overfit, by {name}"
         )
         axes.legend(frameon=False)
     size.set_xticks(HIDDEN, list(map(str, HIDDEN)))
     size.minorticks_off()
-    minima.plot(r["minima"], "o", color=BLUE, alpha=0.5)
+    minima.plot(results["minima"], "o", color=BLUE, alpha=0.5)
     minima.set(
         xticks=range(len(runs)),
         xlabel="set of examples",
@@ -134,21 +143,25 @@ def report(runs: Sequence[dict[str, Any]]) -> tuple["Figure", list[Finding]]:
         title=f"{STARTS} starts each, 960-3-30",
     )
 
-    best = int(r["lambda"][:, :, 1].mean(axis=0).argmin())
+    best = int(results["lambda"][:, :, 1].mean(axis=0).argmin())
     return figure, [
-        Finding("Distinct hidden units of 8, from zeros", "1", over_seeds(r["distinct"][:, 0], ".0f")),
-        Finding("Distinct hidden units of 8, from random", "8", over_seeds(r["distinct"][:, 1], ".0f")),
+        Finding("Distinct hidden units of 8, from zeros", "1", over_seeds(results["distinct"][:, 0], ".0f")),
+        Finding("Distinct hidden units of 8, from random", "8", over_seeds(results["distinct"][:, 1], ".0f")),
         *(
-            Finding(f"RMSE on new views, lambda {LAMBDAS[i]:g}", NO_FIGURE, over_seeds(r["lambda"][:, i, 1], ".3f"))
+            Finding(
+                f"RMSE on new views, lambda {LAMBDAS[i]:g}", NO_FIGURE, over_seeds(results["lambda"][:, i, 1], ".3f")
+            )
             for i in sorted({0, best, len(LAMBDAS) - 1})
         ),
         *(
-            Finding(f"Final cost, {name}", NO_FIGURE, over_seeds(r["optimiser"][:, i, -1]))
+            Finding(f"Final cost, {name}", NO_FIGURE, over_seeds(results["optimiser"][:, i, -1]))
             for i, name in enumerate(OPTIMISERS)
         ),
         *(
-            Finding(f"RMSE on new views, {HIDDEN[i]} hidden", NO_FIGURE, over_seeds(r["hidden"][:, i, 1], ".3f"))
+            Finding(f"RMSE on new views, {HIDDEN[i]} hidden", NO_FIGURE, over_seeds(results["hidden"][:, i, 1], ".3f"))
             for i in (0, 3, 6)
         ),
-        Finding("Spread of the cost at rest, over starts", "above 0", over_seeds(np.ptp(r["minima"], axis=1), ".3f")),
+        Finding(
+            "Spread of the cost at rest, over starts", "above 0", over_seeds(np.ptp(results["minima"], axis=1), ".3f")
+        ),
     ]

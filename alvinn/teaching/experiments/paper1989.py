@@ -22,14 +22,17 @@ road centre 7 m ahead, and 40 epochs. Different: the images are our `path` road 
 4° off its centre; there is no range finder or feedback unit; the 45 units span our full lock, so two units are 11 cm at
 7 m, and the paper's span is not known to us; updates come in batches of 10, with momentum.
 """
-IMAGES, HIDDEN, OUTPUTS, EPOCHS, PUBLISHED = 1200, 29, 45, 40, 0.9
-HILL = (1, 0.89, 0.61, 0.32, 0.10, 0)
+IMAGES = 1200
+HIDDEN, OUTPUTS = 29, 45
+EPOCHS = 40
+PUBLISHED = 0.9  # the share of new images that the paper's network got within two units
+HILL = (1, 0.89, 0.61, 0.32, 0.10, 0)  # an output's target, by its distance from the correct unit
 CONTRAST, INITIAL_RANGE = 0.3, 0.03  # with more of either, 960 inputs saturate the hidden units
 _CARS = 12
 
 
 def _snapshots(seed: int, stream: Stream, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Blue-band retinas from random poses, and the correct output unit of each."""
+    """Make retinas from the blue channel, seen from random poses. Also returns the correct output unit for each."""
     world = World(Scene("path", seed, stream, range(_CARS)))
     frames, steering = [], []
     for _ in range(IMAGES // _CARS):
@@ -44,12 +47,14 @@ def _snapshots(seed: int, stream: Stream, rng: np.random.Generator) -> tuple[Arr
 
 
 def run(seed: int, scale: Scale) -> tuple[list[float], Array]:
-    """The share of new images within two units after each epoch, and the last errors in units."""
+    """Return the share of new images within two units after each epoch, and the final errors in output units."""
     rng = np.random.default_rng(seed)
-    (x, units), (new_x, new_units) = (_snapshots(seed, stream, rng) for stream in (Stream.TEACHING, Stream.TESTING))
+    x, units = _snapshots(seed, Stream.TEACHING, rng)
+    new_x, new_units = _snapshots(seed, Stream.TESTING, rng)
     y = np.take(HILL, np.abs(np.arange(OUTPUTS) - units[:, None]), mode="clip")
     network = Network.random([x.shape[1], HIDDEN, OUTPUTS], rng, INITIAL_RANGE, dtype=np.float32)
-    optimiser, shares = Momentum(network.vector), []
+    optimiser = Momentum(network.vector)
+    shares = []
     for _ in range(EPOCHS):
         for rows in rng.permutation(IMAGES).reshape(-1, 10):
             optimiser.step(network.cost_and_gradient(x[rows], y[rows], loss="mse")[1], 0.05)
@@ -68,7 +73,7 @@ def report(runs: Sequence[tuple[list[float], Array]]) -> tuple["Figure", list[Fi
     spread.hist(errors.ravel().clip(-8, 8), np.arange(-8.5, 9), density=True, rwidth=0.85)
     spread.set(
         xticks=range(-8, 9, 2),
-        xlabel="error in output units (the ends hold all beyond)",
+        xlabel="error in output units (end bars include larger errors)",
         ylabel="share",
         title="After the last epoch",
     )

@@ -18,19 +18,27 @@ if TYPE_CHECKING:
 
 TITLE = "1991: shifted views and the buffer"
 SETUP = """
-As published: 960-5-30, and views up to 1.25 m and 6° aside. Different: the teacher is the scripted expert on `dirt`,
-not a person; each network is tested on unseen track and kicked every 10 s; the retina mixes the colours to suit the
-road; labels come from the path that the car took, not from the wheel, and are steadied by the half-trained network;
-sharp steering, and steering back from a view, are taught a little harder than the geometry asks; our views also bend
-the road; and our buffer holds 1,200 frames, not 200 views, and drops one of the commonest steering, not the closest.
-"Views" trains on the whole recording at leisure; "views and buffer" learns in one pass, in order, as the paper did.
+As published: the network is 960-5-30, and views are up to 1.25 m and 6° aside.
+
+Different:
+
+- The teacher is the scripted expert on `dirt`, not a person.
+- Each network is tested on an unseen track, and kicked every 10 s.
+- The retina mixes the colours to suit the road.
+- Labels come from the path that the car took, not from the wheel.
+- Sharp steering, and steering back from a view, are taught a little harder than the geometry asks.
+- Our views also bend the road.
+- Our buffer holds 1,200 frames, not 200 views. It drops a frame with the commonest steering, not the closest one.
+
+"Views" trains offline on the whole recording. "Views and buffer" learns in one pass, in order, as the paper did.
 """
 WAYS = ("no views", "views", "views and buffer")
 
 
 def run(seed: int, scale: Scale) -> list[tuple[float, float]]:
-    """Interventions a km, and mean offset, for each way of learning."""
-    lesson, settings = [record("dirt", "expert", scale.lesson_s, seed)], PRESETS["1991"]
+    """Return the interventions per km and the mean offset for each way of learning."""
+    lesson = [record("dirt", "expert", scale.lesson_s, seed)]
+    settings = PRESETS["1991"]
     pilots = [train(lesson, seed, settings, views=views) for views in (False, True)]
     pilots.append(learn_live(make_lesson(lesson, settings=settings), seed, settings))
     reports = [kicked_drive(pilot, seed, scale.km) for pilot in pilots]

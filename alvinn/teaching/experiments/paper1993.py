@@ -33,20 +33,22 @@ if TYPE_CHECKING:
 
 TITLE = "1993: reconstruction as a measure of reliability"
 SETUP = """
-As published: four hidden units feed the steering and a reconstruction, and its error is one minus their correlation.
-Different: the roads are simulated, and the reconstruction is 15×16. The expert drives 400 m of `path`, which the
-network knows, then 400 m of `two-lane`, which it does not; the correlation is over single frames, unsmoothed. For the
-arbiter's signal, five such networks judge each frame of a route through all five types. "Output shape" is the squared
-distance between the outputs and the ideal hill for the steering that they give.
+As published: four hidden units feed the steering and a reconstruction. The reconstruction error is one minus the
+correlation between the retina and its reconstruction.
+
+Different: the roads are simulated, and the reconstruction is 15×16. The scripted expert drives 400 m of `path`, which
+the network knows, and then 400 m of `two-lane`, which it does not. The two errors are correlated over single frames,
+with no smoothing. To compare signals for the arbiter, five such networks judge each frame of a route through all five
+road types. "Output shape" is the squared distance between the outputs and the ideal hill for the steering they give.
 """
-PUBLISHED = 0.92
+PUBLISHED = 0.92  # the paper's correlation between reconstruction error and steering error
 SIGNALS = ("reconstruction", "output shape")
 
 
 class Run(NamedTuple):
     reconstruction_error: Array
     steering_error: Array
-    right_share: list[float]  # for each signal
+    right_share: list[float]  # for each of the SIGNALS, the share of frames in which it picks the right network
 
     @property
     def correlation(self) -> float:
@@ -54,9 +56,10 @@ class Run(NamedTuple):
 
 
 def _expert_drive(roads: Sequence[str], seed: int) -> list[Array]:
-    """Frames, the correct steering and the road type, through one section of each type."""
+    """Drive through one section of each road type. Returns the frames, the correct steering and the road types."""
     world = World(Scene(roads, seed))
-    drive, rows = Drive(world, Expert()), []
+    drive = Drive(world, Expert())
+    rows = []
     for _ in range(round(len(roads) * SECTION_M / SPEED / STEP_S)):
         rows.append((world.frames, steering_toward_road(world, LOOKAHEAD_S * SPEED), world.kind))
         drive.tick()
@@ -64,6 +67,7 @@ def _expert_drive(roads: Sequence[str], seed: int) -> list[Array]:
 
 
 def _shape_error(pilot: Pilot, frames: Array) -> Array:
+    """The squared distance between the steering outputs and the ideal hill for the steering that they give."""
     hills = pilot.network.predict(pilot.retina(frames))[:, pilot.heads.steering]
     return np.square(hills - pilot.code.encode(pilot.code.decode(hills))).sum(axis=1)
 
@@ -81,7 +85,8 @@ def run(seed: int, scale: Scale) -> Run:
 
 
 def report(runs: Sequence[Run]) -> tuple["Figure", list[Finding]]:
-    first, shares = runs[0], np.array([run.right_share for run in runs])
+    first = runs[0]
+    shares = np.array([run.right_share for run in runs])
     figure, (along, choice) = new_figure(1, 2, (11, 4), width_ratios=(2.2, 1))
     metres = np.arange(len(first.steering_error)) * SPEED * STEP_S
     along.plot(metres, first.reconstruction_error, linewidth=1, label="reconstruction error")

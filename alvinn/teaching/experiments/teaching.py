@@ -1,4 +1,7 @@
-"""How much teaching it takes, and how little an offline error says (Codevilla et al., arXiv:1809.04843)."""
+"""Measures how long a lesson must be, and how poorly an offline error predicts driving.
+
+The second question comes from Codevilla et al., arXiv:1809.04843.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -16,16 +19,16 @@ if TYPE_CHECKING:
 
 TITLE = "Seconds of teaching, and offline error against driving"
 SETUP = """
-The default network learns `dirt` from the first seconds of an expert's drive, with and without shifted views, and then
-drives unseen track with kicks. Its offline error is the RMSE against the expert's wheel on another drive. Codevilla et
-al. compared deep networks in another simulator, so only the kind of finding carries over.
+The default network learns `dirt` from the first seconds of the scripted expert's drive, with and without shifted views.
+It then drives an unseen track with kicks. Its offline error is the RMSE against the expert's steering on another drive.
+Codevilla et al. compared deep networks in another simulator, so only the kind of finding can be compared.
 """
 SECONDS = (7, 12, 20, 45, 120)
 WAYS = ("views", "no views")
 
 
 def run(seed: int, scale: Scale) -> list[list[tuple[float, float, float]]]:
-    """For each way and each length of lesson: its seconds, the offline error, and interventions a km."""
+    """Return (seconds, offline error, interventions per km) for each of the WAYS and each length of lesson."""
     lesson, other = (record("dirt", "expert", scale.lesson_s, each) for each in (seed, seed + 500))
 
     def trial(seconds: int, views: bool) -> tuple[float, float, float]:
