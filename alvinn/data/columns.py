@@ -9,7 +9,10 @@ from sim.arrays import Array
 
 
 class Row(NamedTuple):
-    """One frame. A default stands for "unknown". The order is that of the file, so a change needs a new version."""
+    """The values recorded for one frame. A default stands for "unknown".
+
+    The fields are in the file's order, so changing them needs a new version of the file format.
+    """
 
     frames: Array  # uint8 (30, 32, 3)
     steering: float  # from −1 to 1, positive right
@@ -27,7 +30,7 @@ _DTYPES = {name: object if kind is str else kind for name, kind in Row.__annotat
 
 
 def filled(frames: Array, **given: Any) -> dict[str, Any]:
-    """Every column as an array. A column may be `given` as one value for all frames, or be left to its default."""
+    """Return every column as an array. A column may be `given` as one value for all frames, or left to its default."""
     values = Row._field_defaults | given
     return {"frames": frames} | {
         name: np.array(values[name], dtype) if np.ndim(values[name]) else np.full(len(frames), values[name], dtype)
@@ -36,5 +39,5 @@ def filled(frames: Array, **given: Any) -> dict[str, Any]:
 
 
 def from_rows(frames: Array, rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
-    """Every column as an array, from `rows` that hold all but the frames."""
+    """Return every column as an array. Each of the `rows` holds a `Row`'s values, without the frame itself."""
     return filled(frames, **{name: [row[index] for row in rows] for index, name in enumerate(_DTYPES)})

@@ -1,4 +1,7 @@
-"""The larger picture that is kept of each frame. An hour of them would fill the memory, so they wait on disk."""
+"""A detail is the larger picture that is kept beside a frame.
+
+An hour of details would fill the memory, so a long recording keeps them in a temporary file.
+"""
 
 import os
 import weakref
@@ -16,16 +19,20 @@ IN_MEMORY_BYTES = 32_000_000
 
 
 class _Spool:
+    """A temporary file that stays in memory while it is small. A `Details` and its slices share one spool."""
+
     def __init__(self) -> None:
-        self.file, self.lock = SpooledTemporaryFile(IN_MEMORY_BYTES), Lock()  # noqa: SIM115
+        self.file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+        self.lock = Lock()
         weakref.finalize(self, self.file.close)
 
 
 class Details:
-    """A list of JPEGs. Taking some of them copies none."""
+    """A list of JPEGs. Indexing with a slice or an array does not copy the JPEGs."""
 
     def __init__(self, jpegs: Iterable[bytes] = (), spool: _Spool | None = None) -> None:
-        self._spool, self._spans = spool or _Spool(), array("q")  # where each starts, and its length
+        self._spool = spool or _Spool()
+        self._spans = array("q")  # two numbers for each JPEG: where it starts in the spool, and its length
         for jpeg in jpegs:
             self.append(jpeg)
 

@@ -1,4 +1,4 @@
-"""A recording as a folder of images with a CSV, or as a Donkey Car tub. `alvinn import` reads both."""
+"""Writes a recording as a folder of images with a CSV, or as a Donkey Car tub. `alvinn import` reads both."""
 
 import csv
 import json
@@ -15,21 +15,25 @@ from alvinn.data.recording import NETWORK, Recording
 from sim.errors import InputError
 from sim.text import spreadsheet_safe
 
-_OWN_FILES = re.compile(r"log\.csv|images|images/\d{6}\.png")  # not a tub's: it may be a car's only copy
+# An export may replace only these files. A tub is never replaced, because it may be the only copy of a car's data.
+_REPLACEABLE_FILES = re.compile(r"log\.csv|images|images/\d{6}\.png")
 _TUB_FIELDS = {"cam/image_array": "image_array", "user/angle": "float", "user/throttle": "float", "user/mode": "str"}
 _CATALOG_RECORDS = 1000
-_STEADY_THROTTLE = 0.3  # a tub must have one, so a car that held its speed is given this
+_STEADY_THROTTLE = 0.3  # a tub must have a throttle, so a car that held its speed is given this one
 
 
 def export_recording(recording: Recording, folder: PathLike, tub: bool = False) -> int:
-    """Returns how many frames were written: all but the erased ones and those that a network steered."""
+    """Write the frames that are neither erased nor steered by a network, and return how many were written."""
     output = Output.of(folder)
     if not output.stem:
         _check_folder(output)
     kept = recording[(recording.erased == "") & (recording.driver != NETWORK)]
     with output.writing(folder=True) as new:
         (new / "images").mkdir()
-        (_write_tub if tub else _write_log)(kept, new)
+        if tub:
+            _write_tub(kept, new)
+        else:
+            _write_log(kept, new)
     return len(kept)
 
 
@@ -45,27 +49,33 @@ def _write_log(kept: Recording, folder: Path) -> None:
 
 
 def _write_tub(kept: Recording, folder: Path) -> None:
-    """Donkey Car's second format, in which each segment is a session."""
-    now, lines, catalogs = time.time(), [], list[str]()
+    """Write a tub in Donkey Car's second format. Each segment of the recording becomes a session of the tub."""
+    now = time.time()
+    lines: list[str] = []
+    catalogs: list[str] = []
     sessions = [f"{time.strftime('%y-%m-%d')}_{number}" for number in range(kept.segment.max(initial=0) + 1)]
     throttle = np.where(np.isnan(kept.throttle), _STEADY_THROTTLE * kept.moving, kept.throttle)
     for index in range(len(kept)):
         path = folder / "images" / f"{index}_cam_image_array_.jpg"
-        path.write_bytes(kept.details.jpeg(index)) if kept.details else kept.image(index).save(path, quality=95)
+        if kept.details:
+            path.write_bytes(kept.details.jpeg(index))
+        else:
+            kept.image(index).save(path, quality=95)
         record = {"_index": index, "_session_id": sessions[kept.segment[index]]}
         record["_timestamp_ms"] = round((now + kept.time[index]) * 1000)
         values = path.name, float(kept.steering[index]), float(throttle[index]), "user"
         lines.append(json.dumps(record | dict(zip(_TUB_FIELDS, values, strict=True))) + "\n")
     for start in range(0, len(lines), _CATALOG_RECORDS):
-        part, name = lines[start : start + _CATALOG_RECORDS], f"catalog_{len(catalogs)}.catalog"
-        about = {
+        part = lines[start : start + _CATALOG_RECORDS]
+        name = f"catalog_{len(catalogs)}.catalog"
+        catalog_manifest = {
             "created_at": now,
             "line_lengths": list(map(len, part)),
             "path": f"{name}_manifest",
             "start_index": start,
         }
         (folder / name).write_bytes("".join(part).encode())
-        (folder / f"{name}_manifest").write_bytes(f"{json.dumps(about)}\n".encode())
+        (folder / f"{name}_manifest").write_bytes(f"{json.dumps(catalog_manifest)}\n".encode())
         catalogs.append(name)
     manifest = [
         list(_TUB_FIELDS),
@@ -81,13 +91,15 @@ def _write_tub(kept: Recording, folder: Path) -> None:
 
 
 def _check_folder(output: Output) -> None:
+    """Refuse a folder that may not be replaced, and point `output` at the real path of one that may."""
     folder = output.path
     if folder.is_file():
         raise InputError(f"{folder} is a file; a recording is exported as a folder")
     present = [path.relative_to(folder).as_posix() for path in folder.rglob("*")]
-    if not all(map(_OWN_FILES.fullmatch, present)):
+    if not all(map(_REPLACEABLE_FILES.fullmatch, present)):
         raise InputError(f"{folder} holds other files; choose a new folder")
     if present and not output.force:
         raise InputError(f"{folder} already exists; choose another name, or replace it with --force")
-    if folder.exists():  # it may be a link, or "."; and Windows will not rename on to even an empty folder
-        output.path, output.force = folder.resolve(), output.force or os.name == "nt"
+    if folder.exists():
+        output.path = folder.resolve()  # the folder may be a link, or "."
+        output.force = output.force or os.name == "nt"  # Windows will not rename on to a folder, even an empty one

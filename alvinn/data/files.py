@@ -1,4 +1,4 @@
-"""Where outputs go, and how they get there without harming what is already on disk."""
+"""Chooses where outputs go, and writes them without harming what is already on disk."""
 
 import os
 import re
@@ -14,16 +14,16 @@ from alvinn.data.inputs import refuse_if_input
 from sim.errors import InputError
 
 PathLike = str | os.PathLike[str]
-_SHARES = re.compile(r"nfs|cifs|smb|afp|afs|9p|ceph|lustre|gpfs|webdav|davfs|vboxsf|fuse\.")
+_NETWORK_FILE_SYSTEMS = re.compile(r"nfs|cifs|smb|afp|afs|9p|ceph|lustre|gpfs|webdav|davfs|vboxsf|fuse\.")
 
 
 def home() -> Path:
-    """The folder for default recordings, models and settings."""
+    """Return the default folder for recordings, models and settings."""
     return Path(os.environ.get("ALVINN_HOME") or Path.home() / "alvinn")
 
 
 def safe_name(name: str) -> str:
-    """`name` as a file name that every system accepts."""
+    """Turn `name` into a file name that every system accepts."""
     return re.sub(r"[^\w.-]+", "-", name).strip("-.")[:80] or "unnamed"
 
 
@@ -36,14 +36,15 @@ def check_input(path: Path, kind: str) -> None:
         raise InputError(f"{path} is empty, so it is not a {kind}; use another copy")
 
 
-def is_on_a_share(path: Path) -> bool:
-    """Whether it lies on another computer's disk."""
-    import psutil  # a car's light install does without
+def is_on_network_share(path: Path) -> bool:
+    """Return whether `path` lies on another computer's disk."""
+    import psutil  # imported here because the light install, for a car, has no psutil
 
     path = path.resolve()
     mounts = [each for each in psutil.disk_partitions(all=True) if path.is_relative_to(each.mountpoint)]
     mount = max(mounts[::-1], key=lambda each: len(each.mountpoint), default=None)
-    return path.drive.startswith("\\\\") or bool(mount and (_SHARES.match(mount.fstype) or "remote" in mount.opts))
+    is_remote = bool(mount and (_NETWORK_FILE_SYSTEMS.match(mount.fstype) or "remote" in mount.opts))
+    return path.drive.startswith("\\\\") or is_remote
 
 
 def _free_names(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
@@ -51,7 +52,10 @@ def _free_names(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
 
 
 def _rename_if_free(temporary: Path, path: Path) -> bool:
-    """The test and the renaming are one step, so of two programs that want a name only one gets it."""
+    """Give `temporary` the name `path` unless that name is taken, and return whether this worked.
+
+    The check and the renaming are one atomic step, so if two programs want the same name, only one gets it.
+    """
     try:
         if temporary.is_dir():
             temporary.rename(path)
@@ -70,12 +74,12 @@ def _rename_if_free(temporary: Path, path: Path) -> bool:
 
 @dataclass
 class Output(os.PathLike[str]):
-    """A file or folder to be written. Every writer goes through `writing`, and none loses another's work."""
+    """A file or folder to be written. All writing goes through `writing`, so no program loses another's work."""
 
-    path: Path  # once written, the name that it got
-    force: bool = False  # replace what is there
-    stem: str | None = None  # of a name that the user did not choose: if it is taken, another number will do
-    updates: bool = False  # it is one of alvinn's own files, such as the settings, and is read in order to be rewritten
+    path: Path  # after writing, this is the name that the output actually got
+    force: bool = False  # whether to replace an existing file or folder
+    stem: str | None = None  # set if the user did not choose the name; if the name is taken, stem-001 etc. are tried
+    updates: bool = False  # True for a file that alvinn reads in order to rewrite it, such as the settings
 
     @classmethod
     def of(cls, path: PathLike, force: bool = False) -> "Output":
@@ -83,7 +87,7 @@ class Output(os.PathLike[str]):
 
     @classmethod
     def numbered(cls, folder: Path, stem: str, suffix: str) -> "Output":
-        """The first of stem-001, stem-002, ... that is free in `folder`."""
+        """Return an output with the first of the names stem-001, stem-002, ... that is free in `folder`."""
         return cls(next(_free_names(folder, safe_name(stem), suffix)), stem=safe_name(stem))
 
     def __fspath__(self) -> str:
@@ -91,14 +95,14 @@ class Output(os.PathLike[str]):
 
     __str__ = __fspath__
 
-    def _spare_inputs(self) -> None:
+    def _protect_inputs(self) -> None:
         if not self.updates:
             refuse_if_input(self.path, replaces=self.force or not self.stem)
 
     def check(self) -> None:
         """Refuse, before any work is done, an output that cannot be written or would replace something."""
         path = self.path
-        self._spare_inputs()
+        self._protect_inputs()
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"cannot write {path}: {folder} is not a folder that may be written to")
@@ -109,14 +113,20 @@ class Output(os.PathLike[str]):
 
     @contextmanager
     def writing(self, folder: bool = False, prepare: Callable[[Path], None] = lambda path: None) -> Iterator[Path]:
-        """A temporary name to write and close. It gets its real name, after `prepare`, only if all went well."""
-        self._spare_inputs()
+        """Yield a temporary path for the caller to write and close. If all goes well, give it the output's real name.
+
+        `prepare` is called with each real name just before that name is tried.
+        """
+        self._protect_inputs()
         wanted = self.path
         scratch = wanted.with_name(f".{secrets.token_hex(6)}.part")
         temporary = scratch / f"new{wanted.suffix}"
         try:
             scratch.mkdir(parents=True)
-            temporary.mkdir() if folder else temporary.touch()
+            if folder:
+                temporary.mkdir()
+            else:
+                temporary.touch()
             yield temporary
             if not folder:
                 with temporary.open("rb+") as file:
@@ -130,9 +140,10 @@ class Output(os.PathLike[str]):
             raise InputError(f"another program wrote {wanted} meanwhile, so this output was kept as {self.path}")
 
     def _publish(self, temporary: Path, prepare: Callable[[Path], None]) -> None:
+        """Move `temporary` to the output's name. Without `force`, use a numbered name if that name is taken."""
         wanted = self.path
         if self.force:
-            self._spare_inputs()  # more may have been read while this was written
+            self._protect_inputs()  # the command may have read more files while it wrote this output
             prepare(wanted)
             if temporary.is_dir() and wanted.exists():
                 wanted.rename(temporary.with_name("old"))

@@ -1,7 +1,10 @@
-"""All that learning needs to know of a camera and a car. The simulator gives it; for others it is found in the video.
+"""The geometry is all that learning needs to know of a camera and a car.
 
-A point on the ground is a complex number: metres ahead of the car's pivot + 1j × metres to its right. Video alone has
-no scale, so every geometry's metres are chosen to make its view as wide as the van's in the simulator.
+The simulator gives its own geometry. For any other recording, `alvinn.calibration` finds the geometry in the video.
+
+A point on the ground is a complex number: metres ahead of the car's pivot + 1j × metres to its right. The pivot is the
+point about which the car turns. Video alone has no scale, so every geometry's metres are chosen to make the camera see
+as wide a strip of ground as the van's camera does in the simulator.
 """
 
 from dataclasses import dataclass, replace
@@ -16,20 +19,25 @@ from sim.errors import InputError, check_range
 from sim.servo import lagged
 
 LOOKAHEAD_S = 0.67
-LOOKAHEAD_LAGS = 3.0  # pure pursuit weaves unless it aims this many times the car's lateness ahead
-LOOKAHEAD_ROWS = (21.0, 5.8)  # the aim stays between these rows, where the road shows well: 4 to 22 m in the simulator
-SKY_SHARE = 0.08  # of the rows looked at lie above the horizon, which hills and bumps move
-FINER = 4  # than a frame is a rectified picture, across and down
-_FARTHEST = 1e-3  # the sky is taken for ground that looks this small, beside the nearest
+# Pure pursuit weaves unless the look-ahead time is at least this many times the car's lag plus delay.
+LOOKAHEAD_LAGS = 3.0
+# The look-ahead point stays between these rows, where the road shows well. In the simulator they are 4 to 22 m ahead.
+LOOKAHEAD_ROWS = (21.0, 5.8)
+SKY_SHARE = 0.08  # this share of the region of interest lies above the horizon, since hills and bumps move the horizon
+FINER = 4  # a rectified picture has this many times a frame's rows and columns
+_MIN_SIZE = 1e-3  # the sky is treated as distant ground, where things look this small relative to the bottom edge
 
 
 @dataclass(frozen=True)
 class Ground:
-    """Flat ground, as a frame shows it. This is a pinhole camera, in terms that also hold looking straight down."""
+    """Flat ground, as a frame shows it.
 
-    near_m: float  # to the frame's bottom edge
-    width_m: float  # of that edge
-    depth_m: float  # that the frame's height would cover, if all rows were like the last
+    This is a pinhole camera model. Its parameters also work for a camera that looks straight down and has no horizon.
+    """
+
+    near_m: float  # the distance to the ground at the frame's bottom edge
+    width_m: float  # the width of the ground at that edge
+    depth_m: float  # the distance that the frame's height would cover if every row had the bottom edge's scale
     perspective: float  # 1 / the horizon's height above the bottom edge, in frame heights; 0 looking straight down
 
     def __post_init__(self) -> None:
@@ -40,29 +48,32 @@ class Ground:
 
     @classmethod
     def seen_by(cls, camera: Camera) -> Self:
-        rows, columns = np.array([camera.rows - 0.5, camera.rows - 0.501]), np.full(2, camera.columns - 0.5)
+        # The bottom right corner, and a point 0.001 rows above it, give the scale at the bottom edge.
+        rows = np.array([camera.rows - 0.5, camera.rows - 0.501])
+        columns = np.full(2, camera.columns - 0.5)
         corner, above = camera.to_ground(rows, columns).tolist()
         horizon = 0.5 + np.tan(camera.pitch) * camera.focal[0] / camera.rows
         return cls(corner.real, 2 * corner.imag, (above - corner).real * camera.rows / 0.001, float(1 / horizon))
 
     @property
     def horizon(self) -> float:
-        """From the top, as a share of the frame's height; negative above the frame."""
-        return 1 - 1 / max(self.perspective, _FARTHEST)
+        """The horizon's distance from the top, as a share of the frame's height. Negative means above the frame."""
+        return 1 - 1 / max(self.perspective, _MIN_SIZE)
 
     def size_at(self, row: Array | float) -> Array:
-        """How large things look in a row, beside the bottom edge."""
-        return np.maximum(1 - self.perspective * (1 - (row + 0.5) / ROWS), _FARTHEST)
+        """Return how large things look in a row, relative to their size at the bottom edge."""
+        return np.maximum(1 - self.perspective * (1 - (row + 0.5) / ROWS), _MIN_SIZE)
 
     def is_sky(self, row: Array) -> Array:
-        return self.size_at(row) <= _FARTHEST
+        return self.size_at(row) <= _MIN_SIZE
 
     def to_ground(self, row: Array | float, column: Array | float = (COLUMNS - 1) / 2) -> Array:
-        up = np.minimum(1 - (row + 0.5) / ROWS, (1 - _FARTHEST) * (1 - self.horizon))
+        up = np.minimum(1 - (row + 0.5) / ROWS, (1 - _MIN_SIZE) * (1 - self.horizon))
         right = (column + 0.5) / COLUMNS - 0.5
         return self.near_m + (up * self.depth_m + 1j * right * self.width_m) / self.size_at(row)
 
     def to_pixel(self, point: Array) -> tuple[Array, Array]:
+        """Return the row and the column that show a point on the ground. This is the inverse of `to_ground`."""
         ahead = (point.real - self.near_m) / self.depth_m
         size = 1 / np.maximum(1 + self.perspective * ahead, 0.02)
         return (1 - ahead * size) * ROWS - 0.5, (point.imag / self.width_m * size + 0.5) * COLUMNS - 0.5
@@ -71,8 +82,9 @@ class Ground:
         return replace(self, near_m=self.near_m * factor, width_m=self.width_m * factor, depth_m=self.depth_m * factor)
 
     def between(self, top: float, bottom: float) -> Self:
-        """As a frame made of just these rows shows it. They are shares of this frame's height."""
-        edge, height = bottom * ROWS - 0.5, bottom - top
+        """Return the ground as seen in a frame cropped to `top` and `bottom`, which are shares of the height."""
+        edge = bottom * ROWS - 0.5
+        height = bottom - top
         size = float(self.size_at(edge))
         return replace(
             self,
@@ -85,12 +97,12 @@ class Ground:
 
 @dataclass(frozen=True)
 class Lens:
-    """A wide camera, and the pinhole picture of the ground that its images are rectified to."""
+    """A wide-angle camera, and the pinhole picture of the ground that its images are rectified to."""
 
-    camera: Camera  # in the ground's metres
+    camera: Camera  # its lengths are in the ground's metres
     ground: Ground
-    yaw: float = 0.0  # radians that it looks to the right of the car's heading
-    roll: float = 0.0  # radians that its picture is turned clockwise
+    yaw: float = 0.0  # radians by which the camera points to the right of the car's heading
+    roll: float = 0.0  # radians by which the image is turned clockwise
 
     def __post_init__(self) -> None:
         check_range("the lens's yaw", self.yaw, -1, 1)
@@ -103,24 +115,23 @@ class Lens:
         return cls(**values)
 
     def in_image(self, point: Array) -> tuple[Array, Array]:
-        """How far down and across the camera's image a point on the ground is, as shares of it."""
+        """Return how far down and across the camera's image a ground point is, as shares of its height and width."""
         camera = self.camera
         row, column = camera.to_pixel((point - camera.ahead_m) * np.exp(-1j * self.yaw) + camera.ahead_m)
-        down, across = (
-            (row + 0.5 - camera.rows / 2) / camera.focal[0],
-            (column + 0.5 - camera.columns / 2) / camera.focal[1],
-        )
+        down = (row + 0.5 - camera.rows / 2) / camera.focal[0]
+        across = (column + 0.5 - camera.columns / 2) / camera.focal[1]
         turned = (across + 1j * down) * np.exp(1j * self.roll)
         return turned.imag * camera.focal[0] / camera.rows + 0.5, turned.real * camera.focal[1] / camera.columns + 0.5
 
     @cached_property
     def sources(self) -> Array:
-        """For each pixel of the rectified picture, the nearest of the camera's, counted row by row."""
+        """The index of the nearest camera pixel, counted row by row, for each pixel of the rectified picture."""
         row, column = (np.indices((FINER * ROWS, FINER * COLUMNS)) + 0.5) / FINER - 0.5
-        (down, across), (rows, columns) = self.in_image(self.ground.to_ground(row, column)), self.shape
-        return (down * rows).clip(0, rows - 1).astype(int) * columns + (across * columns).clip(0, columns - 1).astype(
-            int
-        )
+        down, across = self.in_image(self.ground.to_ground(row, column))
+        rows, columns = self.shape
+        source_row = (down * rows).clip(0, rows - 1).astype(int)
+        source_column = (across * columns).clip(0, columns - 1).astype(int)
+        return source_row * columns + source_column
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -129,12 +140,12 @@ class Lens:
 
 @dataclass(frozen=True)
 class Vehicle:
-    """How steering becomes a path: after a dead time, the curvature follows it with a first-order lag."""
+    """How steering becomes a path. After a dead time, the curvature follows the steering with a first-order lag."""
 
     lock: float  # curvature in 1/m for a steering of 1; negative if that turns left
     centre: float = 0.0  # the steering that goes straight
-    lag_s: float = 0.0
-    delay_s: float = 0.0  # negative if the log's steering was written down late
+    lag_s: float = 0.0  # the time constant of the lag
+    delay_s: float = 0.0  # the dead time; negative if the log recorded the steering late
     top_speed: float | None = None  # in the recording's m/s, if its driver chose the speed with pedals
 
     def __post_init__(self) -> None:
@@ -150,21 +161,23 @@ class Vehicle:
         return self.top_speed is not None
 
     def follow(self, curvature: Array, steering: Array, seconds: float) -> tuple[Array, Array]:
-        """The mean curvature while `steering` is held for `seconds`, and its value after them."""
+        """Return the mean curvature while `steering` is held for `seconds`, and the curvature at the end."""
         return lagged(curvature, (steering - self.centre) * self.lock, max(self.lag_s, 1e-6), seconds)
 
     def curvatures(self, steering: Array, rate_hz: float) -> Array:
-        """The mean curvature from each frame to the next, for (..., frames) steering."""
+        """Return the mean curvature from each frame to the next. `steering` has shape (..., frames)."""
         acted = delayed(steering, self.delay_s * rate_hz)
-        mean, curvature = np.empty(acted.shape), (acted[..., 0] - self.centre) * self.lock
+        mean = np.empty(acted.shape)
+        curvature = (acted[..., 0] - self.centre) * self.lock
         for index in range(acted.shape[-1]):
             mean[..., index], curvature = self.follow(curvature, acted[..., index], 1 / rate_hz)
         return mean
 
 
 def delayed(values: Array, frames: float) -> Array:
-    """Along the last axis; the ends are held."""
-    (whole, part), count = divmod(frames, 1), values.shape[-1]
+    """Delay `values` along the last axis by a number of frames that need not be whole. The end values are repeated."""
+    whole, part = divmod(frames, 1)
+    count = values.shape[-1]
     newer, older = (values[..., (np.arange(count) - int(whole) - back).clip(0, count - 1)] for back in (0, 1))
     return newer + part * (older - newer)
 
@@ -173,13 +186,15 @@ def delayed(values: Array, frames: float) -> Array:
 class Geometry:
     ground: Ground
     vehicle: Vehicle
-    speed: float  # the usual one, in the ground's metres
-    logged_speed: float | None = None  # what the recording calls that speed
-    rows: tuple[float, float] = (0.0, 1.0)  # worth looking at: from just above the horizon down to any bonnet
-    ordered: bool = True  # the frames are a film, and not separate stills
-    sureness: float | None = None  # the correlation of the steering with the picture's turning; None if it was given
-    guessed: tuple[str, ...] = ()  # what the video could not tell: of "horizon", "flow" and "steering"
-    lens: Lens | None = None  # if there is one, the ground and the rows are those of its rectified picture
+    speed: float  # the usual speed, in the ground's metres per second
+    logged_speed: float | None = None  # the same speed in the recording's own units
+    # The rows of interest, as shares of the frame's height. They run from just above the horizon down to any bonnet.
+    rows: tuple[float, float] = (0.0, 1.0)
+    ordered: bool = True  # True if the frames are a video, and False if they are separate stills
+    # The correlation between the steering and the turning seen in the video. It is None if the geometry was given.
+    sureness: float | None = None
+    guessed: tuple[str, ...] = ()  # what the video did not show: any of "horizon", "flow" (the speed) and "steering"
+    lens: Lens | None = None  # with a lens, `ground` and `rows` describe the rectified picture
 
     def __post_init__(self) -> None:
         check_range("the geometry's speed", self.speed, 1e-3, 1e5)
@@ -200,8 +215,9 @@ class Geometry:
         return cls(**values)
 
     def scaled(self, factor: float) -> Self:
-        """The same, in metres that are so many times as small."""
-        ground, lens = self.ground.scaled(factor), self.lens
+        """Return the same geometry in other units, with every length multiplied by `factor`."""
+        ground = self.ground.scaled(factor)
+        lens = self.lens
         if lens:
             camera = replace(lens.camera, height_m=lens.camera.height_m * factor, ahead_m=lens.camera.ahead_m * factor)
             lens = replace(lens, camera=camera, ground=ground)
@@ -210,19 +226,19 @@ class Geometry:
 
     @property
     def horizon(self) -> float:
-        """From the top of the camera's own picture, as a share of its height."""
+        """The horizon's distance from the top of the unrectified picture, as a share of that picture's height."""
         return float(self.lens.in_image(np.array(1e6 + 0j))[0]) if self.lens else self.ground.horizon
 
     @property
     def looked_at(self) -> tuple[float, float]:
-        """The rows, in the camera's own picture."""
+        """The top and bottom of the region of interest, as shares of the unrectified picture's height."""
         if not self.lens:
             return self.rows
         top, bottom = self.in_picture(self.roi_ground.to_ground(np.array([-0.5, ROWS - 0.5])))[0].clip(0, 1).tolist()
         return top, bottom
 
     def in_picture(self, points: Array) -> tuple[Array, Array]:
-        """How far down and across the camera's own picture points on the ground are, as shares of it."""
+        """Return how far down and across the unrectified picture ground points are, as shares of its size."""
         if self.lens:
             return self.lens.in_image(points)
         row, column = self.ground.to_pixel(points)
@@ -230,19 +246,20 @@ class Geometry:
 
     @cached_property
     def roi_ground(self) -> Ground:
-        """The ground in the rows that are looked at."""
+        """The ground as seen in the region of interest (ROI)."""
         return self.ground.between(*self.rows)
 
     @property
     def late_s(self) -> float:
+        """How many seconds late the car responds to its steering."""
         return max(self.vehicle.lag_s + self.vehicle.delay_s, 0)
 
     def speeds(self, logged: Array) -> Array:
-        """A recording's speeds in the ground's metres; the usual speed where they are unknown."""
+        """Convert a recording's speeds to the ground's metres per second. An unknown speed becomes the usual one."""
         return np.nan_to_num(logged / (self.logged_speed or np.nan), nan=1) * self.speed
 
     def lookahead_m(self, speed: Array | float) -> Array:
-        """How far ahead to steer for."""
+        """Return the distance to the look-ahead point, which is the point that the car steers for."""
         nearest, farthest = self.roi_ground.to_ground(np.array(LOOKAHEAD_ROWS)).real
         return np.clip(speed * max(LOOKAHEAD_S, LOOKAHEAD_LAGS * self.late_s), nearest, farthest)
 

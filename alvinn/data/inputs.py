@@ -1,7 +1,7 @@
 """Remembers every file that a command reads, so that `Output` can refuse to replace one.
 
-Python's audit hook reports each file that is opened. No command has to list its inputs, and the files that it finds by
-itself are covered too, such as the video beside a log.
+Python's audit hook reports each file that is opened. So no command has to list its inputs, and files that a command
+finds by itself, such as the video beside a log, are protected too.
 """
 
 import os
@@ -22,11 +22,13 @@ class _Inputs:
     folders: list[Path] = field(default_factory=list)
 
 
-_commands: list[_Inputs] = []  # empty in a script, which may well load a model and save it under the same name
+# The inputs of each running command. The list is empty in a user's script, which is free to load a model and then save
+# the model under the same name.
+_commands: list[_Inputs] = []
 
 
 def _identity(path: Any) -> tuple[int, int]:
-    """A file has the same identity under every name and link."""
+    """Return a file's device and inode, which are the same under all of its names and links."""
     status = os.stat(path)  # noqa: PTH116
     return status.st_dev, status.st_ino
 
@@ -45,7 +47,7 @@ def _install_hook() -> None:
 
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
-    """Run one command."""
+    """Note every file that is read inside this block. The block should run one command."""
     _install_hook()
     _commands.append(_Inputs())
     try:
@@ -61,7 +63,10 @@ def protect_folder(folder: Path) -> None:
 
 
 def refuse_if_input(output: Path, replaces: bool) -> None:
-    """An output that takes another name when its own is taken `replaces` nothing."""
+    """Raise an error if `output` would replace an input file, or lies inside an input folder.
+
+    `replaces` is False for an output that moves to another name when its own name is taken.
+    """
     for inputs in _commands:
         if replaces and output.exists() and _identity(output) in inputs.files:
             raise InputError(f"{output} is an input of this command, so it cannot be replaced; choose another output")

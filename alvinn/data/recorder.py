@@ -1,4 +1,4 @@
-"""Takes down a drive as it happens: on disk, or in memory."""
+"""Records a drive as it happens, on disk or in memory."""
 
 import sqlite3
 import threading
@@ -15,7 +15,7 @@ import numpy as np
 from alvinn.data import store
 from alvinn.data.columns import Row, from_rows
 from alvinn.data.details import Details
-from alvinn.data.files import Output, PathLike, is_on_a_share
+from alvinn.data.files import Output, PathLike, is_on_network_share
 from alvinn.data.recording import Recording
 from alvinn.data.store import BY_USER, MAX_FRAMES, Header
 from sim.arrays import Array
@@ -23,11 +23,11 @@ from sim.errors import InputError
 
 COMMIT_EVERY_S = 0.25
 OFF_ROAD = "off road"
-LEAD_UP_S = 1.0  # the steering just before the car left the road is what took it there
+LEAD_UP_S = 1.0  # seconds erased before the car leaves the road, because the steering in them took the car there
 
 
 class Recorder(ABC):
-    """Decides where segments end and which frames are erased."""
+    """The base class of the recorders, which decides where segments end and which frames are erased."""
 
     def __init__(self, header: Header) -> None:
         self.header = header
@@ -51,27 +51,28 @@ class Recorder(ABC):
         off_road: bool = False,
         pedal: float = np.nan,
     ) -> None:
-        """Record a frame. One that is `off_road` is erased, with those that led up to it."""
+        """Record a frame. If the car is `off_road`, the frame is erased, along with the frames that led up to it."""
         if self.frames and (driver, off_road) != self._last:
             if off_road:
                 self.erase_last(LEAD_UP_S, OFF_ROAD)
             self._segment += 1
         self._last = (driver, off_road)
-        time, erased = self.frames / self.header.rate_hz, OFF_ROAD if off_road else ""
+        time = self.frames / self.header.rate_hz
+        erased = OFF_ROAD if off_road else ""
         self._append(
             Row(frame.copy(), float(steering), float(speed), float(pedal), time, driver, road, self._segment, erased)
         )
         self.frames += 1
 
     def _kept(self, row: Row) -> tuple[Row, list[bytes]]:
-        """The row with a frame in place of its image, and any detail."""
+        """Return the row with its image shrunk to a frame, and a list that holds the detail if there is one."""
         if not self.header.source.has_detail:
             return row, []
         frame, jpeg = self.header.source.keep(row.frames)
         return row._replace(frames=frame), [jpeg]
 
     def cut(self) -> None:
-        """End the segment: the car was reset, kicked or paused."""
+        """End the segment, because the car was reset, kicked or paused."""
         self._last = None
 
     def erase_last(self, seconds: float, cause: str = BY_USER) -> None:
@@ -103,7 +104,7 @@ class Tape(Recorder):
 
 
 def _commit(database: sqlite3.Connection) -> None:
-    """Wait for as long as a reader holds the commit up: giving up would lose the frames."""
+    """Commit, and keep trying for as long as a reader blocks the commit. Giving up would lose the frames."""
     while database.in_transaction:
         try:
             database.execute("COMMIT")
@@ -115,19 +116,19 @@ def _commit(database: sqlite3.Connection) -> None:
 class FileRecorder(Recorder):
     """Records into a new file, which appears with the first frame.
 
-    A thread of its own commits four times a second, so a slow disk never stalls the window and a crash
-    loses less than a second. Between commits it holds SQLite's write lock: others can read the file, for as
-    long as they like, but not change or replace it.
+    A background thread commits four times a second, so a slow disk never stalls the window and a crash loses less than
+    a second. Between commits the thread holds SQLite's write lock. Other programs can read the file for as long as they
+    like, but they cannot change or replace it.
 
-    That takes a write-ahead log, which SQLite does not support on a network share. There the file has a rollback
-    journal, so a reader delays the commit, and the frames wait in memory until it has left.
+    Such reading needs a write-ahead log, which SQLite does not support on a network share. There the file has a
+    rollback journal instead. A reader then delays the commit, and the frames wait in memory until the reader has left.
     """
 
     def __init__(self, path: PathLike, header: Header) -> None:
         super().__init__(header)
         self._output = Output.of(path)
         self._output.check()
-        self._journal = "DELETE" if is_on_a_share(self._output.path) else "WAL"
+        self._journal = "DELETE" if is_on_network_share(self._output.path) else "WAL"
         self._changes: deque[Callable[[sqlite3.Connection], object]] = deque()
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
@@ -154,9 +155,11 @@ class FileRecorder(Recorder):
 
     def _write(self) -> None:
         try:
-            with store.explained(self.path), closing(store.connect(self.path, wait_s=30)) as database:
-                database.execute(f"PRAGMA journal_mode = {self._journal}")  # a reader may have settled the new file
-                database.execute("PRAGMA wal_autocheckpoint = 1")  # the file itself is as whole as readers let it be
+            with store.translating_errors(self.path), closing(store.connect(self.path, wait_s=30)) as database:
+                # A reader may already have changed the new file's journal mode, through `store.settle`.
+                database.execute(f"PRAGMA journal_mode = {self._journal}")
+                # Copy each commit from the write-ahead log into the file itself, as soon as readers allow.
+                database.execute("PRAGMA wal_autocheckpoint = 1")
                 done = False
                 while not done:
                     database.execute("BEGIN IMMEDIATE")
@@ -165,7 +168,8 @@ class FileRecorder(Recorder):
                         self._changes.popleft()(database)
                     _commit(database)
                 database.execute("PRAGMA busy_timeout = 0")
-                with suppress(sqlite3.OperationalError):  # a reader is still there; the log is folded in when it leaves
+                # This fails if a reader still has the file open. The log is then merged when that reader leaves.
+                with suppress(sqlite3.OperationalError):
                     store.settle(database)
         except InputError as error:
             self._failure = error

@@ -1,4 +1,4 @@
-"""A recording in memory: one array a column, one row a frame."""
+"""A recording in memory. Each column is an array, with one row for each frame."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -28,12 +28,12 @@ from sim.thumbnail import GREY, ORANGE, WIDTH, Thumbnail
 NETWORK = "network"  # the driver of frames that a network steered; they never become labels
 STANDING_M_S = 0.05
 IDLE_THROTTLE = 0.01
-STILL = 0.05  # of the picture's change when the car moves briskly
+STILL_SHARE = 0.05  # a still picture changes by less than this share of its change when the car moves fast
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Each column is an array with one row for each frame. `columns.Row` says what they hold."""
+    """The frames of a drive, with the steering and other values at each. `columns.Row` describes the columns."""
 
     frames: Array
     steering: Array
@@ -46,7 +46,8 @@ class Recording:
     erased: Array
     header: Header = field(default_factory=Header)
     details: Details | None = None  # a larger JPEG of each frame, if the camera's images were larger
-    _forward: int | None = field(default=None, init=False, repr=False)  # of a part: the whole recording's `forward`
+    # A part of a recording remembers the whole recording's `forward` here.
+    _forward: int | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.frames.dtype != np.uint8 or self.frames.shape[1:] != FRAME_SHAPE:
@@ -76,7 +77,10 @@ class Recording:
         crop: Crop = WHOLE,
         camera: Camera | None = None,
     ) -> Self:
-        """RGB images of any one size, in order. `speed` and `segment` are one value or one a frame."""
+        """Make a recording from RGB images in the order driven. The images may have any size, but all the same one.
+
+        `speed` and `segment` are each one value for the whole recording, or one value for each frame.
+        """
         remaining = iter(images)
         if (first := next(remaining, None)) is None:
             raise InputError("a recording needs at least one image")
@@ -90,7 +94,7 @@ class Recording:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Recordings of one camera, one after another, under the first one's header."""
+        """Join recordings from one camera end to end. The result has the first recording's header."""
         if len(parts) == 1:
             return parts[0]
         columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS}
@@ -113,14 +117,16 @@ class Recording:
 
     def __repr__(self) -> str:
         roads, drivers = (", ".join(list(dict.fromkeys(filter(None, each)))[:3]) for each in (self.road, self.driver))
-        said = f"{len(self):,} frames, {self.seconds:.0f} s{f' on {roads}' * bool(roads)}, driver: {drivers or 'none'}"
-        return f"<Recording: {printable(said):.120}>"
+        where = f" on {roads}" if roads else ""
+        text = f"{len(self):,} frames, {self.seconds:.0f} s{where}, driver: {drivers or 'none'}"
+        return f"<Recording: {printable(text):.120}>"
 
     def _repr_png_(self) -> bytes:
-        """Some frames, and below them the steering, with right upward."""
+        """Draw a few frames for a notebook, above a plot of the steering in which right is up."""
         picture = Thumbnail(repr(self)[1:-1], 170)
         picture.add_row(evenly_spaced(self.frames, 8), 8)
-        middle, steering = picture.top + 37, evenly_spaced(self.steering, 2 * WIDTH)
+        middle = picture.top + 37
+        steering = evenly_spaced(self.steering, 2 * WIDTH)
         picture.draw.line([0, middle, WIDTH, middle], GREY)
         if trace := np.column_stack([np.linspace(0, WIDTH, len(steering)), middle - 35 * steering]).ravel().tolist():
             picture.draw.line(trace, ORANGE, 2)
@@ -130,14 +136,17 @@ class Recording:
         return len(self.frames)
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        """Some of the frames, as a recording. Leaving some out ends a segment, but a step only slows the rate."""
+        """Return some of the frames as a recording.
+
+        A new segment starts wherever frames are left out. A slice's step is the exception: it lowers the frame rate.
+        """
         if isinstance(rows, int | np.integer):
             raise TypeError("a recording takes a slice or a mask; one frame is recording.frames[index]")
         columns: dict[str, Any] = {name: getattr(self, name)[rows] for name in COLUMNS}
         position = np.arange(len(self))[rows]
         step = max(rows.step or 1, 1) if isinstance(rows, slice) else 1
         ends = (np.diff(position) != step) | (np.diff(columns["segment"]) != 0)
-        if step > 1:  # what is stepped over may have been a break
+        if step > 1:  # a skipped frame that is not learnable must still end the segment
             ends |= np.diff(np.cumsum(~self.learnable)[position]) > 0
         columns["segment"] = np.concatenate([[0], np.cumsum(ends)])[: len(position)]
         header = replace(self.header, rate_hz=max(self.header.rate_hz / step, MIN_RATE_HZ))
@@ -152,7 +161,7 @@ class Recording:
         return changed
 
     def image(self, index: int) -> Image.Image:
-        """The best picture that is kept of a frame."""
+        """Return the largest picture that is kept of a frame: its detail, or else the frame itself."""
         if self.details is None:
             return Image.fromarray(self.frames[index])
         try:
@@ -170,44 +179,51 @@ class Recording:
 
     @property
     def forward(self) -> int:
-        """The sign of the throttle that the car mostly ran on; 0 if the throttle says nothing."""
+        """The sign of the throttle that the car mostly ran on, or 0 if the throttle is always unknown or idle."""
         if self._forward is not None:
             return self._forward
         powered = np.abs(self.throttle) > IDLE_THROTTLE
-        return (-1 if np.sign(self.throttle[powered]).sum() < 0 else 1) * bool(powered.any())
+        if not powered.any():
+            return 0
+        return -1 if np.sign(self.throttle[powered]).sum() < 0 else 1
 
     @property
     def moving(self) -> Array:
-        """False where the car stands or runs against its usual direction, as far as that is known."""
+        """A mask that is False where the car is known to stand still or to run against its usual direction.
+
+        The speed decides where it is known. Elsewhere the throttle and the pictures decide.
+        """
         by_throttle = ~(self.throttle * self.forward <= IDLE_THROTTLE) | (not self.forward)
         unknown = np.isnan(self.speed)
         return np.where(unknown, by_throttle & ~(unknown.any() and self._looks_still), self.speed > STANDING_M_S)
 
     @cached_property
     def _looks_still(self) -> Array:
-        """Where the picture, in coarse blocks, changes little in half a second, and hardly more than from noise."""
+        """A mask of where the picture, in coarse blocks, changes little in half a second and barely more than noise."""
         blocks = self.frames[..., 1].reshape(len(self), 5, 6, 8, 4).sum(axis=(2, 4), dtype=np.int16)
-        index, reach = np.arange(len(self)), max(round(self.header.rate_hz / 4), 1)
+        index = np.arange(len(self))
+        reach = max(round(self.header.rate_hz / 4), 1)
 
         def change(before: int, after: int) -> Array:
             earlier, later = (blocks.take(index + step, axis=0, mode="clip") for step in (before, after))
             return np.abs(later - earlier).mean(axis=(1, 2))
 
-        slow, noise = change(-reach, reach), (change(-1, 0) + change(0, 1)) / 2
-        brisk = np.quantile(slow, 0.9)
-        still = (slow < 4 * STILL * brisk) & (slow - noise < STILL * brisk)
-        # It must last: a plain, straight road looks still for a moment.
-        for lasts in (np.all, np.any):
-            still = lasts(sliding_window_view(np.pad(still, reach, "edge"), 2 * reach + 1), axis=1)
+        half_second = change(-reach, reach)
+        noise = (change(-1, 0) + change(0, 1)) / 2
+        when_fast = np.quantile(half_second, 0.9)
+        still = (half_second < 4 * STILL_SHARE * when_fast) & (half_second - noise < STILL_SHARE * when_fast)
+        # A plain, straight road can look still for a moment, so runs shorter than half a second are dropped.
+        for combine in (np.all, np.any):
+            still = combine(sliding_window_view(np.pad(still, reach, "edge"), 2 * reach + 1), axis=1)
         return np.asarray(still)
 
     @property
     def learnable(self) -> Array:
-        """The frames that may become labels."""
+        """A mask of the frames that training may use: not erased, not steered by a network, and moving."""
         return (self.erased == "") & (self.driver != NETWORK) & self.moving
 
     def stretches(self) -> list[slice]:
-        """Unbroken runs of learnable frames. Labels and smoothing never reach from one into another."""
+        """Return the unbroken runs of learnable frames. Labels and smoothing never reach from one run into another."""
         learnable = self.learnable
         ends = np.diff(learnable) | (np.diff(self.segment) != 0) | (self.driver[1:] != self.driver[:-1])
         edges = [0, *(np.flatnonzero(ends) + 1).tolist(), len(self)]

@@ -1,4 +1,4 @@
-"""From a camera's full-size image to a 30×32 frame: the one path for training and for driving."""
+"""Turns a camera's full-size image into a 30×32 frame. Training and driving both use this code."""
 
 import io
 from collections.abc import Sequence
@@ -13,16 +13,17 @@ from sim.camera import COLUMNS, FRAME_SHAPE, ROWS
 from sim.errors import InputError, check_range
 
 MAX_IMAGE_SIDE = 8192
-DETAIL_SHAPE = (120, 160)  # at most this much of a crop is kept beside its frame
+DETAIL_SHAPE = (120, 160)  # the largest size of a detail, which is the sharper copy of a crop kept beside its frame
 Picture = Array | Image.Image
 Crop = tuple[float, float, float, float]
 WHOLE: Crop = (0.0, 1.0, 0.0, 1.0)
 
 
 def as_rgb(image: Picture) -> Array:
+    """Return a grey or colour image as uint8 of shape (rows, columns, 3)."""
     if isinstance(image, Image.Image):
         image = ImageOps.exif_transpose(image) or image
-        # Pillow would clip 16 bits, and not scale them.
+        # Pillow would clip 16-bit values to 255, so they are scaled down here.
         image = (np.asarray(image) >> 8).astype(np.uint8) if image.mode.startswith("I") else image.convert("RGB")
     pixels = np.asarray(image)
     if pixels.dtype != np.uint8:
@@ -39,20 +40,20 @@ def as_pillow(image: Picture) -> Image.Image:
 
 
 def as_images(images: Array | Sequence[Picture]) -> Array:
-    """A batch: uint8 (n, rows, columns, 3)."""
+    """Return a batch of images as uint8 of shape (n, rows, columns, 3)."""
     if isinstance(images, np.ndarray) and images.dtype == np.uint8 and images.shape[3:] == (3,):
         return images
     if isinstance(images, np.ndarray) and images.shape[2:] == (3,):
         raise InputError(f"a batch has shape (n, rows, columns, 3), not {images.shape}; `steer` takes one image")
-    each = list(map(as_rgb, images))
-    if len({pixels.shape for pixels in each}) != 1:
+    arrays = list(map(as_rgb, images))
+    if len({pixels.shape for pixels in arrays}) != 1:
         raise InputError("a batch needs one image or more, all of one shape")
-    return np.array(each)
+    return np.array(arrays)
 
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """How a log was read. They travel with its recording and its model, so that the next log is read the same way."""
+    """How a log was read. The recording and its model keep these options, so the next log is read the same way."""
 
     format: str = ""
     steering_scale: float | None = None  # as given or found; None where the steering was left as it is
@@ -60,7 +61,7 @@ class ImportOptions:
     rate_hz: float | None = None
     horizon: float | None = None  # from the top, as a share of the whole image's height
     columns: str = ""  # as `--columns` takes them
-    scale_found: bool = field(default=False, compare=False)  # from the range of this log's steering
+    scale_found: bool = field(default=False, compare=False)  # True if the scale was fitted to this log's range
 
     def __post_init__(self) -> None:
         if not (isinstance(self.format, str) and isinstance(self.columns, str)):
@@ -78,11 +79,13 @@ class ImportOptions:
         values = {"steering-scale": self.steering_scale, "steering-centre": self.steering_centre, "rate": self.rate_hz}
         values["horizon"] = self.horizon
         words = [f"--{name} {value:g}" for name, value in values.items() if value is not None]
-        given = " ".join(words + [f"--columns {self.columns}"] * bool(self.columns))
-        return f"Imported from a {self.format}{' with ' * bool(given)}{given}."
+        if self.columns:
+            words.append(f"--columns {self.columns}")
+        options = f" with {' '.join(words)}" if words else ""
+        return f"Imported from a {self.format}{options}."
 
     def as_logged(self, steering: float) -> float:
-        """Steering from −1 to 1, back in the log's own units."""
+        """Convert steering from the range −1 to 1 back to the log's own units."""
         return steering / (self.steering_scale or 1) + (self.steering_centre or 0)
 
 
@@ -101,26 +104,29 @@ class Source:
         if self.rotation not in (0, 90, 180, 270):
             raise InputError(f"images are rotated by 90, 180 or 270 degrees clockwise, not by {self.rotation!r:.20}")
         if len(self.crop) not in (2, 4):
-            raise InputError(f"a crop is top, bottom and perhaps left, right, not {self.crop}")
+            raise InputError(f"a crop must be top,bottom or top,bottom,left,right, not {self.crop}")
         top, bottom, left, right = edges = (*self.crop, 0, 1)[:4]
         for edge in edges:
             check_range("each edge of the crop", edge, 0, 1)
         if top >= bottom or left >= right:
-            raise InputError(f"the crop {self.crop} keeps nothing: it is top, bottom, left, right")
+            raise InputError(f"the crop {self.crop} keeps nothing: its edges go in the order top, bottom, left, right")
         object.__setattr__(self, "crop", tuple(map(float, edges)))
 
     def __str__(self) -> str:
-        size = f"{self.columns}×{self.rows} images" + f" rotated by {self.rotation}°" * bool(self.rotation)
+        size = f"{self.columns}×{self.rows} images"
+        if self.rotation:
+            size += f" rotated by {self.rotation}°"
         return size if self.crop == WHOLE else f"{size} cropped to {','.join(f'{e:g}' for e in self.crop)}"
 
     def in_crop(self, row: float) -> float:
-        """A share of the image's height as a share of the crop's."""
+        """Convert the horizon's row from a share of the image's height to a share of the crop's height."""
         top, bottom = self.crop[:2]
         if row > top + 0.85 * (bottom - top):
             raise InputError(f"a horizon at {row:.2g} leaves too little ground in {self}")
         return (row - top) / (bottom - top)
 
     def in_image(self, row: float) -> float:
+        """Convert a row from a share of the crop's height to a share of the image's height."""
         return self.crop[0] + row * (self.crop[1] - self.crop[0])
 
     @property
@@ -132,11 +138,11 @@ class Source:
 
     @property
     def has_detail(self) -> bool:
-        """Whether its images hold more than a frame does."""
+        """Whether the camera's images have more rows or columns than a frame."""
         return self.upright_shape[0] > ROWS or self.upright_shape[1] > COLUMNS
 
     def is_frame(self, shape: tuple[int, ...]) -> bool:
-        """Whether an image of this shape is a finished frame, and not the camera's, still to be turned."""
+        """Return whether an image of this shape is a finished frame, rather than a camera image to be processed."""
         return shape == FRAME_SHAPE and not (self.rotation and (self.rows, self.columns) == shape[:2])
 
     def to_frame(self, image: Picture) -> Array:
@@ -146,13 +152,12 @@ class Source:
     @cached_property
     def detail_shape(self) -> tuple[int, int]:
         top, bottom, left, right = self.crop
-        shape = np.rint(np.multiply(self.upright_shape, (bottom - top, right - left))).clip(
-            FRAME_SHAPE[:2], DETAIL_SHAPE
-        )
+        crop_shape = np.rint(np.multiply(self.upright_shape, (bottom - top, right - left)))
+        shape = crop_shape.clip(FRAME_SHAPE[:2], DETAIL_SHAPE)
         return int(shape[0]), int(shape[1])
 
     def detail(self, image: Picture) -> Picture:
-        """The same crop, large enough to show thin lines and the ground's texture."""
+        """Return the same crop as the frame, at a size large enough to show thin lines and the ground's texture."""
         return self._cropped(image, *self.detail_shape)
 
     def _cropped(self, image: Picture, rows: int, columns: int) -> Picture:
@@ -164,17 +169,19 @@ class Source:
             )
         if self.crop == WHOLE and self.upright_shape == (rows, columns):
             return self.upright(pixels)
-        (top, bottom, left, right), (height, width) = self.crop, self.upright_shape
+        top, bottom, left, right = self.crop
+        height, width = self.upright_shape
         box = (left * width, top * height, right * width, bottom * height)
         return Image.fromarray(self.upright(pixels)).resize((columns, rows), Image.Resampling.BILINEAR, box)
 
     def keep(self, image: Picture) -> tuple[Array, bytes]:
-        """What a recording keeps of an image: its frame, and its detail as a JPEG if it has any."""
-        pixels, jpeg = as_rgb(image), io.BytesIO()
+        """Return what a recording keeps of an image: the frame, and the detail as a JPEG (empty if there is none)."""
+        pixels = as_rgb(image)
+        jpeg = io.BytesIO()
         if self.has_detail:
             as_pillow(self.detail(pixels)).save(jpeg, "JPEG", quality=90, subsampling=0)
         return self.to_frame(pixels), jpeg.getvalue()
 
     def sized(self, rows: int, columns: int) -> "Source":
-        """The same crop and rotation, of images of this size."""
+        """Return a source with the same crop and rotation, for images of another size."""
         return self if (rows, columns) == (self.rows, self.columns) else replace(self, rows=rows, columns=columns)

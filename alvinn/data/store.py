@@ -1,4 +1,4 @@
-"""The `.drive` file: one SQLite database, laid out in docs/formats.md."""
+"""Reads and writes the `.drive` file, which is one SQLite database. docs/formats.md describes its tables."""
 
 import json
 import sqlite3
@@ -24,9 +24,9 @@ VERSION = 3
 APPLICATION_ID = int.from_bytes(b"ALVN")
 MAX_FRAMES = 500_000  # nine hours at 15 Hz
 MIN_RATE_HZ = 0.1
-BY_USER = "by user"  # the cause of an erasure that was asked for
+BY_USER = "by user"  # the cause that is stored when the user erases a frame
 
-_FIELDS = ", ".join(["picture", *COLUMNS[1:-1]])  # in the file, without the last, `erased`
+_FIELDS = ", ".join(["picture", *COLUMNS[1:-1]])  # the columns as the file names them, except the last, `erased`
 _SCHEMA = [
     "CREATE TABLE header (json TEXT NOT NULL, crc INTEGER NOT NULL)",
     "CREATE TABLE frames (id INTEGER PRIMARY KEY, picture BLOB NOT NULL, steering REAL NOT NULL, speed REAL, "
@@ -35,34 +35,32 @@ _SCHEMA = [
     "CREATE TABLE details (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL, crc INTEGER NOT NULL)",
 ]
 _TABLES = {1: _SCHEMA[:2], 2: _SCHEMA, 3: _SCHEMA}  # by version
-_VERSION_1_CAR = Vehicle(lock=1 / 20, lag_s=0.15)  # every simulated drive had it, so it was not written down
+_VERSION_1_CAR = Vehicle(lock=1 / 20, lag_s=0.15)  # version 1 simulated only this car, so its files omit it
 
 
 @dataclass(frozen=True)
 class Header:
-    """What holds for a whole recording."""
+    """The facts that apply to a whole recording."""
 
     rate_hz: float = RATE_HZ
     source: Source = field(default_factory=Source)
-    camera: Camera | None = None  # if it is known; it sees the whole image
-    name: str = ""  # what a network trained on it is called when the road type is unknown
-    seed: int | None = None  # of a simulated drive, like the two below
+    camera: Camera | None = None  # None if unknown; the camera describes the whole image, before any crop
+    name: str = ""  # the name for a network trained on this recording, if the road type is unknown
+    seed: int | None = None  # only a simulated drive has a seed, conditions and roads
     conditions: str = ""
     roads: dict[str, str] = field(default_factory=dict)  # each road type's TOML, by name
     imported: ImportOptions | None = None
-    vehicle: Vehicle | None = None  # if it is known
-    geometry: Geometry | None = None  # as calibration found it
-    car: str = ""  # of a simulated drive, like all below
+    vehicle: Vehicle | None = None  # None if unknown
+    geometry: Geometry | None = None  # the result of calibration
+    car: str = ""  # only a simulated drive has this field and those below
     car_toml: str = ""
-    track: str = ""  # if it was not a generated one
-    edged: bool = False  # the track had widths of its own
+    track: str = ""  # empty for a generated track
+    edged: bool = False  # True if the track had widths of its own
 
     def __post_init__(self) -> None:
         check_range("the frame rate", self.rate_hz, MIN_RATE_HZ, 1000)
-        if not all(
-            isinstance(t, str)
-            for t in (self.name, self.conditions, self.car, self.car_toml, self.track, *self.roads.values())
-        ):
+        texts = (self.name, self.conditions, self.car, self.car_toml, self.track, *self.roads.values())
+        if not all(isinstance(text, str) for text in texts):
             raise InputError("a recording's name, conditions, car, track and roads must be text")
 
     def to_json(self) -> str:
@@ -92,7 +90,7 @@ def _checksum(picture: bytes, *values: Any) -> int:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def translating_errors(path: Path) -> Iterator[None]:
     """Turn SQLite's errors into one line about `path`."""
     try:
         yield
@@ -108,13 +106,13 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def connect(path: Path, wait_s: float = 5.0) -> sqlite3.Connection:
-    # Readers ask for write access too: only that lets SQLite undo a half-written commit after a crash.
-    # It opens a protected file read-only by itself.
+    # Readers ask for write access too, because SQLite needs it to undo a half-written commit after a crash.
+    # If the file is write-protected, SQLite opens it read-only by itself.
     return sqlite3.connect(path.absolute(), timeout=wait_s, isolation_level=None, check_same_thread=False)
 
 
 def settle(database: sqlite3.Connection) -> None:
-    """Fold the write-ahead log of a drive into the file itself. SQLite is busy while any other program has it open."""
+    """Merge the write-ahead log into the file itself. SQLite reports "busy" if another program has the file open."""
     database.execute("PRAGMA journal_mode = DELETE")
 
 
@@ -125,12 +123,12 @@ def append(database: sqlite3.Connection, rows: Iterable[Row], details: Iterable[
         ((*row, _checksum(*row)) for row in packed),
     )
     database.executemany(
-        "INSERT INTO details (jpeg, crc) VALUES (?, ?)", ((each, zlib.crc32(each)) for each in details)
+        "INSERT INTO details (jpeg, crc) VALUES (?, ?)", ((jpeg, zlib.crc32(jpeg)) for jpeg in details)
     )
 
 
 def mark(database: sqlite3.Connection, start: int, stop: int, cause: str) -> int:
-    """Erase frames start..stop−1, or with no cause restore them. Returns how many changed."""
+    """Erase frames start..stop−1, or restore them if `cause` is empty. Return how many frames changed."""
     rows = database.execute(
         f"SELECT id, {_FIELDS} FROM frames WHERE id > ? AND id <= ? AND (erased = '') = ?",
         (int(start), int(stop), bool(cause)),
@@ -143,21 +141,25 @@ def mark(database: sqlite3.Connection, start: int, stop: int, cause: str) -> int
 def create(
     output: Output, header: Header, rows: Iterable[Row], details: Iterable[bytes] = (), journal: str = "DELETE"
 ) -> None:
-    """`journal` is SQLite's journal mode, for whatever is written to the file later."""
+    """Write a new recording. `journal` is SQLite's journal mode for whatever is written to the file later."""
 
-    def make_way(path: Path) -> None:
-        # A log left by a crash of an earlier file of this name would be played back into this one.
+    def clear_old_journals(path: Path) -> None:
+        # A crash may have left the journal of an earlier file with this name. SQLite would apply it to the new file.
         logs = [log for end in ("journal", "wal", "shm") if (log := path.with_name(f"{path.name}-{end}")).exists()]
         if output.force and path.exists():
-            _release(path)
+            _refuse_if_in_use(path)
         if output.force or not path.exists():
             for log in logs:
                 log.unlink(missing_ok=True)
 
     output.check()
-    with output.writing(prepare=make_way) as temporary, explained(output.path), closing(connect(temporary)) as database:
+    with (
+        output.writing(prepare=clear_old_journals) as temporary,
+        translating_errors(output.path),
+        closing(connect(temporary)) as database,
+    ):
         database.execute("PRAGMA page_size = 16384")  # five frames to a page, with little to spare
-        database.execute("PRAGMA journal_mode = OFF")  # nothing to undo: a failed file is thrown away
+        database.execute("PRAGMA journal_mode = OFF")  # no rollback is needed, because a failed file is thrown away
         database.execute("BEGIN")
         database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         database.execute(f"PRAGMA user_version = {VERSION}")
@@ -170,9 +172,9 @@ def create(
         database.execute(f"PRAGMA journal_mode = {journal}")
 
 
-def _release(path: Path) -> None:
+def _refuse_if_in_use(path: Path) -> None:
     """Refuse to replace a recording that is still being written."""
-    with explained(path), closing(connect(path, wait_s=0)) as database:
+    with translating_errors(path), closing(connect(path, wait_s=0)) as database:
         try:
             settle(database)
             database.execute("BEGIN IMMEDIATE")
@@ -220,13 +222,15 @@ def _read(path: Path, database: sqlite3.Connection) -> tuple[Header, dict[str, A
 
 @contextmanager
 def _opened(path: Path, changing: bool) -> Iterator[tuple[sqlite3.Connection, Header, dict[str, Any]]]:
+    """Check and read a recording inside one transaction, and yield its database, header and columns."""
     check_input(path, "recording")
-    with explained(path), closing(connect(path)) as database:
+    with translating_errors(path), closing(connect(path)) as database:
         try:
             if database.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
                 raise InputError(f"{path} is not an alvinn recording; name a .drive file")
             database.execute("PRAGMA busy_timeout = 0")
-            with nullcontext() if changing else suppress(sqlite3.OperationalError):  # a drive under way can be read
+            # A drive that is still being recorded cannot be settled. It may be read, but not changed.
+            with nullcontext() if changing else suppress(sqlite3.OperationalError):
                 settle(database)
             database.execute("PRAGMA busy_timeout = 5000")
             database.execute("BEGIN IMMEDIATE" if changing else "BEGIN")
@@ -245,6 +249,6 @@ def read(path: Path) -> tuple[Header, dict[str, Any]]:
 
 
 def set_erased(path: Path, ranges: Iterable[tuple[int, int, str]]) -> int:
-    """Apply `mark` to each (start, stop, cause) in a saved recording: all of them or none."""
+    """Apply `mark` to each (start, stop, cause) in a saved recording. Either all the changes are made, or none is."""
     with _opened(path, changing=True) as (database, _, _):
         return sum(mark(database, *change) for change in ranges)

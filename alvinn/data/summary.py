@@ -1,4 +1,4 @@
-"""What a recording holds, and what it lacks."""
+"""Describes what a recording holds, and what it lacks for training."""
 
 from collections import Counter
 from typing import Any
@@ -14,24 +14,27 @@ from sim.arrays import Array
 HISTOGRAM_BINS = 21
 ENOUGH_S = 60.0
 BEND = 0.05  # steering beyond this counts as a bend
-CORNERING = 2.0  # and so does this, in m/s², for a car with pedals
-KEY_POSITIONS = 5
-FEW_BENDS = 0.06  # of the frames, to one side
+CORNERING = 2.0  # m/s²; in a car with pedals, sideways acceleration beyond this counts as a bend
+KEY_POSITIONS = 5  # steering with no more distinct values than this is taken to come from a keyboard
+FEW_BENDS = 0.06  # at least this share of the frames should bend to each side
 
 
 def histogram(steering: Array) -> Array:
-    """Frame counts from full left to full right."""
+    """Count the frames in each bin of steering, from full left to full right."""
     return np.histogram(steering, HISTOGRAM_BINS, (-1, 1))[0]
 
 
 def ranges_of(mask: Array, rate_hz: float) -> list[list[float]]:
-    """Start and end, in seconds."""
+    """Return the start and end, in seconds, of each run of True in `mask`."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return list((edges.reshape(-1, 2) / rate_hz).tolist())
 
 
 def too_short(seconds: float) -> list[str]:
-    return [f"Only {seconds:.0f} s can be learned from: a minute or two teaches better."] * (round(seconds) < ENOUGH_S)
+    """Return a list with one warning if `seconds` is too little to learn from, and an empty list otherwise."""
+    if round(seconds) < ENOUGH_S:
+        return [f"Only {seconds:.0f} s can be learned from: a minute or two teaches better."]
+    return []
 
 
 def shortcomings(recording: Recording) -> list[str]:
@@ -40,6 +43,7 @@ def shortcomings(recording: Recording) -> list[str]:
 
 
 def steering_lacks(header: Header, steering: Array, speed: Array) -> list[str]:
+    """Return a warning for each fault in the steering: mostly zeros, too few bends to one side, or clipping."""
     lacks: list[str] = []
     if not len(steering):
         return lacks
@@ -68,7 +72,7 @@ def steering_lacks(header: Header, steering: Array, speed: Array) -> list[str]:
 
 
 def geometry_facts(geometry: Geometry, source: Source) -> dict[str, Any]:
-    """Rows are shares of the whole image's height, from the top."""
+    """Return the geometry's main figures. Rows are measured from the top, as shares of the whole image's height."""
     vehicle = geometry.vehicle
     return {
         "horizon": source.in_image(geometry.horizon),
@@ -86,26 +90,26 @@ def geometry_facts(geometry: Geometry, source: Source) -> dict[str, Any]:
 
 def describe_geometry(geometry: Geometry, source: Source) -> list[str]:
     facts = geometry_facts(geometry, source)
-    horizon = (
-        f"the horizon is {facts['horizon']:.2f} of the way down"
-        if facts["horizon"] >= 0
-        else "the horizon is above the image"
-    )
-    horizon = horizon.replace(" is ", " is guessed to be ") if "horizon" in geometry.guessed else horizon
+    verb = "is guessed to be" if "horizon" in geometry.guessed else "is"
+    if facts["horizon"] >= 0:
+        horizon = f"the horizon {verb} {facts['horizon']:.2f} of the way down"
+    elif facts["horizon"] > -2:
+        horizon = f"the horizon {verb} above the image"
+    else:
+        horizon = "the lens points down at the ground"
     lines = [
-        f"Camera: {horizon if facts['horizon'] > -2 else 'it looks down at the ground'}. It looks at rows "
+        f"Camera: {horizon}. The network looks at rows "
         f"{facts['rows'][0]:.2f} to {facts['rows'][1]:.2f}, and steers for the road {facts['aim_s']:.1f} s ahead."
     ]
     if geometry.lens:
-        lines[0] += f" Its lens is about {facts['lens_degrees']:.0f}° wide."
+        lines[0] += f" The lens is about {facts['lens_degrees']:.0f}° wide."
     if "steering" not in geometry.guessed:
-        sure = (
-            "" if geometry.sureness is None else f" The picture's turning follows it with r = {geometry.sureness:.2f}."
-        )
         lines.append(
             f"Car: a steering of 1 turns it {'right' if facts['sign'] > 0 else 'LEFT'} at about "
-            f"{facts['turn_rate']:.0f}°/s, {facts['lag_s']:.2f} s late; {facts['centre']:+.2f} goes straight.{sure}"
+            f"{facts['turn_rate']:.0f}°/s, {facts['lag_s']:.2f} s late; {facts['centre']:+.2f} goes straight."
         )
+        if geometry.sureness is not None:
+            lines[-1] += f" The turning in the video follows the steering with r = {geometry.sureness:.2f}."
     if geometry.guessed:
         names = {
             "horizon": "where the horizon is",
@@ -113,8 +117,8 @@ def describe_geometry(geometry: Geometry, source: Source) -> list[str]:
             "steering": "what the steering does",
         }
         why = "" if geometry.ordered else " (the frames are separate stills, too few, or of a parked car)"
-        untold = ", or ".join(names[name] for name in geometry.guessed)
-        lines.append(f"The video could not tell {untold}{why}, so a cautious default is used.")
+        unknown = ", or ".join(names[name] for name in geometry.guessed)
+        lines.append(f"The video does not show {unknown}{why}, so a cautious default is used.")
     return lines
 
 

@@ -1,4 +1,4 @@
-"""What several recordings share, when they are to teach together."""
+"""Checks that several recordings can train one network, and makes their road names and steering units agree."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,11 @@ from alvinn.data.store import Header
 from sim.errors import InputError
 from sim.road import named_apart, parse_road
 
-_SAME_UNITS = 3  # two ranges further apart than this factor are not of one car
+_MAX_RATIO = 3  # two logs whose steering ranges differ by this factor or more are not from one car
 
 
 def common_header(recordings: Sequence[Recording]) -> Header:
-    """What the recordings share. Cameras that do not match cannot teach one network."""
+    """Return the header that the recordings share. Recordings from different cameras cannot train one network."""
     if not recordings:
         raise InputError("training needs at least one recording")
     if not all(isinstance(recording, Recording) for recording in recordings):
@@ -25,7 +25,7 @@ def common_header(recordings: Sequence[Recording]) -> Header:
         if other.source != first.source:
             reason = f"one has {first.source} and another {other.source}"
         elif (other.camera, other.vehicle) != (first.camera, first.vehicle):
-            reason = "their car, geometry or delay differs, or is known for only some"
+            reason = "their car, geometry or delay differs, or is known for only some of them"
         else:
             continue
         raise InputError(f"the recordings' cameras do not match: {reason}; train a network on each")
@@ -34,7 +34,7 @@ def common_header(recordings: Sequence[Recording]) -> Header:
 
 
 def told_apart(recordings: Sequence[Recording]) -> list[Recording]:
-    """The recordings, with a name of its own for each road that differs."""
+    """Return the recordings with their roads renamed, so that two different roads never share a name."""
     renamed = iter(named_apart([parse_road(*road) for each in recordings for road in each.header.roads.items()]))
     result = []
     for recording in recordings:
@@ -50,35 +50,43 @@ def roads_in(recordings: Sequence[Recording]) -> list[str]:
 
 
 def in_common_units(recordings: Sequence[Recording], earlier: Sequence[ImportOptions] = ()) -> list[Recording]:
-    """An import fits a scale to its log's range. Logs of one car must share one: an earlier, or else the widest."""
+    """Return the recordings with the same steering scale for all logs from one car.
 
-    def reach(way: ImportOptions) -> float:
-        return 1 / (way.steering_scale or 1)
+    An import fits a scale to the range of its own log, so two logs from one car may get different scales. The shared
+    scale comes from a matching `earlier` import if there is one, and otherwise from the log with the widest range.
+    """
 
-    def alike(one: ImportOptions, other: ImportOptions) -> bool:
-        centred = abs(one.as_logged(0) - other.as_logged(0)) < abs(reach(one)) / 4
-        return one.format == other.format and centred and 1 / _SAME_UNITS < reach(one) / reach(other) < _SAME_UNITS
+    def span(options: ImportOptions) -> float:
+        """Return the distance from centre to full lock, in the log's own units."""
+        return 1 / (options.steering_scale or 1)
 
-    ways = [way for each in recordings if (way := each.header.imported) and way.scale_found]
-    ways, result = [*earlier, *sorted(ways, key=lambda way: -abs(reach(way)))], []
+    def same_car(one: ImportOptions, other: ImportOptions) -> bool:
+        centred = abs(one.as_logged(0) - other.as_logged(0)) < abs(span(one)) / 4
+        return one.format == other.format and centred and 1 / _MAX_RATIO < span(one) / span(other) < _MAX_RATIO
+
+    fitted = [options for each in recordings if (options := each.header.imported) and options.scale_found]
+    candidates = [*earlier, *sorted(fitted, key=lambda options: -abs(span(options)))]
+    result = []
     for recording in recordings:
         own = recording.header.imported
-        common = next(way for way in ways if alike(way, own)) if own and own.scale_found else None
-        if own and common and (reach(own), own.as_logged(0)) != (reach(common), common.as_logged(0)):
-            steering = (recording.steering * reach(own) + own.as_logged(0) - common.as_logged(0)) / reach(common)
+        common = next(options for options in candidates if same_car(options, own)) if own and own.scale_found else None
+        if own and common and (span(own), own.as_logged(0)) != (span(common), common.as_logged(0)):
+            steering = (recording.steering * span(own) + own.as_logged(0) - common.as_logged(0)) / span(common)
             recording = replace(recording.with_header(imported=common, geometry=None), steering=steering.clip(-1, 1))
         result.append(recording)
     return result
 
 
 def in_sign_of(recording: Recording, taught: Sequence[ImportOptions]) -> Recording:
-    """The recording, with its log's steering in the sign in which a model's own logs of that format were read.
+    """Return the recording with its log read in the same steering sign as a model's own logs of that format.
 
-    An import brings every log to positive right. That would hide a mirrored camera or a reversed servo, since the servo
-    gets the model's steering in the sign of the model's own logs.
+    `taught` says how the model's logs were imported. An import makes positive steering turn right in every log. That
+    would hide a mirrored camera or a reversed servo, because the servo gets the model's steering in the sign of the
+    model's own logs.
     """
-    own, geometry = recording.header.imported, recording.header.geometry
-    scales = [way.steering_scale or 1 for way in taught if own and way.format == own.format]
+    own = recording.header.imported
+    geometry = recording.header.geometry
+    scales = [options.steering_scale or 1 for options in taught if own and options.format == own.format]
     if not (own and scales) or any(scale * (own.steering_scale or 1) > 0 for scale in scales):
         return recording
     if geometry and "steering" not in geometry.guessed:
