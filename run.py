@@ -1,4 +1,4 @@
-"""Runs alvinn from a checkout with nothing but Python. `python run.py test` runs the tests."""
+"""Runs alvinn from a checkout, first installing it into .venv if needed. `python run.py test` runs the tests."""
 
 import os
 import signal
@@ -18,8 +18,11 @@ def pip_install(*arguments: str) -> bool:
 
 
 def install(extra: str) -> None:
-    """Install once. The stamp is written last, so an interrupted install starts again from nothing."""
-    import tomllib  # here, so that an older Python gets as far as the message below
+    """Install alvinn into .venv, unless a stamp file shows that this is already done.
+
+    The stamp is written last, so an interrupted install starts again from nothing.
+    """
+    import tomllib  # imported late, so that a Python too old to have it still reaches the version check below
 
     stamp = VENV / "installed.txt"
     project = f"{ROOT}\n{(ROOT / 'pyproject.toml').read_text('utf-8')}"
@@ -53,6 +56,6 @@ if __name__ == "__main__":
     os.environ["ALVINN_COMMAND"] = f"python {subprocess.list2cmdline(sys.argv[:1])}"
     command = [PYTHON, "-P", "-m", "alvinn", *sys.argv[1:]]
     if os.name != "nt":
-        os.execv(PYTHON, command)  # one process, so that signals reach the product
-    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the product to handle
+        os.execv(PYTHON, command)  # replace this process, so that signals reach alvinn directly
+    signal.signal(signal.SIGINT, lambda *_: None)  # leave Ctrl-C for alvinn to handle
     sys.exit(subprocess.call(command))

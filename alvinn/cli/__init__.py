@@ -1,4 +1,13 @@
-"""The command line: thin `commands` over the library, and beside them what several of those share."""
+"""The command line. Each command is a thin layer over the library, and has a module in `commands`.
+
+The other modules hold what the commands share:
+
+- `options` declares the common options, and `terminal` prints results and chooses output files.
+- `reading` opens recordings and logs, and `describing` puts recordings, models and scores into words.
+- `training` names trained networks and reports on them.
+- `driving` runs test drives, and `ranking` compares models on them.
+- `windows` opens the cockpit, and `footage` plays a recording to networks.
+"""
 
 import signal
 import sys
@@ -46,12 +55,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # an old Windows console lacks some characters
             stream.reconfigure(errors="replace")
-    # A request to end, or a closed terminal, winds things up as Ctrl-C does.
+    # Treat a request to terminate, or a closed terminal, like Ctrl-C, so that the command can clean up.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        with protecting_inputs(), redirect_stdout(sys.stdout):  # `--json` redirects it, and this puts it back
+        with protecting_inputs(), redirect_stdout(sys.stdout):  # restores stdout after `--json` has redirected it
             app(prog_name="alvinn")
     except MemoryError:
         print("alvinn: there is not enough memory for this; use a smaller input or network", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Recordings, models and scores in words."""
+"""Prints descriptions of recordings, models and scores."""
 
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,20 @@ from alvinn.model.retina import Retina
 from alvinn.teaching.coach import advise
 
 _MIRRORED = (
-    "It will not drive: the same steering turns the picture one way in this recording, and the other way in the "
-    "lesson. The camera is mirrored or upside down, or the servo is reversed."
+    "The network will not drive: the same steering turns the picture one way in this recording, and the other way in "
+    "the lesson. The camera is mirrored or upside down, or the servo is reversed."
 )
 
 
 def describe_recording(terminal: Terminal, path: Path, recording: Recording) -> dict[str, Any]:
-    s, header = summarise(recording), recording.header
+    """Print a summary of a recording, and return the same facts for `--json`."""
+    s = summarise(recording)
+    header = recording.header
     s["advice"] = advise([recording])
     heights = histogram(recording.steering[recording.learnable])
     bars = "".join(" ▁▂▃▄▅▆▇█"[-(-8 * count // max(heights.max(), 1))] for count in heights)
     ranges = [f"{start:.1f}:{stop:.1f}" for start, stop in s["erased_ranges"]]
+    more = " ..." if len(ranges) > 20 else ""
     terminal.say(
         f"{path}: {s['frames']} frames, {s['seconds']:.1f} s at {s['rate_hz']:g} Hz; {s['camera']}",
         f"Steering: mean {s['steering_mean']:+.3f}, from {s['steering_min']:+.2f} to {s['steering_max']:+.2f}   "
@@ -34,8 +37,8 @@ def describe_recording(terminal: Terminal, path: Path, recording: Recording) -> 
         f"Frames by driver: {counts(s['drivers'])}. By road type: {counts(s['roads'])}.",
         f"To learn from: {s['learnable_frames']} frames in {s['segments']} segment(s). "
         f"Standing or reversing: {s['standing_or_reversing']}. Erased: {counts(s['erased'])}.",
-        *([f"Erased seconds: {' '.join(ranges[:20])}{' ...' * (len(ranges) > 20)}"] if ranges else ()),
-        *(s["advice"] or ["A good lesson: it is long enough, steady, and bends both ways."]),
+        *([f"Erased seconds: {' '.join(ranges[:20])}{more}"] if ranges else ()),
+        *(s["advice"] or ["A good lesson: the recording is long enough, is steady, and bends both ways."]),
     )
     return s
 
@@ -43,12 +46,14 @@ def describe_recording(terminal: Terminal, path: Path, recording: Recording) -> 
 def _describe_channel(number: int, channel: Retina) -> str:
     mix = ", ".join(f"{share:+.2f}" for share in channel.mix)
     lines = f", and keeps thin {'bright' if channel.lines > 0 else 'dark'} lines" if channel.lines else ""
-    return f"Channel {number} of its retina mixes red, green and blue as {mix}{lines}."
+    return f"Channel {number} of the retina mixes red, green and blue as {mix}{lines}."
 
 
 def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, Any]:
-    notes, sizes = pilot.history.notes, pilot.network.sizes
-    errors = f"Held-out RMSE {figure(notes.held_out_rmse)}, a constant's {figure(notes.constant_rmse)}."
+    """Print a summary of a model, and return its facts for `--json`."""
+    notes = pilot.history.notes
+    sizes = pilot.network.sizes
+    errors = f"Held-out RMSE {figure(notes.held_out_rmse)}; constant steering gets {figure(notes.constant_rmse)}."
     head = "with a reconstruction head" if pilot.reconstructs else "with no reconstruction head, so no confidence"
     terminal.say(
         f"{path}: network '{pilot.name}', {'-'.join(map(str, sizes))}, {len(pilot.network.vector):,} weights",
@@ -56,10 +61,10 @@ def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, An
         *pilot.imports,
         *(describe_geometry(pilot.geometry, pilot.source) if pilot.geometry else ()),
         *(_describe_channel(number, channel) for number, channel in enumerate(pilot.retina.channels, 1)),
-        *["It sees only thin bright lines, such as paint."] * pilot.roi.lines,
+        *(["The network sees only thin bright lines, such as paint."] if pilot.roi.lines else []),
         *describe_pace(pilot),
         f"Taught on {figure(notes.seconds, 0)} s of driving{f' in the {notes.car}' if notes.car else ''}.",
-        "Test it with `evaluate`." if notes.road_toml else errors,
+        "Test the model with `evaluate`." if notes.road_toml else errors,
     )
     values: dict[str, Any] = {
         "name": pilot.name,
@@ -73,7 +78,9 @@ def describe_model(terminal: Terminal, path: Path, pilot: Pilot) -> dict[str, An
 
 
 def describe_score(terminal: Terminal, result: Score) -> None:
-    values, replay, diagnosis = result.as_dict(), result.replay, result.diagnosis
+    values = result.as_dict()
+    replay = result.replay
+    diagnosis = result.diagnosis
     terminal.say(f"Replay: {replay}." if replay else NOT_REPLAYED)
     if result.mirrored or replay:
         terminal.say(f"Verdict: {_MIRRORED if result.mirrored else PASSED if replay and replay.passed else FAILED}")
@@ -95,5 +102,7 @@ def describe_score(terminal: Terminal, result: Score) -> None:
         f"Over {values['frames']} frames the arbiter chose: {shares}; it would hand back {result.handback_share:.0%}."
     )
     if not beats_constant(values["rmse"], values["baseline_rmse"]):
-        why = " A network that corrects what its teacher put up with can be so, and still drive."
-        terminal.say("This error is no better than a constant's." + why * bool(replay and replay.passed))
+        remark = "This error is no better than a constant's."
+        if replay and replay.passed:
+            remark += " A network can score like this and still drive, if it corrects drift that its teacher allowed."
+        terminal.say(remark)

@@ -1,4 +1,4 @@
-"""Test drives, and their reports as a table."""
+"""Runs test drives, and prints their reports as a table."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -11,7 +11,7 @@ from alvinn.evaluation.trace import RoutePlot, trace_file
 from alvinn.simulation.adapters import Policy
 from sim.measures import Report
 
-_OFTEN = 0.05  # of the time handed back
+_MANY_HAND_BACKS = 0.05  # a remark is printed if the wheel was handed back for more than this share of the time
 
 
 def _cells(report: Report) -> dict[str, object]:
@@ -37,16 +37,18 @@ def show_reports(terminal: Terminal, reports: dict[str, Report]) -> None:
             terminal.say(
                 f"{name}: the car stalled with {report.unfinished_km:.1f} km still to go, which lowers its autonomy."
             )
-        if report.handback_share > _OFTEN:
+        if report.handback_share > _MANY_HAND_BACKS:
             terminal.say(
-                f"{name}: no network was fit for {report.handback_share:.0%} of the time, so the expert steered."
+                f"{name}: no network could drive for {report.handback_share:.0%} of the time, so the expert steered."
             )
 
 
 def run_courses(
     policy: Policy, courses: Sequence[Course], jobs: int | None, trace: Callable[[Episode], None] | None = None
 ) -> list[Report]:
-    total, done, laps = sum(course.km for course in courses), 0.0, courses[0].laps
+    total = sum(course.km for course in courses)
+    done = 0.0
+    laps = courses[0].laps
     with progress_bar(f"Driving {laps * len(courses)} lap(s)" if laps else f"Driving {total:g} km") as progress:
 
         def advance(km: float) -> None:
@@ -60,9 +62,13 @@ def run_courses(
 def run_and_keep(
     policy: Policy, courses: Sequence[Course], jobs: int | None, table: Output | None, picture: Output | None
 ) -> tuple[dict[Course, Report], list[Episode]]:
-    """Writes any trace and plot. Returns each course's report, and the episodes of a race."""
+    """Drive the courses, and write the trace to `table` and the plot to `picture` if those are given.
+
+    Returns each course's report, and the episodes if the courses are timed laps.
+    """
     with ExitStack() as stack:
-        route, raced = RoutePlot(), list[Episode]()
+        route = RoutePlot()
+        raced: list[Episode] = []
         sinks = [stack.enter_context(trace_file(table))] if table else []
         sinks += [route.add] if picture else []
         sinks += [raced.append] if courses[0].laps else []
@@ -78,13 +84,15 @@ def run_and_keep(
 
 
 def show_results(terminal: Terminal, reports: dict[Course, Report], raced: Sequence[Episode], by_expert: bool) -> float:
-    """A row for each set of conditions, which sums over the seeds. Returns the worst row's autonomy."""
+    """Print a row for each set of conditions, summed over the seeds. Returns the lowest autonomy of any row."""
     rows = dict.fromkeys(str(course.conditions) for course in reports)
     by_row = {row: Report.total(r for course, r in reports.items() if course.conditions == row) for row in rows}
     total = Report.total(by_row.values())
     show_reports(terminal, by_row | ({"all": total} if len(rows) > 1 else {}))
     for episode in raced:
-        terminal.say("", *[f"{episode.course.conditions}, seed {episode.course.seed}:"] * (len(raced) > 1))
+        terminal.say("")
+        if len(raced) > 1:
+            terminal.say(f"{episode.course.conditions}, seed {episode.course.seed}:")
         terminal.say(*race_report(episode, against_expert=not by_expert))
     runs = [{"seed": course.seed, "conditions": course.conditions, **r.as_dict()} for course, r in reports.items()]
     terminal.result(total.as_dict() | {"by_conditions": {row: r.as_dict() for row, r in by_row.items()}, "runs": runs})

@@ -1,4 +1,4 @@
-"""Networks on a recording, for `watch --on` and `review`."""
+"""Plays a recording to networks and shows how they would steer, for `watch --on` and `review`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ from sim.window.display import open_window
 def open_footage(
     terminal: Terminal, path: Path, pilots: Sequence[Pilot], delay_s: float = 0.0, rows: Rows | None = None
 ) -> Footage:
-    """Open a recording, and play it to the pilots. With `rows`, the footage may be just those frames."""
+    """Open a recording, and play it to the pilots. With `rows`, the footage may hold only the chosen frames."""
     recording, seen, imported = open_recording(terminal, path, pilots, rows)
     played = play(seen, delay_s) if seen and len(recording) else None
     whole, first = (imported.whole, imported.first) if imported else (None, 0)
@@ -40,6 +40,7 @@ def watch_recording(
     delay_s: float,
     headless: bool,
 ) -> None:
+    """Show the pilots on a recording, in a window or a video unless headless, and report where they would hand back."""
     if seconds is None and film and film.is_animation and not (at or "").partition(":")[2]:
         seconds = VIDEO_S
     if seconds is not None:
@@ -50,14 +51,16 @@ def watch_recording(
         return frames if seconds is None else frames[: max(round(seconds * rate_hz), 1)]
 
     def needed(count: int, rate_hz: float) -> range:
-        """The arbiter needs a little before the frames that are asked for, and the screen shows a little after them."""
-        frames, margin = asked(count, rate_hz), round(DETAIL_S / 2 * rate_hz)
+        """Add a margin to the frames asked for. The arbiter needs some before them, and the screen shows some after."""
+        frames = asked(count, rate_hz)
+        margin = round(DETAIL_S / 2 * rate_hz)
         return range(max(frames.start - margin, 0), min(frames.stop + margin, count))
 
     footage = open_footage(terminal, path, pilots, delay_s, needed if film or headless else None)
     if not (played := footage.played):
         raise InputError(f"{path} has no frames")
-    rate_hz, first = footage.recording.header.rate_hz, footage.first
+    rate_hz = footage.recording.header.rate_hz
+    first = footage.first
     frames = asked(first + len(footage.recording), rate_hz)
     screen = Playback(footage, frames.start - first, with_keys=not film)
     if film:
@@ -74,9 +77,12 @@ def watch_recording(
             run(screen, window)
     handed = played.hand_back[frames.start - first : frames.stop - first]
     ranges = [[frames.start / rate_hz + each for each in span] for span in ranges_of(handed, rate_hz)]
-    listed = " ".join(f"{start:.1f}:{stop:.1f}" for start, stop in ranges[:20]) + " ..." * (len(ranges) > 20)
+    listed = " ".join(f"{start:.1f}:{stop:.1f}" for start, stop in ranges[:20])
+    if len(ranges) > 20:
+        listed += " ..."
     if not pilots[0].reconstructs:
         terminal.say(NO_CONFIDENCE)
-    terminal.say(f"It would hand back {handed.mean():.0%} of the time{', at seconds ' * bool(ranges)}{listed}")
+    when = f", at seconds {listed}" if ranges else ""
+    terminal.say(f"The arbiter would hand back {handed.mean():.0%} of the time{when}")
     result = {"frames": len(frames), "handback_share": float(handed.mean()), "hand_backs": ranges}
     terminal.result(result | ({"file": str(film.output)} if film else {}))

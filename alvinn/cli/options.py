@@ -14,28 +14,28 @@ from sim.errors import InputError
 T = TypeVar("T")
 ROAD_HELP = f"{', '.join(ROADS)}, {CIRCUIT}, {TAPE} or a TOML file. A comma list makes a route that changes type."
 CONDITIONS_HELP = f"{CLEAR}, {HARD}, or a comma list of {', '.join(CONDITIONS)}."
-NO_CONFIDENCE = "This model has no confidence, so it hands back only a blank or frozen camera, however lost it is."
+NO_CONFIDENCE = "This model has no confidence, so it hands back only for a blank or frozen camera, and not when lost."
 VIDEO_S = 10.0
 
 Conditions = Annotated[str, Option(help=CONDITIONS_HELP)]
-Seed = Annotated[int, Option(help="Chooses all that is random.")]
+Seed = Annotated[int, Option(help="The seed for every random choice.")]
 Speed = Annotated[
     float | None,
     Option(
-        help=f"Hold this speed, in m/s [{SPEED:g}; a small car has its own, and one with pedals is driven by them]."
+        help=f"Hold this speed, in m/s [{SPEED:g}; a small car has its own default, and a car with pedals uses them]."
     ),
 ]
 Car = Annotated[str | None, Option(help=f"{', '.join(CARS)} or a TOML file [{CARS[0]}, or the models' own].")]
 Track = Annotated[
-    str | None, Option(help=f"{', '.join(TRACKS)}, or a centre line as CSV, GPX, KML or GeoJSON. It looks like --road.")
+    str | None, Option(help=f"{', '.join(TRACKS)}, or a centre line as CSV, GPX, KML or GeoJSON. --road sets its look.")
 ]
 TrackScale = Annotated[float | None, Option(metavar="FACTOR", help="Make the track this many times as large.")]
 Reverse = Annotated[bool, Option("--reverse", help="Drive the track the other way.")]
-Delay = Annotated[float, Option(help="The car acts on its steering this many seconds late. No pilot is told.")]
+Delay = Annotated[float, Option(help="Make the car steer this many seconds late, without telling the networks.")]
 PilotDelay = Annotated[
-    float, Option(help="Tell the networks that the car is this many seconds later than it was taught.")
+    float, Option(help="Tell the networks that the car responds this many seconds later than in their lessons.")
 ]
-Jobs = Annotated[int | None, Option(help="Processes to use; all cores by default. Results do not depend on it.")]
+Jobs = Annotated[int | None, Option(help="Processes to use; all cores by default. The results are the same.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and all else on stderr.")]
 Gradient = Annotated[
     str | None, Option(metavar="MODULE:FUNCTION", help="Your own backpropagation: function(sizes, theta, x, y, l2).")
@@ -43,18 +43,21 @@ Gradient = Annotated[
 Name = Annotated[str | None, Option(help="What to call the network, such as your own name; by default, its road.")]
 Force = Annotated[bool, Option("--force", help="Replace an output that already exists.")]
 Headless = Annotated[bool, Option("--headless", help="Open no window.")]
-OutputPath = Annotated[Path | None, Option("--output", "-o", help="By default, a new numbered name.")]
-Models = Annotated[list[Path], typer.Argument(metavar="MODEL...", help="Several drive under the arbiter.")]
+OutputPath = Annotated[Path | None, Option("--output", "-o", help="Where to write; by default, a new numbered name.")]
+Models = Annotated[list[Path], typer.Argument(metavar="MODEL...", help="With several, the arbiter chooses who drives.")]
 
 
 class Command(TyperCommand):
-    """The last of a repeated option wins, as is usual; but not where that would drop something to be tested."""
+    """A command that refuses a repeated option, if ignoring the earlier value would drop something to be tested.
+
+    For all other options the last value wins, as usual.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = self.make_parser(ctx).parse_args(list(args))[2]
         for option in given:
             if option.name in ("road", "car", "track", "on", "model", "policy", "gradient") and given.count(option) > 1:
-                listed = "; a comma list makes a route" * (option.name == "road")
+                listed = "; a comma list makes a route" if option.name == "road" else ""
                 raise InputError(f"--{option.name} can be given only once{listed}")
         return super().parse_args(ctx, args)
 

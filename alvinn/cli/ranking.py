@@ -1,4 +1,4 @@
-"""`evaluate --each`."""
+"""Ranks models against each other, for `evaluate --each`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,17 +21,17 @@ def show_ranking(
     jobs: int | None,
     output: Output | None,
 ) -> float:
-    """Returns the worst autonomy."""
+    """Drive each model alone, print the ranking, and write it to any `output`. Returns the lowest autonomy."""
     if output:
         if output.path.suffix.lower() not in (".csv", ".html"):
             raise InputError(f"{output}: a ranking's name must end in .csv or .html")
         output.check()
     with progress_bar(f"Driving {len(pilots)} model(s)") as progress:
         entries, unfit = ranking.rank(pilots, courses, delay_s, jobs, progress)
-    first, left_out = courses[0], [*problems, *unfit]
-    conditions, seeds = (
-        ", ".join(dict.fromkeys(str(getattr(c, key)) for c in courses)) for key in ("conditions", "seed")
-    )
+    first = courses[0]
+    left_out = [*problems, *unfit]
+    conditions = ", ".join(dict.fromkeys(str(course.conditions) for course in courses))
+    seeds = ", ".join(dict.fromkeys(str(course.seed) for course in courses))
     venue = Venue(first.roads, first.car, first.track)
     where = f"{venue} {entries[0].report.km:.1f} km each; conditions: {conditions}; seed: {seeds}."
     names = [road.name for road in first.roads]

@@ -1,4 +1,4 @@
-"""Opening a recording or a log for a command, in the way that its models' own lessons were read."""
+"""Opens a recording or a log for a command. A log is imported with the same options as the models' own lessons."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,18 +13,23 @@ from alvinn.driving.pilot import Pilot
 from alvinn.importing import Container, Excerpt, Imported, Rows, identify, import_recording, is_log
 from sim.errors import InputError
 
-_MANY = 5000  # frames; fewer are read too quickly to need a progress bar
+_PROGRESS_FRAMES = 5000  # a shorter log is read too quickly to need a progress bar
 
 
 class Opened(NamedTuple):
     recording: Recording
-    seen: dict[Pilot, Recording]  # in each pilot's own crop
+    seen: dict[Pilot, Recording]  # the recording in each pilot's own crop
     imported: Imported | None = None
 
 
 def import_log(terminal: Terminal, log: Path | Container, **options: Any) -> Imported:
+    """Import a log with a progress bar, and print what was kept and what was left out."""
     with progress_bar("Reading") as bar:
-        imported = import_recording(log, progress=lambda done, of: bar(done / of * (of > _MANY)), **options)
+
+        def progress(done: int, total: int) -> None:
+            bar(done / total if total > _PROGRESS_FRAMES else 0.0)
+
+        imported = import_recording(log, progress=progress, **options)
     kept = f"{len(imported.recording)} frames kept from {imported.recording.header.source}"
     terminal.say(f"{imported.container.path} is a {imported.format}: {kept}. Left out: {counts(imported.skipped)}.")
     terminal.say(*imported.notes)
@@ -36,11 +41,16 @@ def _same_camera(one: Source, other: Source | None) -> bool:
 
 
 def open_recording(terminal: Terminal, path: Path, pilots: Sequence[Pilot] = (), rows: Rows | None = None) -> Opened:
-    """A pilot whose crop is gone from a `.drive` file is left out.
+    """Open a `.drive` file, or import a log, in the crop that each pilot needs.
 
-    If only some `rows` are needed, and a pilot was taught on the same kind of log, only those are imported.
+    A `.drive` file holds only one crop, so a pilot that needs another crop of the same camera is left out. If only some
+    `rows` of a log are needed, and a pilot was taught on the same kind of log, only those rows are imported.
     """
-    opened = _import_for(terminal, Container(path), pilots, rows) if is_log(path) else _open_for(terminal, path, pilots)
+    opened = (
+        _import_for(terminal, Container(path), pilots, rows)
+        if is_log(path)
+        else _open_drive_file(terminal, path, pilots)
+    )
     if opened.seen:
         seen = {pilot: in_sign_of(each, pilot.imports) for pilot, each in opened.seen.items()}
         opened = opened._replace(recording=next(iter(seen.values())), seen=seen)
@@ -50,7 +60,7 @@ def open_recording(terminal: Terminal, path: Path, pilots: Sequence[Pilot] = (),
     return opened
 
 
-def _open_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> Opened:
+def _open_drive_file(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> Opened:
     recording = Recording.open(path)
     source = recording.header.source
     unfit = {
@@ -66,6 +76,7 @@ def _open_for(terminal: Terminal, path: Path, pilots: Sequence[Pilot]) -> Opened
 
 
 def _import_for(terminal: Terminal, container: Container, pilots: Sequence[Pilot], rows: Rows | None) -> Opened:
+    """Import a log once for each crop that the pilots need, with the options that their lessons were imported with."""
     kind, source = identify(container, [way for pilot in pilots for way in pilot.imports]) if pilots else ("", None)
     own = [pilot for pilot in pilots if _same_camera(pilot.source, source)]
     ways = {way for pilot in own for way in pilot.imports if way.format == kind} or {ImportOptions()}
@@ -78,7 +89,7 @@ def _import_for(terminal: Terminal, container: Container, pilots: Sequence[Pilot
     taught = [pilot.geometry for pilot in own if any(way.format == kind for way in pilot.imports)]
     if rows and taught and taught[0] and len({pilot.source for pilot in own}) == 1:
         options["excerpt"] = Excerpt(rows, taught[0])
-    # A pilot from another camera has no crop of these images: it gets what the others see.
+    # A pilot that was taught on another camera has no crop for these images, so it borrows another pilot's crop.
     crops = {pilot: (pilot if pilot in own else own[0]).source if own else None for pilot in pilots}
     read = {
         crop: import_log(

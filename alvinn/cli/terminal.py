@@ -1,4 +1,4 @@
-"""What commands print, and the files they take and make."""
+"""Helpers for commands: printing, progress bars, choosing output files, and loading a user's function."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from sim.text import printable
 
 
 class Terminal:
-    """With `--json`, standard output holds one object and everything else goes to standard error."""
+    """Prints a command's output. With `--json`, one object goes to standard output and all else to standard error."""
 
     def __init__(self, as_json: bool = False) -> None:
         self._results = sys.stdout if as_json else None
@@ -32,17 +32,19 @@ class Terminal:
             print(printable(line), flush=True)
 
     def result(self, values: dict[str, Any]) -> None:
+        """Print the command's JSON object, if `--json` was given."""
         if self._results:
             print(json.dumps(values, allow_nan=False), file=self._results)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        """Never wrapped or cut short, so that it can be pasted and searched."""
+        """Print a table. Its lines are never wrapped or cut short, so that they can be pasted and searched."""
         cells = [list(map(printable, row)) for row in (header, *rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         self.say(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 
     def suggest(self, *arguments: object) -> None:
+        """Print the command that the user may want to run next."""
         words = list(map(str, arguments))
         quoted = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
         self.say(f"Next: {os.environ.get('ALVINN_COMMAND', 'alvinn')} {quoted}")
@@ -50,11 +52,15 @@ class Terminal:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Yields a function to call with the share that is done. A log file gets a line for each quarter."""
+    """Show a progress bar, and yield a function to call with the share of the work that is done.
+
+    If standard error is not a terminal, a line is printed after each quarter instead.
+    """
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    console, quarters = Console(stderr=True), 0
+    console = Console(stderr=True)
+    quarters = 0
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
     task = bar.add_task(printable(title), total=1)
@@ -71,7 +77,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
 
 
 def shown(path: Path) -> Path:
-    """A path as short as the caller's folder allows."""
+    """Shorten a path for display, by making it relative to the current folder if it lies inside that folder."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
@@ -80,7 +86,7 @@ def default_output(folder: str, stem: str, suffix: str) -> Output:
 
 
 def checked(output: Output, suffix: str) -> Output:
-    """An output is checked first, so that no work is done in vain."""
+    """Check an output's suffix and that it can be written. Commands do this first, so that no work is wasted."""
     if output.path.suffix.lower() != suffix:
         raise InputError(f"{output}: this output's name must end in {suffix}")
     output.check()
@@ -88,6 +94,7 @@ def checked(output: Output, suffix: str) -> Output:
 
 
 def output_for(given: Path | None, folder: str, stem: str, suffix: str, force: bool) -> Output:
+    """Return the checked output: the path that the user gave, or else a new numbered name in `folder`."""
     return checked(Output(given, force) if given else default_output(folder, stem, suffix), suffix)
 
 
@@ -100,7 +107,7 @@ def figure(value: float | None, digits: int = 3) -> str:
 
 
 def load_function(option: str, name: str) -> Callable[..., Any]:
-    """`module:function`, looked for in the caller's folder too."""
+    """Import the function that an option names as `module:function`. The current folder is searched too."""
     module, _, function = name.partition(":")
     module = module.removesuffix(".py")
     if not (function and all(part.isidentifier() for part in module.split("."))):

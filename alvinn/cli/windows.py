@@ -1,4 +1,4 @@
-"""Opening the cockpit for a command."""
+"""Opens the cockpit's window for a command."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -16,7 +16,11 @@ from sim.world import World
 
 
 def sit(session: Session, otherwise: str, ticks: int | None = None, roaming: bool = False) -> list[Path]:
-    """Run a session in a window. Returns the recordings that were made."""
+    """Run a session in a window, and return the paths of the recordings that were made.
+
+    `otherwise` tells the user what to do if there is no display. The window closes after `ticks` steps, if that is
+    given. `roaming` lets the garage change the road.
+    """
     preferences = session.garage.preferences if session.garage else Preferences.load()
     with open_window("alvinn", otherwise) as window, closing(Cockpit(session, preferences, ticks, roaming)) as app:
         run(app, window)

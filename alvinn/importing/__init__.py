@@ -1,8 +1,13 @@
-"""Other tools' recordings, by one pipeline. docs/import.md says what it takes.
+"""Imports recordings that other tools made. Every format goes through one pipeline; docs/import.md lists the formats.
 
-`containers` opens the folder or archive, and `search` finds its logs. `tables` and `tubs` read each as a table,
-`columns` says which column is which, and `log` pairs the rows with their `pictures`. `assemble` decodes those, and has
-`clock` and `units` settle the time and the steering. What is known of each tool is in `layouts`.
+1. `containers` opens the folder or archive, and `search` finds the logs in it.
+2. `tables` and `tubs` read each log as a table of text. `cells` parses the numbers, flags and times in the table.
+3. `columns` works out which column is which.
+4. `log` turns each row into a frame. `pairing` finds the row's picture, using `pictures` and `video`.
+5. `assemble` decodes the pictures and builds the recording. `clock` converts the times, `units` converts the steering
+   and the throttle, and `mounting` checks that the camera is upright.
+
+`layouts` holds what is known about each tool's format.
 """
 
 from alvinn.importing.assemble import Excerpt, Imported, Rows, identify, import_recording

@@ -1,4 +1,7 @@
-"""Where a log lies: in the user's own folder, which is only ever read, or in an archive, unpacked for the while."""
+"""Opens the folder or archive that holds a log.
+
+The user's own folder is only ever read. An archive is unpacked into a temporary folder.
+"""
 
 import glob
 import lzma
@@ -25,17 +28,20 @@ VIDEO = re.compile(r"\.(avi|mp4|m4v|mov|mkv|webm|h26[45]|hevc|mjpe?g|mpe?g|ts|wm
 TABLE = re.compile(r"\.(csv|tsv|txt|log|dat|json|jsonl|ndjson)$", re.IGNORECASE)
 ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 
-MAX_DEPTH = 6  # of folders within folders
-MAX_FILES = 250_000  # in an archive: listing and unpacking more takes minutes
-MAX_UNPACKED = 20 * 10**9
-MAX_SWELLING, FREE_BYTES = 100, 200 * 10**6  # pictures hardly compress, so what swells more is not a recording
+MAX_DEPTH = 6  # levels of folders within folders
+MAX_FILES = 250_000  # in one archive; listing and unpacking more would take minutes
+MAX_UNPACKED = 20 * 10**9  # bytes
+# An archive may unpack to MAX_EXPANSION times its size, plus FREE_BYTES. Pictures hardly compress, so an archive that
+# expands more than that is not a recording.
+MAX_EXPANSION = 100
+FREE_BYTES = 200 * 10**6
 
 
 class _Member(NamedTuple):
     name: str
     size: int
     content: Callable[[], IO[bytes] | None]
-    same_as: str = ""  # the earlier member that it is a hard link to
+    same_as: str = ""  # for a hard link, the name of the earlier member that it points to
 
 
 def natural(name: str) -> list[tuple[str, Decimal]]:
@@ -44,7 +50,7 @@ def natural(name: str) -> list[tuple[str, Decimal]]:
 
 
 def is_log(path: Path) -> bool:
-    """Whether it is something to import."""
+    """Whether the path is something to import: a folder, a table, a video or an archive."""
     return path.is_dir() or any(kind.search(path.name) for kind in (TABLE, VIDEO, ARCHIVE))
 
 
@@ -53,7 +59,10 @@ def _hidden(name: str) -> bool:
 
 
 def _zip_entries(archive: Path) -> int:
-    """From the record that ends a ZIP of over 65,535 entries, or else 0. `zipfile` must parse all to count them."""
+    """Read the number of entries from the record that ends a ZIP of over 65,535 entries. Returns 0 if there is none.
+
+    This is quicker than `zipfile`, which must parse every entry to count them.
+    """
     with archive.open("rb") as file:
         file.seek(max(archive.stat().st_size - 2**17, 0))
         _, found, record = file.read().rpartition(b"PK\x06\x06")
@@ -66,7 +75,7 @@ def _members(archive: Path) -> Iterator[Iterator[_Member]]:
         with tarfile.open(archive) as tar:
             yield (
                 _Member(
-                    each.name * (each.isfile() or each.islnk()),
+                    each.name if each.isfile() or each.islnk() else "",
                     each.size,
                     partial(tar.extractfile, each),
                     each.linkname,
@@ -84,15 +93,19 @@ def _members(archive: Path) -> Iterator[Iterator[_Member]]:
 
 
 def _check_size(archive: Path, files: int, size: int, packed_size: int = 0) -> None:
-    if size > (most := min(MAX_UNPACKED, FREE_BYTES + MAX_SWELLING * packed_size)) or files > MAX_FILES:
+    if size > (most := min(MAX_UNPACKED, FREE_BYTES + MAX_EXPANSION * packed_size)) or files > MAX_FILES:
         what = f"{MAX_FILES:,} files" if files > MAX_FILES else f"{most // 10**6:,} MB"
         raise InputError(
             f"{archive} unpacks to more than {what}, the limit for this archive; unpack it yourself and name the folder"
         )
 
 
-def _place(name: str, into: Path) -> Path | None:
-    """Only for a file that a recording may need, and under a name that cannot lead out of `into`."""
+def _destination(name: str, into: Path) -> Path | None:
+    """The path at which to unpack a member, or None to skip the member.
+
+    Only files that a recording may need are unpacked. Hidden names, which include `..`, are skipped, so that no path
+    can lead out of `into`.
+    """
     parts = [
         part.replace(":", "_") if os.name == "nt" else part
         for part in re.split(r"[\\/]", name)
@@ -103,18 +116,21 @@ def _place(name: str, into: Path) -> Path | None:
 
 
 def _unpack(archive: Path, into: Path) -> None:
-    """It is listed first, so that one past the limits is refused before anything is written."""
+    """Unpack an archive. Its members are listed first, so that nothing is written if the archive exceeds the limits."""
     try:
         with _members(archive) as listing:
-            members, size, packed_size = [], 0, archive.stat().st_size
+            members = []
+            size = 0
+            packed_size = archive.stat().st_size
             for member in listing:
                 members.append(member)
-                _check_size(archive, len(members), size := size + member.size, packed_size)
+                size += member.size
+                _check_size(archive, len(members), size, packed_size)
             for member in members:
-                if target := _place(member.name, into):
+                if target := _destination(member.name, into):
                     target.parent.mkdir(parents=True, exist_ok=True)
                     target.unlink(missing_ok=True)
-                    if (earlier := _place(member.same_as, into)) and earlier.is_file():
+                    if (earlier := _destination(member.same_as, into)) and earlier.is_file():
                         target.hardlink_to(earlier)
                     elif not member.same_as and (source := member.content()):
                         with source, target.open("wb") as file:
@@ -124,24 +140,26 @@ def _unpack(archive: Path, into: Path) -> None:
         raise InputError(f"{archive} cannot be unpacked ({cause}); unpack it yourself and name the folder") from error
 
 
-def _name_of(path: Path) -> str:
-    """What its recording is called."""
+def _recording_name(path: Path) -> str:
+    """Name a recording after its folder or archive."""
     if path.is_dir():
         return path.resolve().name
     return ARCHIVE.sub("", path.name) if ARCHIVE.search(path.name) else path.resolve().parent.name
 
 
 class Container:
-    """What was unpacked is deleted when this is."""
+    """The folder or archive that is being imported. Unpacked files are deleted along with this object."""
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         if path.suffix.lower() in (".7z", ".rar", ".gz", ".bag", ".h5", ".xlsx") and not ARCHIVE.search(path.name):
             raise InputError(f"{path} cannot be read as it is; unpack it to images or a video with a CSV log")
-        self.path, self.root = path, (path if path.is_dir() else path.parent).resolve()
+        self.path = path
+        self.root = (path if path.is_dir() else path.parent).resolve()
         self.named = self.root / path.name if path.is_file() else None  # the one log or video that was asked for
-        self.name, self._shown = _name_of(path), path if path.is_dir() else path.parent
+        self.name = _recording_name(path)
+        self._shown = path if path.is_dir() else path.parent  # what messages call the root
         if path.is_dir():
             protect_folder(path)
         self._listings: dict[Path, tuple[list[Path], list[str]]] = {}
@@ -150,21 +168,24 @@ class Container:
             self.unpack([path])
 
     def name_log_beside(self) -> bool:
-        """For a folder of pictures, turn to the log of the same name that lies beside it, if there is one."""
+        """Switch from a folder of pictures to the log of the same name beside it. Returns whether one exists."""
         logs = [path for path in self.root.parent.glob(f"{glob.escape(self.root.name)}.*") if TABLE.search(path.name)]
         if found := self.path.is_dir() and len(logs) == 1 and logs[0].stem == self.root.name:
-            self.root, self.named, self._shown = self.root.parent, logs[0], Path(os.path.normpath(self._shown / ".."))
+            self.root = self.root.parent
+            self.named = logs[0]
+            self._shown = Path(os.path.normpath(self._shown / ".."))
         return found
 
     def unpack(self, archives: list[Path]) -> None:
-        """From now on it holds what they hold."""
-        self.root, self.named = Path(tempfile.mkdtemp(prefix="alvinn-")).resolve(), None
+        """Unpack the archives into a temporary folder, which becomes the container's root."""
+        self.root = Path(tempfile.mkdtemp(prefix="alvinn-")).resolve()
+        self.named = None
         weakref.finalize(self, shutil.rmtree, self.root, ignore_errors=True)
         for archive in archives:
             _unpack(archive, self.root / archive.name if len(archives) > 1 else self.root)
 
     def listing(self, folder: Path) -> tuple[list[Path], list[str]]:
-        """Its folders and its files' names, in order, without hidden ones and without links to folders."""
+        """List a folder's subfolders and file names, in order. Hidden entries and links to folders are left out."""
         if folder not in self._listings:
             with os.scandir(folder) as entries:
                 seen = sorted((each for each in entries if not _hidden(each.name)), key=lambda each: natural(each.name))
@@ -182,14 +203,16 @@ class Container:
         return [path for name in self.listing(folder)[1] if kind.search(name) and self.holds(path := folder / name)]
 
     def holds(self, path: Path) -> bool:
+        """Whether the path is inside the container, after any links are followed."""
         return Path(os.path.realpath(path)).is_relative_to(self.root)
 
     def as_shown(self, text: str) -> str:
-        """With paths as the user knows them."""
+        """Rewrite the paths in a message as the user knows them, for example with the archive's name."""
         return text.replace(str(self.root), str(self._shown))
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
+        """Apply `as_shown` to the message of any `InputError` that is raised in the block."""
         try:
             yield
         except InputError as error:

@@ -1,28 +1,30 @@
-"""What is known of other tools' logs, beyond what their columns say. To add a layout, add it here."""
+"""What is known about other tools' logs, beyond what their columns say. To support a new layout, add it to `KNOWN`."""
 
 from typing import NamedTuple
 
 from alvinn.data.source import WHOLE, Crop
 
-CENTRE = "cent(er|re)|front|mid|main|forward"  # in the name of the camera that looks ahead
+CENTRE = "cent(er|re)|front|mid|main|forward"  # matches the name of the camera that looks ahead
 
 
 class Layout(NamedTuple):
     name: str
-    # How it is known. The first three are regular expressions.
-    header: str = ""  # with spaces between: names that it must have, in lower case without punctuation; after !, not
-    row: str = ""  # found in a row
+    # These fields say how to recognise the layout. The first three hold regular expressions.
+    # `header` lists the column names that the log must have, in lower case without punctuation, separated by spaces.
+    # A name that starts with ! must be absent.
+    header: str = ""
+    row: str = ""  # matches part of a row
     line: str = ""  # matches each line, or each picture's name, with a named group for each column
-    file: str = ""  # its log's name
-    columns: tuple[str, ...] = ()  # the names to use if its log has no header
-    # What then holds.
-    roles: str = ""  # which column is which, as --columns takes it, where their names do not say
+    file: str = ""  # the log's file name
+    columns: tuple[str, ...] = ()  # the names to use if the log has no header
+    # These fields say how to read a log that has the layout.
+    roles: str = ""  # which column is which, written as for --columns, if the names do not say
     usual_rate_hz: float = 15
     crop: Crop = WHOLE
-    sign: int = 0  # of steering to the right; 0 if it is not known
-    full_lock: float | None = None  # in the log's own units, if that is fixed
-    speed_m_s: float = 1.0  # for a speed of 1
-    clicked: bool = False  # the steering is the column of a pixel that was clicked, in separate stills
+    sign: int = 0  # the sign of steering to the right, or 0 if unknown
+    full_lock: float | None = None  # in the log's own units, if the format fixes it
+    speed_m_s: float = 1.0  # what a logged speed of 1 is in m/s
+    clicked: bool = False  # the pictures are separate stills, and the steering is the x of a clicked pixel
 
 
 PLAIN = Layout("plain CSV")
@@ -58,7 +60,7 @@ KNOWN = (
         full_lock=90,
     ),
     Layout(
-        "folder of clicked points",  # JetRacer's and JetBot's
+        "folder of clicked points",  # written by JetRacer and JetBot
         line=r"(?P<image>(?:xy_)?(?P<steering>\d+)_\d+_(?P<segment>[0-9a-f]{8}-[0-9a-f-]{27})\.\w+)",
         sign=1,
         clicked=True,

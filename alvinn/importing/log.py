@@ -1,4 +1,4 @@
-"""From one table to a log: for each frame of one camera, its picture, its numbers, and any cause to leave it out."""
+"""Turns a table into a `Log`, which has each frame's picture, its numbers, and any reason to leave it out."""
 
 import re
 from collections import Counter
@@ -21,9 +21,14 @@ from alvinn.importing.units import from_neutral, neutral_of, without_dropouts
 from sim.arrays import Array
 from sim.errors import InputError
 
-BROKEN, NO_STEERING, DELETED = "broken line", "no steering value", "deleted"
+# These are the reasons for leaving a row out, as the user sees them.
+BROKEN = "broken line"
+NO_STEERING = "no steering value"
+DELETED = "deleted"
 NOT_VALID = "marked as not to be used"
-AUTOPILOT, OTHER_CAMERA = "steered by an autopilot", "another camera"
+AUTOPILOT = "steered by an autopilot"
+OTHER_CAMERA = "another camera"
+
 _PERSON = re.compile(r"user|human|m(an(ual|uell)?)?|person|tele\w*|joy\w*|rc|remote|keyboard|expert|novice|unknown")
 _MACHINE = re.compile(r"local.*|auto.*|.*pilot|net.*|neural.*|ai|c?nn|model|policy|agent|self.*|robot|computer")
 _MAX_CAMERAS = 8
@@ -31,6 +36,8 @@ _MAX_CAMERAS = 8
 
 @dataclass
 class Log:
+    """One camera's frames from one log. `shots` and the arrays have an entry for each frame."""
+
     path: Path
     layout: Layout
     shots: list[Shot]
@@ -38,16 +45,20 @@ class Log:
     speed: Array
     throttle: Array
     time: Array  # seconds, from any start
-    step_s: float  # the usual one; NaN with no clock
+    step_s: float  # the usual time between frames; NaN if the log has no clock
     ends: Array  # whether a new segment starts with each row
-    other_cameras: int  # rows
-    sure: bool  # of which picture goes with which row
+    other_cameras: int  # how many rows belonged to other cameras
+    sure: bool  # the log itself says which picture goes with each row
     notes: list[str]
-    guessed: str  # of a table with no header: which column it took for which, as --columns says it
+    guessed: str  # for a table with no header, the columns that were chosen, written as for --columns
 
 
 def _cameras(table: Table, roles: Roles) -> list[str] | None:
-    """Each row's camera, if several take turns, or have as many rows each and one is in the middle."""
+    """Return each row's camera, or None if the rows seem to come from a single camera.
+
+    Several cameras must have about as many rows each. They must either take turns, or come in one block each with a
+    camera named left, right or rear among them.
+    """
     names = table.column(roles["camera"]) if "camera" in roles else None
     paths = table.column(roles["image"]) if "image" in roles else []
     for labels in filter(None, [names, [" ".join(re.findall(r"[a-z]+(?:\d(?!\d))?", path.lower())) for path in paths]]):
@@ -61,13 +72,14 @@ def _cameras(table: Table, roles: Roles) -> list[str] | None:
 
 
 def _one_camera(table: Table, roles: Roles, told: str | None) -> Table:
+    """Keep only the rows of the camera that `told` names, or else of the camera that looks ahead."""
     if told == "" or not (labels := _cameras(table, roles)):
         return table
     cameras = list(dict.fromkeys(filter(None, labels)))
     chosen = [each for each in cameras if each == told] or [
         each for each in cameras if (told.lower() in each.lower() if told else re.search(CENTRE, each.lower()))
     ]
-    if len(chosen) > 1 and not told:  # front_left, front_centre and front_right
+    if len(chosen) > 1 and not told:  # for example, front_left, front_centre and front_right all match
         chosen = [each for each in chosen if not re.search("left|right", each.lower())]
     if len(chosen) != 1:
         raise InputError(
@@ -78,33 +90,41 @@ def _one_camera(table: Table, roles: Roles, told: str | None) -> Table:
 
 
 def _by_autopilot(table: Table, roles: Roles) -> Array:
-    """In a column of modes that has a word for the person, any other is not the person. Drivers may have names."""
+    """Whether an autopilot steered in each row.
+
+    If the mode column has a word for a person, such as "user", every other word means an autopilot. A column called
+    "driver" is the exception, because its other words may be people's names.
+    """
     engaged = np.array(list(map(flag, table.column(roles.get("autopilot", len(table.names))))), bool)
     if "mode" not in roles:
         return engaged
-    modes, name = list(map(plain_name, table.column(roles["mode"]))), plain_name(table.names[roles["mode"]])
+    modes = list(map(plain_name, table.column(roles["mode"])))
+    name = plain_name(table.names[roles["mode"]])
     words = set(modes) - {"", "none", "nan", "null"}
     people, machines = ({word for word in words if kind.fullmatch(word)} for kind in (_PERSON, _MACHINE))
     if name == "usermode" or (people and name != "driver"):
         machines = words - people
     elif name.endswith("mode") and len(words) > 1 and not machines:
-        table.notes.append(f"It is not known what its modes mean ({', '.join(sorted(words)[:5])}), so all were kept.")
+        listed = ", ".join(sorted(words)[:5])
+        table.notes.append(f"The log's driving modes ({listed}) are not recognised, so all of them were kept.")
     return engaged | np.isin(modes, list(machines))
 
 
 def _motion(table: Table, speed: Array, throttle: Array) -> tuple[Array, Array]:
-    if neutral_of(speed) >= 1000 and np.isnan(throttle).all():  # what it calls speed is the motor's pulse
+    """Return the speed in m/s, and a throttle that is 0 at rest."""
+    if neutral_of(speed) >= 1000 and np.isnan(throttle).all():  # the log's "speed" is really the motor's pulse
         speed, throttle = throttle, speed
     if neutral := neutral_of(throttle):
         throttle = from_neutral(throttle, neutral)
-        table.notes.append(f"Its throttle was taken to stand still at {neutral:g}.")
+        table.notes.append(f"A throttle of {neutral:g} in the log was taken to mean standing still.")
     if np.isfinite(speed).any() and not np.nan_to_num(speed).any():
         speed = speed * np.nan
-        table.notes.append("Its speed is always 0, so it was taken to be unknown.")
+        table.notes.append("The log's speed is always 0, so it was taken to be unknown.")
     return speed * table.layout.speed_m_s, throttle
 
 
 def read_log(container: Container, whole: Table, given: ImportOptions) -> Log:
+    """Choose the table's columns and camera, sort its rows by time, pair them with pictures, and mark unusable rows."""
     told = parse_columns(whole.layout.roles) | parse_columns(given.columns)
     roles = map_columns(whole, told)
     table = _one_camera(whole, roles, told.get("camera"))
@@ -118,10 +138,10 @@ def read_log(container: Container, whole: Table, given: ImportOptions) -> Log:
     by_name = trimmed and table.path.is_dir()  # trimmed names do not sort in the order of their times
     if (np.diff(order := np.argsort(times) if by_name else clock.in_order(times)) != 1).any():
         table = replace(table, rows=[table.rows[row] for row in order])
-        table.notes.append("Its rows are not in the order of their times, so they were sorted.")
+        table.notes.append("The log's rows are not in the order of their times, so they were sorted.")
     times, unit = clock.in_seconds(times[order])
     if unit != 1 and not table.layout.sign:
-        table.notes.append(f"Its clock was taken to count in units of {unit:g} s.")
+        table.notes.append(f"The log's clock was taken to count in units of {unit:g} s.")
     name = plain_name(table.names[roles["image"]]) if "image" in roles else ""
     only_counts = "image" not in told and not re.search("frame|im(a)?g|pic|photo|file", name)
     rows, shots, times, sure = pair(container, table, column("image"), times, only_counts, given.rate_hz)
@@ -143,7 +163,7 @@ def read_log(container: Container, whole: Table, given: ImportOptions) -> Log:
     ends = np.concatenate([[True], (segment[1:] != segment[:-1]) | clock.gaps(times, step_s)])[: len(rows)]
     speed, throttle = _motion(table, numbers(column("speed"))[rows], numbers(column("throttle"))[rows])
     others = len(whole.rows) - len(table.rows)
-    guessed = ",".join(f"{role}={index + 1}" for role, index in sorted(roles.items())) * (not any(table.names))
+    guessed = ",".join(f"{role}={index + 1}" for role, index in sorted(roles.items()))
     return Log(
         table.path,
         table.layout,
@@ -157,5 +177,5 @@ def read_log(container: Container, whole: Table, given: ImportOptions) -> Log:
         others,
         sure,
         table.notes,
-        guessed,
+        "" if any(table.names) else guessed,
     )

@@ -1,7 +1,7 @@
-"""Tells from its pictures whether a camera is mounted upside down, or on its side.
+"""Detects from the pictures whether a camera is mounted upside down or on its side.
 
-Averaged over a drive, the ground is smeared into streaks that lean together toward the horizon, like a Λ. The turn that
-shows that shape most clearly is the upright one.
+Averaged over a drive, the ground is smeared into streaks that lean together toward the horizon, like a Λ. The rotation
+that shows this shape most clearly is the one that makes the pictures upright.
 """
 
 import numpy as np
@@ -10,10 +10,12 @@ from scipy.ndimage import gaussian_filter
 
 from sim.arrays import Array
 
-SAMPLES, FEWEST = 300, 20  # pictures
+SAMPLES = 300  # pictures to average
+FEWEST = 20  # with fewer pictures, no turn is suggested
 CLEAR = 0.12  # the least lean that shows a road; upright real recordings have 0.15 to 0.7
-BETTER = 0.6  # a turn is suggested if the pictures as they are have less than this share of its lean
-_SIDE, _GROUND = 48, slice(18, None)
+BETTER = 0.6  # a turn is suggested if the unturned pictures have less than this share of the best lean
+_SIDE = 48  # pixels, of a shrunk picture
+_GROUND = slice(18, None)  # the rows that are taken to show the ground
 
 
 def shrunk(picture: Array) -> Array:
@@ -21,7 +23,7 @@ def shrunk(picture: Array) -> Array:
 
 
 def _lean(log_images: Array) -> float:
-    """From −1 to 1: how far the edges in the lower picture lean toward its middle."""
+    """Measure how much the edges in the lower part of the picture lean toward its middle, from −1 to 1."""
     down, right = (slope[_GROUND] for slope in np.gradient(gaussian_filter(log_images, (0.8, 0.8, 0)), axis=(0, 1)))
     strength = np.sqrt((down**2 + right**2).sum(axis=2)) + 1e-6
     inward = 2 * (down * right).sum(axis=2) / strength * np.sign(_SIDE / 2 - 0.5 - np.arange(_SIDE))
@@ -29,8 +31,8 @@ def _lean(log_images: Array) -> float:
 
 
 def turn_needed(pictures: Array) -> int:
-    """In degrees clockwise, from `shrunk` pictures; 0 if they are upright or do not tell."""
+    """The clockwise turn, in degrees, that makes these `shrunk` pictures upright. It is 0 if the evidence is weak."""
     mean = np.log(pictures + 20.0).mean(axis=0)
     leans = np.array([_lean(np.rot90(mean, -quarters)) for quarters in range(4)])
-    tells = len(pictures) >= FEWEST and leans.max() > CLEAR and leans[0] < BETTER * leans.max()
-    return 90 * int(leans.argmax()) * bool(tells)
+    conclusive = len(pictures) >= FEWEST and leans.max() > CLEAR and leans[0] < BETTER * leans.max()
+    return 90 * int(leans.argmax()) if conclusive else 0

@@ -1,4 +1,4 @@
-"""Finds the logs in a container. Several are one recording, if they are of one kind and share no picture."""
+"""Finds the logs in a container. Several logs become one recording, if they are of one kind and share no picture."""
 
 import re
 from collections import Counter
@@ -19,16 +19,17 @@ from alvinn.importing.tubs import read_tub
 from alvinn.importing.units import ONE_BEND
 from sim.errors import InputError
 
-_TUBS_OWN = ("manifest.json", "meta.json")
+_TUB_METADATA = ("manifest.json", "meta.json")
 
 
 class _Search:
     def __init__(self, container: Container, given: ImportOptions) -> None:
-        self.container, self._read = container, partial(read_log, container, given=given)
-        self.refusals: list[InputError] = []  # of what was meant for a log
-        self.others: list[InputError] = []
+        self.container = container
+        self._read = partial(read_log, container, given=given)
+        self.refusals: list[InputError] = []  # from files that seem meant as logs
+        self.others: list[InputError] = []  # from files that are probably something else
 
-    def _of_tables(self, paths: list[Path]) -> list[Log]:
+    def _read_tables(self, paths: list[Path]) -> list[Log]:
         if paths and (sidecars := of_sidecars(paths[0].parent, paths)):
             return [self._read(sidecars)]
         logs = []
@@ -38,26 +39,29 @@ class _Search:
             except InputError as error:
                 meant = path.suffix.lower() in (".csv", ".tsv") or not isinstance(error, NoLogError)
                 kept = self.refusals if meant else self.others
-                kept.append(type(error)(str(error)))  # its traceback would keep the archive
-        return [log for log in logs if log.sure] or logs  # a log of some other sensor names no pictures
+                kept.append(type(error)(str(error)))  # a copy, as the traceback would keep the archive unpacked
+        # Prefer the logs that name their pictures, because the rest may come from other sensors.
+        return [log for log in logs if log.sure] or logs
 
     def beside(self, video: Path) -> list[Log]:
+        """Find the logs that belong to a video, in the video's folder."""
         tables = self.container.files(video.parent, TABLE)
         digits = [path for path in tables if [*filter(str.isdigit, path.stem)] == [*filter(str.isdigit, video.stem)]]
-        logs = self._of_tables([path for path in tables if path.stem == video.stem] or digits or tables)
+        logs = self._read_tables([path for path in tables if path.stem == video.stem] or digits or tables)
         return [log for log in logs if any(shot.file == str(video) for shot in log.shots)]
 
     def logs(self, folder: Path) -> Iterator[Log]:
-        """What lies below a log belongs to it."""
+        """Search a folder and its subfolders. Everything below a log belongs to that log, so the search stops there."""
         tub = read_tub(self.container, folder)
         if tub and not tub.rows:
             self.refusals.append(NoLogError(f"{folder} is a tub with no records. {' '.join(tub.notes)}".strip()))
-        found = [self._read(tub)] if tub and tub.rows else self._of_tables(self.container.files(folder, TABLE))
+        found = [self._read(tub)] if tub and tub.rows else self._read_tables(self.container.files(folder, TABLE))
         yield from found
         for inner in () if found else self.container.listing(folder)[0]:
             yield from self.logs(inner)
 
     def named_pictures(self) -> Iterator[Log]:
+        """Yield a log for each folder whose steering is in its pictures' names, or in the names of its subfolders."""
         sorted_by_class: set[Path] = set()
         for folder in self.container.walk(self.container.root):
             inner = {each.name: self.container.listing(each)[1] for each in self.container.listing(folder)[0]}
@@ -76,8 +80,10 @@ class _Search:
 
 
 def _check_alike(logs: list[Log]) -> None:
+    """Refuse to join logs that have different layouts, share a picture, or steer in different units."""
     owners: dict[tuple[str, int], Log] = {}
-    first, spreads = logs[0], {}
+    first = logs[0]
+    spreads = {}
     for log in logs:
         if log.layout._replace(name="") != first.layout._replace(name=""):
             raise InputError(f"{first.path} is a {first.layout.name} and {log.path} a {log.layout.name}; name one")
@@ -91,7 +97,10 @@ def _check_alike(logs: list[Log]) -> None:
 
 
 def _common_guess(logs: list[Log]) -> Log | None:
-    """Of several logs with no header, the one whose guess at the columns should hold for all: it names the most."""
+    """Among several logs with no header, choose the one whose guessed columns should be used for all of them.
+
+    The guess that names the most columns wins. The logs must already agree on the steering column.
+    """
     guesses = Counter(log.guessed for log in logs)
     alike = len({re.findall(r"steering=\d+", guess)[0] for guess in guesses if guess}) == 1
     if len(logs) < 2 or "" in guesses or not alike:
@@ -100,14 +109,17 @@ def _common_guess(logs: list[Log]) -> Log | None:
 
 
 def find_logs(container: Container, given: ImportOptions) -> tuple[list[Log], list[str]]:
-    """The logs, and a note on each table that was passed over."""
-    search, named = _Search(container, given), container.named
-    if named and named.name not in _TUBS_OWN and not VIDEO.search(named.name):
+    """Return the container's logs, and a note on each table that was passed over."""
+    search = _Search(container, given)
+    named = container.named
+    if named and named.name not in _TUB_METADATA and not VIDEO.search(named.name):
         return [read_log(container, table, given) for table in by_video(read_table(named))], []
-    logs, rows = [], 0
+    logs = []
+    rows = 0
     for log in search.beside(named) if named and VIDEO.search(named.name) else search.logs(container.root):
         logs.append(log)
-        check_length(container.path, rows := rows + len(log.shots))
+        rows += len(log.shots)
+        check_length(container.path, rows)
     if not (logs or search.refusals or named):
         logs = list(search.named_pictures())
         if not logs and (archives := container.files(container.root, ARCHIVE)):

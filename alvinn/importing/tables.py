@@ -1,4 +1,4 @@
-"""Every log becomes a table of text, whether it was delimited lines, JSON records, or only the pictures' names."""
+"""Reads any log as a table of text. The log may be delimited lines, JSON records, or only the pictures' names."""
 
 import csv
 import json
@@ -21,9 +21,9 @@ from sim.errors import InputError
 
 MAX_LOG_BYTES = 200_000_000
 MAX_COLUMNS = 1000
-_SAMPLE = 200  # lines are enough to tell how a log is written
+_SAMPLE = 200  # this many lines are enough to tell how a log is written
 _FEWEST_SIDECARS = 10
-_SEPARATORS = "\t;|, "  # the comma is late: in a file with another separator it is a decimal comma
+_SEPARATORS = "\t;|, "  # in order of preference; beside a tab, semicolon or bar, a comma is a decimal comma
 _DIRECTIONS = {"left": -1, "forward": 0, "forwards": 0, "straight": 0, "ahead": 0, "up": 0, "right": 1}
 DECIMAL_COMMAS = (
     "more fields than columns, as when decimal commas are also the separator; save it with decimal points or with "
@@ -33,22 +33,27 @@ DECIMAL_COMMAS = (
 
 @dataclass
 class Table:
-    path: Path  # of the log, or of its folder
+    path: Path  # the log's file, or its folder
     layout: Layout
     names: list[str]  # blank where there is no header
     rows: list[list[str]]  # a broken line has no cells
-    lines: Sequence[int] = ()  # of each row, in a text file
+    lines: Sequence[int] = ()  # each row's line number, if the log is a text file
     notes: list[str] = field(default_factory=list)
-    video: str = ""  # the one that its rows name
+    video: str = ""  # the video that the rows name, if any
 
     def column(self, index: int) -> list[str]:
         return [row[index] if index < len(row) else "" for row in self.rows]
 
     def sample(self, index: int) -> list[str]:
+        """Up to about 200 of a column's cells, evenly spaced, without the blank ones."""
         return [row[index] for row in self.rows[:: len(self.rows) // _SAMPLE + 1 | 1] if "".join(row[index:][:1])]
 
     def refuse_if_common(self, faults: Sequence[tuple[int, str]], cause: str) -> None:
-        """A rare fault is a broken line. A common one is a way of writing, and skipping it would bias the rest."""
+        """Raise an error if more than one row, and more than 5% of the rows, have a fault. `faults` holds (row, text).
+
+        A rare fault is just a broken line. A common fault comes from the way the log is written, and skipping those
+        rows would bias the rest.
+        """
         if len(faults) > max(1, len(self.rows) / 20):
             row, text = faults[0]
             where = f"line {self.lines[row]}" if self.lines else f"record {row + 1}"
@@ -56,7 +61,7 @@ class Table:
 
 
 def plain_name(name: str) -> str:
-    """Without case, punctuation or a unit in brackets."""
+    """Reduce a name to lower case, without punctuation or a unit in brackets."""
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", unicodedata.normalize("NFKC", name).lower())
 
 
@@ -66,7 +71,10 @@ def check_length(path: Path, frames: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    """Only file names and numbers matter, so a folder name in some other encoding may come out garbled."""
+    """Read a log as UTF-8, within the size limits.
+
+    Bytes that are not UTF-8 are replaced. That may garble a folder's name, but only file names and numbers matter.
+    """
     if path.stat().st_size > MAX_LOG_BYTES:
         raise InputError(f"{path} is larger than {MAX_LOG_BYTES // 10**6} MB, the limit for a log")
     text = path.read_text("utf-8-sig", errors="replace")
@@ -75,7 +83,7 @@ def read_text(path: Path) -> str:
 
 
 def parse_json(text: str, kind: type) -> Any:
-    """The value, or None unless it is JSON of that kind."""
+    """Parse JSON text. Returns None if the text is not valid JSON, or if its value is not of type `kind`."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -83,7 +91,8 @@ def parse_json(text: str, kind: type) -> Any:
     return value if isinstance(value, kind) else None
 
 
-def _known(names: Iterable[str], rows: Sequence[list[str]] = ()) -> Layout:
+def _layout_of(names: Iterable[str], rows: Sequence[list[str]] = ()) -> Layout:
+    """Find the known layout that matches the column names or the rows. The default is `PLAIN`."""
     plain = list(map(plain_name, names))
 
     def fits(mark: str) -> bool:
@@ -97,12 +106,16 @@ def _known(names: Iterable[str], rows: Sequence[list[str]] = ()) -> Layout:
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """Flatten one level of nesting, so that {"a": {"b": 1}} becomes {"a/b": 1}."""
     inner = {f"{key}/{name}": v for key, each in record.items() if isinstance(each, dict) for name, v in each.items()}
     return {key: value for key, value in record.items() if not isinstance(value, dict)} | inner if inner else record
 
 
 def _records_in(whole: dict[str, Any]) -> list[Any] | None:
-    """One JSON object may be keyed by picture, or hold a list of records, or a list for each column."""
+    """Extract the records from one JSON object.
+
+    The object may be keyed by picture, or hold a list of records, or hold a list for each column.
+    """
     if any(map(IMAGE.search, whole)):
         return [
             {"image": key} | (each if isinstance(each, dict) else {"steering": each}) for key, each in whole.items()
@@ -114,26 +127,28 @@ def _records_in(whole: dict[str, Any]) -> list[Any] | None:
 
 
 def of_records(path: Path, records: Sequence[object], layout: Layout | None = None) -> Table:
-    sound = [_flat(record) if isinstance(record, dict) else {} for record in records]
-    names = list(dict.fromkeys(name for record in sound for name in record))[:MAX_COLUMNS]
-    rows = [["" if (cell := each.get(name)) is None else str(cell) for name in names] * bool(each) for each in sound]
-    return Table(path, layout or _known(names), names, rows)
+    """Make a table with a column for each key of the records. An empty or damaged record becomes a broken line."""
+    flat = [_flat(record) if isinstance(record, dict) else {} for record in records]
+    names = list(dict.fromkeys(name for record in flat for name in record))[:MAX_COLUMNS]
+    rows = [["" if (cell := each.get(name)) is None else str(cell) for name in names] if each else [] for each in flat]
+    return Table(path, layout or _layout_of(names), names, rows)
 
 
 def _by_pattern(path: Path, lines: Sequence[str], file: str) -> Table | None:
+    """Make a table from lines or picture names, if most of them match the `line` pattern of a known layout."""
     for layout in (each for each in KNOWN if each.line and each.file == file):
         found = [re.fullmatch(layout.line, line[:1000].strip()) for line in lines]
         angles = [abs(number(match["steering"])) for match in found if match]
-        # Others write the same lines with steering from −1 to 1.
+        # Other tools write the same lines with steering from −1 to 1. The layout's full lock is wrong for those.
         if 2 * len(angles) > len(found) and not (layout.full_lock and len(angles) >= 30 and max(angles) <= 1):
             return of_records(path, [match and match.groupdict() for match in found], layout)
     return None
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """Lines are split one by one, so that a stray quote cannot swallow those after it."""
+    """Split one line into cells. Each line is split alone, so that a stray quote cannot swallow the lines after it."""
     if separator == "," and ", " in line and not re.search(r"(?<!\d),(?! )|,(?![ \d])|\d\.\d", line):
-        line = re.sub(r"(?<=\d),(?=\d)", ".", line)  # its separators have a space, so these are decimal commas
+        line = re.sub(r"(?<=\d),(?=\d)", ".", line)  # the separator is ", " here, so these are decimal commas
     try:
         cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
@@ -142,7 +157,10 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _separator(lines: Sequence[str]) -> str:
-    """The first that splits about as many lines as any does; best of all, lines that then name a picture."""
+    """Choose the first separator that splits nearly as many lines as the best one does.
+
+    A line counts for much more if splitting it gives a cell that names a picture.
+    """
     sample = [re.sub(r"(?<=\.(?:png|jpg|ppm|pfm));(?=[^;,\t]*\.[a-z]{3}\b)", "_", line) for line in lines[:_SAMPLE]]
 
     def score(separator: str) -> int:
@@ -154,6 +172,7 @@ def _separator(lines: Sequence[str]) -> str:
 
 
 def is_data(cell: str) -> bool:
+    """Whether a cell holds a picture's name, a number or a time, as opposed to a heading."""
     return bool(IMAGE.search(cell)) or not math.isnan(time_in(cell))
 
 
@@ -163,7 +182,7 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def _header_at(rows: Sequence[list[str]], width: int) -> int | None:
-    """There may be a title above the header, and units or a rule below it."""
+    """Find the index of the header row, if there is one. A title may come above it, and units or a ruled line below."""
     first = next(
         (
             n
@@ -177,33 +196,41 @@ def _header_at(rows: Sequence[list[str]], width: int) -> int | None:
     return steers[-1] if steers else max(above, key=lambda n: len(plain_name("".join(rows[n]))), default=None)
 
 
-def _three_cameras(cells: list[str]) -> list[str]:
-    """The simulator does not quote its paths, whose folders may have commas in their names."""
+def _without_split_paths(cells: list[str]) -> list[str]:
+    """Drop the extra cells that appear when a row's three image paths have commas in their folders' names.
+
+    Udacity's simulator does not quote its paths.
+    """
     images = [index for index, cell in enumerate(cells) if IMAGE.search(cell)]
     return [*(cells[index] for index in images), *cells[images[-1] + 1 :]] if len(images) == 3 else cells
 
 
-def _one_picture_to_a_cell(table: Table) -> None:
-    """AirSim joins the names of a row's pictures with semicolons. Each gets a column; the centre one is first."""
+def _split_joined_pictures(table: Table) -> None:
+    """Give each picture its own column, where AirSim has joined several pictures' names with semicolons.
+
+    The centre camera's picture stays in the original column, and the others are added at the end.
+    """
     for index, name in enumerate(list(table.names)):
         cells = [cell.split(";") for cell in table.sample(index)[:1]]
         if cells and (count := len(cells[0])) > 1 and any(map(IMAGE.search, cells[0])):
             ranks = [
                 (not IMAGE.search(each), not re.search(CENTRE.replace("|front", ""), each.lower())) for each in cells[0]
             ]
-            order, width = sorted(range(count), key=ranks.__getitem__), len(table.names)
+            order = sorted(range(count), key=ranks.__getitem__)
+            width = len(table.names)
             for row in (row for row in table.rows if len(row) > index):
                 parts = [*row[index].split(";"), *[""] * count]
                 row += [""] * (width - len(row))
                 row[index], *row[width:] = (parts[place].strip() for place in order)
-            table.names += [f"{name} {number}" * bool(name) for number in range(2, count + 1)]
+            table.names += [f"{name} {number}" if name else "" for number in range(2, count + 1)]
             table.notes.append(
-                f"Each row names {count} pictures. It took those like {cells[0][order[0]][-60:]}; "
+                f"Each row names {count} pictures. Those like {cells[0][order[0]][-60:]} were used; "
                 f"--columns image={width + 1} takes the next."
             )
 
 
 def _delimited(path: Path, lines: dict[int, str]) -> Table:
+    """Read CSV or similar text. `lines` maps each line's number to its text."""
     separator = _separator(list(lines.values()))
     split = {n: cells for n, line in lines.items() if any(cells := _cells(line, separator))}
     rows = list(split.values())
@@ -213,31 +240,34 @@ def _delimited(path: Path, lines: dict[int, str]) -> Table:
     if separator == " " and len(names) > width and not plain_name(names[0]):  # NumPy puts a # before its header
         names = names[1:]
     if 0 < len(names) == width - 1 and all(row[0].isdecimal() and IMAGE.search(row[1]) for row in rows[-2:] if row[1:]):
-        names = ["", *names]  # R gives the rows' numbers no heading
+        names = ["", *names]  # R writes no heading for its column of row numbers
     if separator == " " and len(names) > width:
         raise InputError(f"{path} has {len(names)} words in its header for {width} columns; give each a one-word name")
-    layout = _known(names, rows)
+    layout = _layout_of(names, rows)
     if header is None:
         layout = next((each for each in KNOWN if each.file == path.name and 0 < len(each.columns) <= width), layout)
         names = list(layout.columns) or names
-    usual = bool(layout.columns) and (
+    usual_columns = bool(layout.columns) and (
         header is None or bool(re.match("cent.*,left.*,right", ",".join(names[:3]).lower()))
     )
-    # A second log may have been appended, header and all.
+    # A second log may have been appended with its own header, so repeated headers are dropped.
     kept = {n: cells for n, cells in islice(split.items(), 0 if header is None else header + 1, None) if cells != names}
-    table = Table(path, layout, names, [_three_cameras(c) if usual else c for c in kept.values()], list(kept))
+    table = Table(
+        path, layout, names, [_without_split_paths(c) if usual_columns else c for c in kept.values()], list(kept)
+    )
     faults = []
     for row, cells in enumerate(table.rows):
         if header is not None and sorted(cells) == sorted(names):
             raise InputError(f"{path}, line {table.lines[row]}: the columns change their order; split the file there")
         wide = _filled(cells) > len(names)
-        halves = separator == "," and header is None and "-0" in cells[:-1] and "." not in "".join(cells[1:])
-        if halves or (wide and sum(bool(re.fullmatch(r"-?\d+([eE][-+]?\d+)?", cell)) for cell in cells) > 1):
+        # A cell of "-0" suggests that a number such as -0,25 was split at its decimal comma.
+        split_number = separator == "," and header is None and "-0" in cells[:-1] and "." not in "".join(cells[1:])
+        if split_number or (wide and sum(bool(re.fullmatch(r"-?\d+([eE][-+]?\d+)?", cell)) for cell in cells) > 1):
             faults.append((row, ",".join(cells)))
-        if wide or (usual and len(cells) < len(names)):
+        if wide or (usual_columns and len(cells) < len(names)):
             table.rows[row] = []
     table.refuse_if_common(faults, DECIMAL_COMMAS)
-    _one_picture_to_a_cell(table)
+    _split_joined_pictures(table)
     return table
 
 
@@ -251,7 +281,10 @@ def read_table(path: Path) -> Table:
 
 
 def of_sidecars(folder: Path, paths: Sequence[Path]) -> Table | None:
-    """If there is a file of one record or one line for each picture, named like it."""
+    """Make a table from sidecar files, or return None if these files are not sidecars.
+
+    A sidecar is a small file that is named like one picture, and holds that picture's JSON record or line of values.
+    """
     paths = [path for path in paths if path.suffix == paths[len(paths) // 2].suffix]
     if len(paths) < _FEWEST_SIDECARS or paths[1].stat().st_size > 10_000:
         return None
@@ -266,7 +299,7 @@ def of_sidecars(folder: Path, paths: Sequence[Path]) -> Table | None:
 
 
 def by_video(table: Table) -> list[Table]:
-    """A table for each video that its rows name; or itself."""
+    """Split a table into one table for each video that its rows name. A table that names no video stays whole."""
     for index in range(len(table.names)):
         if any(map(VIDEO.search, table.sample(index))):
             parts: dict[str, list[list[str]]] = {}
@@ -279,43 +312,51 @@ def by_video(table: Table) -> list[Table]:
 
 
 def of_classes(folder: Path, pictures: dict[str, list[str]]) -> Table | None:
-    """If stills are sorted into folders called left, forward and right. `pictures` has the names in each folder."""
+    """Make a table from stills that are sorted into folders called left, forward and right, or else return None.
+
+    `pictures` maps each subfolder's name to the names of its pictures.
+    """
     steering = {name: _DIRECTIONS[name.lower()] for name in pictures if name.lower() in _DIRECTIONS and pictures[name]}
     if set(steering.values()) != {-1, 0, 1}:
         return None
     rows = [[f"{name}/{file}", str(side)] for name, side in steering.items() for file in pictures[name]]
     check_length(folder, len(rows))
-    rows.sort(key=lambda row: zlib.crc32(row[0].encode(errors="replace")))  # so that any share is a fair sample
+    # Sorting by a hash shuffles the rows repeatably, so that any part of the recording is a fair sample.
+    rows.sort(key=lambda row: zlib.crc32(row[0].encode(errors="replace")))
     others = [name for name in pictures if name not in steering and pictures[name]]
-    notes = [f"The folders {', '.join(others)} name no direction, so they were left out."] * bool(others)
+    notes = [f"The folders {', '.join(others)} name no direction, so they were left out."] if others else []
     return Table(
         folder, CLASSES, ["image", "steering", "segment"], [[*row, str(n)] for n, row in enumerate(rows)], notes=notes
     )
 
 
 def of_names(folder: Path, names: Sequence[str]) -> Table:
-    """A column for each number in the pictures' names, called by the word before it."""
+    """Make a table from the pictures' names. Each number in a name gets a column, named after the word before it."""
     if table := _by_pattern(folder, names, ""):
-        table.rows.sort(key=lambda row: row[-1:])  # by their random part, so that any share of them is a fair sample
+        # Sort by the random part of each name, so that any part of the recording is a fair sample.
+        table.rows.sort(key=lambda row: row[-1:])
         return table
     stems = (STAMP.sub("", UUID.sub("", IMAGE.sub("", name))) for name in names)
     found = [re.findall(r"(\D*)(\d+(?:\.\d+)?(?:[eE]-\d+)?)", stem) for stem in stems]
     width = Counter(map(len, found)).most_common(1)[0][0]
     alike = [parts for parts in found if len(parts) == width]
-    # A hyphen is a minus unless it stands there in every name.
+    # A hyphen before a number is a minus sign, unless every name has a hyphen there.
     before = [min((parts[index][0] for parts in alike), key=len) for index in range(width)]
     before = [re.sub(r"(?<=[\W_])-$", "", text) for text in before]
     rows = [
         [
             name,
-            *("-" * (text.endswith("-") and text != usual) + n for (text, n), usual in zip(parts, before, strict=True)),
+            *(
+                f"-{digits}" if text.endswith("-") and text != usual else digits
+                for (text, digits), usual in zip(parts, before, strict=True)
+            ),
         ]
         if len(parts) == width
         else []
         for name, parts in zip(names, found, strict=True)
     ]
     table = Table(folder, NAMED, ["image", *("".join(re.findall(r"[a-zA-Z]+", text)[-1:]) for text in before)], rows)
-    for index in range(1, width + 1):  # a number that counts the frames need not come first
+    for index in range(1, width + 1):  # sort by the number that counts the frames, which need not come first
         counts = [number(cell) for cell in table.column(index) if cell]
         if len(set(counts)) == len(counts) and all(count.is_integer() or count > 1e6 for count in counts):
             rows.sort(key=lambda row, index=index: number(row[index]) if row else -1)  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""Donkey Car's tubs, as tables. A tub keeps its deletions apart from its records."""
+"""Reads Donkey Car's tubs as tables. A tub lists its deleted records in a separate file, which is read too."""
 
 import re
 from pathlib import Path
@@ -10,14 +10,16 @@ from alvinn.importing.layouts import TUB_V1, TUB_V2, Layout
 from alvinn.importing.tables import Table, check_length, of_records, parse_json, read_text
 from sim.errors import InputError
 
-_RECORD, _CATALOG = re.compile(r"^record_(\d+)\.json$"), re.compile(r"^catalog_\d+\.catalog$")
-Numbered = list[tuple[float, dict[str, Any] | None]]
+_RECORD = re.compile(r"^record_(\d+)\.json$")
+_CATALOG = re.compile(r"^catalog_\d+\.catalog$")
+Numbered = list[tuple[float, dict[str, Any] | None]]  # each record with its index; a damaged record is None
 
 
 def _table(folder: Path, layout: Layout, numbered: Numbered, deleted: list[object]) -> Table:
-    gone, records = set(map(number, deleted)), []
+    gone = set(map(number, deleted))
+    records = []
     for position, (index, record) in enumerate(numbered):
-        # A hole in the numbers ends a segment.
+        # A gap in the indices, or a new session, starts a new segment.
         segment = (index - position, (record or {}).get("_session_id"))
         marks = {"deleted": index in gone or "__empty__" in (record or {}), "segment": segment}
         records.append((record or {}) | marks if record or marks["deleted"] else None)
@@ -34,13 +36,15 @@ def _version_1(container: Container, folder: Path, files: list[Path]) -> Table:
 
 
 def _version_2(container: Container, folder: Path, catalogs: list[Path]) -> Table:
-    manifest, notes = container.files(folder, re.compile(r"^manifest\.json$")), []
+    manifest = container.files(folder, re.compile(r"^manifest\.json$"))
+    notes = []
     lines = list(filter(str.strip, read_text(manifest[0]).splitlines())) if manifest else []
     contents = (parse_json(lines[4], dict) if len(lines) >= 5 else None) or {}
     names, deleted = contents.get("paths"), contents.get("deleted_indexes")
     if not (isinstance(names, list) and isinstance(deleted, list)):
         notes.append("manifest.json is damaged or missing: every catalog was read, and deletions are unknown.")
-        names, deleted = [path.name for path in catalogs], []
+        names = [path.name for path in catalogs]
+        deleted = []
     numbered: Numbered = []
     for name in dict.fromkeys(map(str, names)):
         if folder / name not in catalogs:
@@ -52,7 +56,8 @@ def _version_2(container: Container, folder: Path, catalogs: list[Path]) -> Tabl
     gone = set(map(number, deleted))
     if any((index in gone) != (position in gone) for position, (index, _) in enumerate(numbered)):
         notes.append(
-            "Lines are missing, so Donkey Car, which counts lines, would delete other records; _index was used."
+            "The tub has missing lines. Its deletions were matched by _index; "
+            "Donkey Car counts lines, so it would delete different records."
         )
     table = _table(folder, TUB_V2, numbered, deleted)
     table.notes += notes

@@ -1,4 +1,5 @@
-"""One file for each command: its options, and the calls that it makes. None imports another.
+"""Each module holds one command: its options, and its calls to the library. No module here imports another.
 
-A command imports the library only when it runs, so that `--help` need not wait for NumPy.
+A module is named after its command, except that `start` holds both `demo` and the cockpit (`alvinn` with no command). A
+command imports the library only when it runs, so that `--help` need not wait for NumPy.
 """

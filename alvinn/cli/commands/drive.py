@@ -33,11 +33,13 @@ def drive(
     track_scale: TrackScale = None,
     reverse: Reverse = False,
     output: OutputPath = None,
-    driver: Annotated[str, Option(help="human, or the scripted expert or novice.")] = "human",
-    seconds: Annotated[float | None, Option(help=f"By default until you stop; headless, {LESSON_S:g}.")] = None,
+    driver: Annotated[str, Option(help="Who drives: human, or the scripted expert or novice.")] = "human",
+    seconds: Annotated[
+        float | None, Option(help=f"How long to drive [until you stop; {LESSON_S:g} if headless].")
+    ] = None,
     headless: Headless = False,
     seed: Annotated[
-        int | None, Option(help="Chooses the track, and any room and small car; a new one by default.")
+        int | None, Option(help="Chooses the track, and any room and small car; by default, a new seed.")
     ] = None,
     speed: Speed = None,
     conditions: Conditions = CLEAR,
@@ -45,7 +47,7 @@ def drive(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Drive, and record it."""
+    """Drive a simulated car, and record the drive."""
     from alvinn.data.recorder import FileRecorder
     from alvinn.data.recording import Recording
     from alvinn.data.summary import summarise
@@ -67,9 +69,11 @@ def drive(
     venue = venue_for([], road, car, track, track_scale, reverse, seed)
     world = teaching_world(venue.roads, seed, speed, conditions, delay, venue.car, venue.track)
     name = world.roadmap.tracks[0].name or (world.scene.roads[0].name if len(world.scene.roads) == 1 else "route")
-    target, terminal = output_for(output, "recordings", name, ".drive", force), Terminal(as_json)
+    target = output_for(output, "recordings", name, ".drive", force)
+    terminal = Terminal(as_json)
 
-    terminal.say(*[venue] * bool(track))
+    if track:
+        terminal.say(venue)
     if headless:
         with FileRecorder(target, header_of(world)) as recorder, suppress(KeyboardInterrupt):
             record_scripted(world, driver, ticks or ticks_in(LESSON_S), recorder)
@@ -88,6 +92,6 @@ def drive(
     summary["advice"] = advise([recording])
     terminal.say(f"Recorded {summary['seconds']:.1f} s ({summary['frames']} frames) in {path}", *summary["advice"])
     if summary["learnable_frames"] < (MIN_SECONDS + 1) * summary["rate_hz"]:
-        terminal.say("That is too little for `train` by itself; give it a longer recording too.")
+        terminal.say("This recording is too short for `train` by itself; give `train` a longer one too.")
     terminal.suggest("train", path)
     terminal.result(summary | {"file": str(path)})

@@ -35,15 +35,16 @@ def evaluate(
     track_scale: TrackScale = None,
     reverse: Reverse = False,
     km: Annotated[
-        float | None, Option(help=f"For each seed and each set of conditions [{TEST_KM:g}; in a room, 0.2].")
+        float | None,
+        Option(help=f"The distance for each seed and each set of conditions [{TEST_KM:g}; in a room, 0.2]."),
     ] = None,
     laps: Annotated[int | None, Option(help="Time this many laps, from a standing start, in place of --km.")] = None,
     each: Annotated[bool, Option("--each", help="Drive each model alone on the same tracks, and rank them.")] = False,
     output: Annotated[Path | None, Option("--output", "-o", help="With --each: the ranking, as .csv or .html.")] = None,
     driver: Annotated[str | None, Option(help="Test a scripted driver: expert, novice or straight.")] = None,
-    policy: Annotated[str | None, Option(metavar="MODULE:FACTORY", help="Test what this function returns.")] = None,
+    policy: Annotated[str | None, Option(metavar="MODULE:FACTORY", help="Test the policy that this returns.")] = None,
     kicks: Annotated[bool, Option("--kicks", help="Throw the car 0.6 m and 4° aside every 10 s.")] = False,
-    seed: Annotated[list[str] | None, Option(help="One seed [0], a comma list, or repeated.")] = None,
+    seed: Annotated[list[str] | None, Option(help="One seed [0] or a comma list. May be repeated.")] = None,
     conditions: Annotated[list[str] | None, Option(help=f"{CONDITIONS_HELP} Repeat it for more rows.")] = None,
     speed: Speed = None,
     delay: Delay = 0.0,
@@ -69,7 +70,7 @@ def evaluate(
     if sum(map(bool, (models, driver, policy))) != 1:
         raise InputError("say what should drive: model files, --driver or --policy, and only one of them")
     if pilot_delay and not models:
-        raise InputError("--pilot-delay is for model files; a scripted driver or a policy cannot be told")
+        raise InputError("--pilot-delay is for model files; it does not apply to --driver or --policy")
     if km is not None and laps is not None:
         raise InputError("say how far with --km or with --laps, not both")
     check_range("--min-autonomy", min_autonomy, 0, 1)
@@ -81,7 +82,8 @@ def evaluate(
     entrants, problems = open_models(models) if each and models else ({}, [])
     pilots = typical(list(entrants.values())) if each else [load_pilot(model) for model in models or ()]
     seeds = list(dict.fromkeys(comma_list("--seed", ",".join(seed or ["0"]), int, "3 or 3,4,5")))
-    venue, terminal = venue_for(pilots, road, car, track, track_scale, reverse, seeds[0]), Terminal(as_json)
+    venue = venue_for(pilots, road, car, track, track_scale, reverse, seeds[0])
+    terminal = Terminal(as_json)
     km = in_proportion(TEST_KM, venue.car) if km is None else km
     course = Course(venue.roads, km, 0, speed, kicks=kicks, delay_s=delay, car=venue.car, track=venue.track, laps=laps)
     courses = [replace(course, seed=s, conditions=row) for row in dict.fromkeys(conditions or [CLEAR]) for s in seeds]

@@ -12,15 +12,18 @@ from alvinn.cli.terminal import Terminal, output_for
 def explain(
     model: Annotated[Path, Argument(metavar="MODEL")],
     output: OutputPath = None,
-    on: Annotated[Path | None, Option(metavar="RECORDING", help="Use its frames, not those kept in the model.")] = None,
+    on: Annotated[
+        Path | None, Option(metavar="RECORDING", help="Use this recording's frames, not those kept in the model.")
+    ] = None,
     force: Force = False,
 ) -> None:
-    """Write one HTML page that shows a network's insides, and follows a frame through it and back."""
+    """Write an HTML page that shows the inside of a network, and follows one frame forward and backward through it."""
     from alvinn.cli.reading import open_recording
     from alvinn.driving.pilot import load_pilot
     from alvinn.teaching.explain import explain as explain_pilot
 
-    pilot, terminal = load_pilot(model), Terminal()
+    pilot = load_pilot(model)
+    terminal = Terminal()
     path = output_for(output, "reports", model.stem, ".html", force)
     page = explain_pilot(pilot, open_recording(terminal, on, [pilot]).recording if on else None)
     page.save(path)

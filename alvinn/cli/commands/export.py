@@ -15,16 +15,19 @@ def _export_model(terminal: Terminal, path: Path, output: Path | None, force: bo
     from alvinn.deploy.onnx_export import export_onnx, left_out
     from alvinn.driving.pilot import load_pilot
 
-    pilot, target = load_pilot(path), output_for(output, "models", path.stem, ".onnx", force)
+    pilot = load_pilot(path)
+    target = output_for(output, "models", path.stem, ".onnx", force)
     result: dict[str, Any] = {"difference": export_onnx(pilot, target), "file": str(target)}
     terminal.say(f"Wrote {target}, for 30×32 frames. onnxruntime agrees with the model to {result['difference']:.1g}.")
     if pilot.source.has_detail or pilot.source.rotation:
         stem = f"{target.path.stem}-image"
-        difference = export_onnx(pilot, whole := Output(target.path.with_stem(stem), force, stem), full_size=True)
+        whole = Output(target.path.with_stem(stem), force, stem)
+        difference = export_onnx(pilot, whole, full_size=True)
+        steps = "turns and crops" if pilot.source.rotation else "crops"
         terminal.say(
             f"Wrote {whole}, for the camera's own {pilot.source.columns}×{pilot.source.rows} images; it agrees to "
-            f"{difference:.1g}. Use that one on a car: it {'turns and ' * bool(pilot.source.rotation)}crops for itself"
-            + (", and sees thin lines that a frame has lost." if pilot.roi.lines else ".")
+            f"{difference:.1g}. Use this file on a car: it {steps} the images itself"
+            + (", and sees thin lines that a 30×32 frame has lost." if pilot.roi.lines else ".")
         )
         result["image_file"] = str(whole)
     terminal.say(*left_out(pilot))
@@ -50,10 +53,8 @@ def export(
     elif output and output.suffix.lower() == ".onnx":
         raise InputError(f"{path} is not an .npz model, and only a model is exported as ONNX")
     else:
-        recording, target = (
-            Recording.open(path),
-            Output(output, force) if output else default_output("recordings", path.stem, ""),
-        )
+        recording = Recording.open(path)
+        target = Output(output, force) if output else default_output("recordings", path.stem, "")
         count = export_recording(recording, target, tub)
         terminal.say(f"Wrote {count} frames to {target}; {len(recording) - count} were erased or steered by a network.")
         terminal.result({"file": str(target), "frames": count})

@@ -9,19 +9,21 @@ _WEIGHTS_SHOWN = 4
 
 
 def gradcheck(gradient: Gradient = None, seed: Seed = 0, as_json: Json = False) -> None:
-    """Set backpropagation's gradients beside numeric ones. Exits with 1 on a mismatch."""
+    """Compare backpropagation's gradients with numeric ones. Exits with 1 on a mismatch."""
     from alvinn.teaching.gradcheck import check_built_in, check_student
 
     terminal = Terminal(as_json)
-    cases, fault, remark = (
-        check_student(load_function("--gradient", gradient), seed) if gradient else (check_built_in(seed), "", "")
-    )
+    if gradient:
+        cases, fault, remark = check_student(load_function("--gradient", gradient), seed)
+    else:
+        cases = check_built_in(seed)
+        fault = remark = ""
     for case in cases:
         check = case.check
         terminal.say(f"{'ok' if case.passed else 'MISMATCH'}: {case.name}")
         terminal.say(
             f"Relative difference {check.difference:.1e} (limit {case.limit:.0e}) over {len(check.indices)} "
-            "weights. The furthest apart:"
+            "weights. These differ the most:"
         )
         worst = abs(check.analytic - check.numeric).argsort()[::-1][:_WEIGHTS_SHOWN]
         rows = [
@@ -32,7 +34,8 @@ def gradcheck(gradient: Gradient = None, seed: Seed = 0, as_json: Json = False) 
         terminal.say("")
     passed = all(case.passed for case in cases) and not fault
     terminal.say("Every gradient agrees." if passed else f"The gradients do not agree. {fault}".strip())
-    terminal.say(*filter(None, [remark]))
+    if remark:
+        terminal.say(remark)
     terminal.result({"passed": passed, "fault": fault, "remark": remark, "cases": [case.as_dict() for case in cases]})
     if not passed:
         raise Exit(1)

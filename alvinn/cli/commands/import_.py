@@ -16,7 +16,7 @@ def import_(
     ],
     output: OutputPath = None,
     crop: Annotated[
-        str | None, Option(metavar="TOP,BOTTOM[,LEFT,RIGHT]", help="The part to keep, from 0 to 1.")
+        str | None, Option(metavar="TOP,BOTTOM[,LEFT,RIGHT]", help="The part of each picture to keep, from 0 to 1.")
     ] = None,
     rotate: Annotated[
         int, Option(metavar="90|180|270", help="Turn the pictures clockwise, before any crop.", show_default=False)
@@ -25,16 +25,17 @@ def import_(
     steering_centre: Annotated[float | None, Option(help="Subtract this from the steering first.")] = None,
     rate: Annotated[float | None, Option(help="Frames a second, in place of the log's clock.")] = None,
     horizon: Annotated[
-        float | None, Option(metavar="SHARE", help="How far down the whole image it is, in place of what is found.")
+        float | None,
+        Option(metavar="SHARE", help="How far down the whole image the horizon is, from 0 to 1; found by default."),
     ] = None,
     columns: Annotated[
         str, Option(metavar="image=NAME,steering=NAME,...", help="Which column is which, by name or by number from 1.")
     ] = "",
-    preview: Annotated[Path | None, Option(help="The .png; by default, beside the recording.")] = None,
+    preview: Annotated[Path | None, Option(help="The .png to write; by default, beside the recording.")] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Bring in a recording made by another tool, with a picture of what the network will see."""
+    """Import a recording made by another tool, and write a preview of what the network will see."""
     from alvinn.calibration import calibrate
     from alvinn.cli.reading import import_log
     from alvinn.data.source import ImportOptions
@@ -62,7 +63,7 @@ def import_(
     )
     recording = imported.recording
     if chosen:
-        chosen.check()  # it may have turned out to be one of the log's pictures
+        chosen.check()  # check again, because the preview's path may be one of the pictures that were just read
     recording.save(target)
     picture = chosen or Output(target.path.with_suffix(".png"), stem=target.path.stem)
     save_preview(imported, picture)

@@ -12,7 +12,7 @@ from alvinn.cli.terminal import Terminal
 def info(
     path: Annotated[Path, Argument(metavar="FILE", help="A recording or a model.")], as_json: Json = False
 ) -> None:
-    """Say what a recording holds and lacks, or what a model is."""
+    """Describe a model, or say what a recording holds and what it lacks."""
     from alvinn.calibration import calibrated
     from alvinn.cli.describing import describe_model, describe_recording
     from alvinn.cli.reading import open_recording

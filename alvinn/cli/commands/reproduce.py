@@ -18,13 +18,11 @@ def reproduce(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Run the papers' and the courses' experiments, and set our figures beside the published ones."""
+    """Run the experiments from the papers and the courses, and compare our figures with the published ones."""
     from alvinn.teaching.experiments import FULL, QUICK, run_all
 
-    folder, terminal = (
-        Output(output, force) if output else default_output("reports", "reproduce", ""),
-        Terminal(as_json),
-    )
+    folder = Output(output, force) if output else default_output("reports", "reproduce", "")
+    terminal = Terminal(as_json)
     scale = QUICK if quick else FULL
     with progress_bar("Reproducing") as progress:
         findings = run_all(folder, scale, seed, jobs, progress)

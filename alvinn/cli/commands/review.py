@@ -9,15 +9,17 @@ from alvinn.cli.options import Headless, Json
 from alvinn.cli.terminal import Terminal
 from sim.errors import InputError
 
-_RULE_HELP = "Seconds, or a rule: slow[:SHARE], takeover[:SECONDS], stop[:SECONDS] or sharp[:STEERING]."
+_RULE_HELP = "Erase these seconds, or by a rule: slow[:SHARE], takeover[:SECONDS], stop[:SECONDS] or sharp[:STEERING]."
 
 
 def review(
-    path: Annotated[Path, Argument(metavar="RECORDING", help="A .drive file; or a log, only to look at.")],
+    path: Annotated[Path, Argument(metavar="RECORDING", help="A .drive file, or a log (which cannot be changed).")],
     model: Annotated[Path | None, Option(help="Show this model's steering too.")] = None,
     at: Annotated[str | None, Option(metavar="START:END", help="Open with these seconds selected.")] = None,
-    erase: Annotated[list[str] | None, Option(metavar="START:END|RULE", help=f"{_RULE_HELP} No window.")] = None,
-    restore: Annotated[list[str] | None, Option(metavar="START:END|RULE", help="Done after any --erase.")] = None,
+    erase: Annotated[list[str] | None, Option(metavar="START:END|RULE", help=f"{_RULE_HELP} Opens no window.")] = None,
+    restore: Annotated[
+        list[str] | None, Option(metavar="START:END|RULE", help="Restore erased frames, after any --erase.")
+    ] = None,
     headless: Headless = False,
     as_json: Json = False,
 ) -> None:
@@ -33,7 +35,8 @@ def review(
     from alvinn.importing import is_log
     from sim.window.display import open_window
 
-    terminal, file = Terminal(as_json), None if is_log(path) else path
+    terminal = Terminal(as_json)
+    file = None if is_log(path) else path
     if (erase or restore) and not file:
         raise InputError(f"{path}: {ONLY_READ}")
     footage = open_footage(terminal, path, [load_pilot(model)] if model else [])

@@ -15,9 +15,11 @@ def score(
     on: Annotated[Path, Option(metavar="RECORDING", help="A .drive file, or a log to import.")],
     last: Annotated[float, Option(help="Score only this last share of the recording.")] = 1.0,
     held_out: Annotated[
-        bool, Option("--held-out", help="Score only the frames of its own lesson that `train` tested it on.")
+        bool, Option("--held-out", help="Score only the frames of the lesson that `train` tested the model on.")
     ] = False,
-    plot: Annotated[Path | None, Option("--plot", "-o", help="The .png; by default, a new numbered name.")] = None,
+    plot: Annotated[
+        Path | None, Option("--plot", "-o", help="The .png to write; by default, a new numbered name.")
+    ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -31,13 +33,16 @@ def score(
     check_range("--last", last, 0.01, 1)
     if held_out and (last < 1 or len(models) > 1):
         raise InputError("--held-out chooses the frames for one model, so it takes neither --last nor other models")
-    pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
+    pilots = [load_pilot(model) for model in models]
+    terminal = Terminal(as_json)
     path = output_for(plot, "reports", "score", ".png", force)
     recording, seen, _ = open_recording(terminal, on, pilots)
     rows = unseen_by(pilots[0], recording) if held_out else slice(int(round(1 - last, 9) * len(recording)), None)
     result = scoring.score(seen, rows, replays_all=held_out and pilots[0].history.notes.first == 1)
     scoring.plot_score(result, path)
     describe_score(terminal, result)
-    terminal.say(*[NO_CONFIDENCE] * (not pilots[0].reconstructs), f"Plotted in {path}")
+    if not pilots[0].reconstructs:
+        terminal.say(NO_CONFIDENCE)
+    terminal.say(f"Plotted in {path}")
     terminal.suggest("review", on, "--model", models[0], "--at", result.diagnosis.worst[0])
     terminal.result(result.as_dict() | {"plot": str(path)})

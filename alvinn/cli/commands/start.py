@@ -1,4 +1,4 @@
-"""The two ways in: `alvinn` alone, and `alvinn demo`, which it falls back on without a display."""
+"""`alvinn` with no command, which opens the cockpit, and `alvinn demo`, which runs instead if there is no display."""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +27,7 @@ def cockpit(
         raise Exit
     if context.invoked_subcommand:
         if name or gradient:
-            raise InputError("--name and --gradient before a command are the cockpit's; put them after the command")
+            raise InputError("--name and --gradient before a command are for the cockpit; put them after the command")
         return
     from alvinn.cli.windows import sit
     from alvinn.cockpit.garage import Garage
@@ -36,10 +36,12 @@ def cockpit(
     from alvinn.training.own_gradient import checked_gradient
     from sim.window.display import has_display
 
-    checked_gradient(settings := Settings(gradient=load_function("--gradient", gradient) if gradient else None))
+    settings = Settings(gradient=load_function("--gradient", gradient) if gradient else None)
+    checked_gradient(settings)
     if has_display():
         garage = Garage.at_home()
-        garage.settings, garage.name = settings, None if name is None else checked_name(name)
+        garage.name = None if name is None else checked_name(name)
+        garage.settings = settings
         with forgetting_a_crash(garage):
             sit(first_session(garage), "run demo --headless", roaming=True)
     elif name or gradient:
@@ -66,7 +68,8 @@ def demo(
     from alvinn.teaching.demo import teach_every_road
     from sim.road import load_roads
 
-    folder, terminal = output or shown(home() / "demo"), Terminal(as_json)
+    folder = output or shown(home() / "demo")
+    terminal = Terminal(as_json)
     course = Course(load_roads(ROADS), seed=seed, speed=speed, conditions=conditions)
     with progress_bar(f"Teaching {len(ROADS)} road types") as progress:
         files = teach_every_road(folder, course, jobs, force, progress)
@@ -88,4 +91,4 @@ def demo(
             world = World(Scene(ROADS, seed, conditions=conditions), speed)
             watch_in_window(arbiter, [path.name for path in files], world, None)
         else:
-            terminal.say("There is no display, so the window stays shut.")
+            terminal.say("There is no display, so no window was opened.")

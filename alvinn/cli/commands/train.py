@@ -13,6 +13,7 @@ from sim.errors import InputError, check_range
 
 
 def _settings(preset: str | None, **chosen: Any) -> Settings:
+    """Start from the preset or the defaults, and apply each chosen option that is not None."""
     if preset not in (None, *PRESETS):
         raise InputError(f"unknown preset '{preset}': choose from {', '.join(PRESETS)}")
     return replace(PRESETS.get(preset or "", DEFAULTS), **{k: v for k, v in chosen.items() if v is not None})
@@ -24,7 +25,9 @@ def train(
     name: Name = None,
     hidden: Annotated[str | None, Option(metavar="N[,N...]", help=f"Hidden layers' sizes [{DEFAULTS.hidden}].")] = None,
     outputs: Annotated[int | None, Option(help=f"Steering units [{DEFAULTS.outputs}]; 1 is linear.")] = None,
-    channels: Annotated[int | None, Option(help=f"Of the retina, each of 30×32 inputs [{DEFAULTS.channels}].")] = None,
+    channels: Annotated[
+        int | None, Option(help=f"Retina channels, of 30×32 inputs each [{DEFAULTS.channels}].")
+    ] = None,
     loss: Annotated[str | None, Option("--loss", "--cost", help=" or ".join(LOSSES) + ".")] = None,
     l2: Annotated[
         float | None, Option("--l2", "--lambda", help="The weight penalty λ [frames / 800; 0 with mse].")
@@ -33,28 +36,31 @@ def train(
         float | None, Option(help=f"Weights start within ± this [{DEFAULTS.initial_range}].")
     ] = None,
     optimiser: Annotated[str | None, Option(help=", ".join(OPTIMISERS) + ".")] = None,
-    learning_rate: Annotated[float | None, Option(help="Each optimiser has its own default.")] = None,
+    learning_rate: Annotated[float | None, Option(help="The step size; each optimiser has its own default.")] = None,
     epochs: Annotated[int | None, Option(help="Views to make for each frame, or L-BFGS iterations.")] = None,
     preset: Annotated[str | None, Option(help="1991 (960-5-30) or 1993 (960-4-30 with reconstruction).")] = None,
     labels: Annotated[
         str | None,
-        Option(help="line, the teacher's usual one [default]; path, where the car went; or wheel, as recorded."),
+        Option(
+            help="What to steer toward: line (the teacher's usual line; the default), path (where the car went) "
+            "or wheel (the steering as recorded)."
+        ),
     ] = None,
     no_views: Annotated[bool, Option("--no-views", help="Use no shifted, turned or bent views.")] = False,
     no_clutter: Annotated[bool, Option("--no-clutter", help="Paint no clutter over the pictures.")] = False,
     no_decoys: Annotated[bool, Option("--no-decoys", help="Train on no pictures of other roads.")] = False,
     no_pace: Annotated[bool, Option("--no-pace", help="Learn only to steer, and no speed or throttle.")] = False,
     gradient: Gradient = None,
-    live: Annotated[bool, Option("--live", help="In order, as the cockpit learns.")] = False,
+    live: Annotated[bool, Option("--live", help="Learn from the frames in order, as the cockpit does.")] = False,
     first: Annotated[float, Option(help="Learn from only this first share of each recording.")] = 1.0,
     start_from: Annotated[
-        Path | None, Option(metavar="MODEL", help="Go on from this model, and keep what it knows. It is not changed.")
+        Path | None, Option(metavar="MODEL", help="Fine-tune a copy of this model, keeping what it knows.")
     ] = None,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Train a network for each road type in the recordings, and try it out."""
+    """Train a network for each road type in the recordings, and test each one."""
     from alvinn.cli.reading import open_recording
     from alvinn.cli.training import name_and_place, show_verdicts
     from alvinn.data.summary import describe_geometry
@@ -85,7 +91,7 @@ def train(
     name = None if name is None else checked_name(name)
     check_range("--first", first, 0.01, 1)
     if start_from and live:
-        raise InputError("--live cannot go on from a model, since it would forget the old road")
+        raise InputError("--live cannot fine-tune a model, because the network would forget the old road")
     start = load_pilot(start_from) if start_from else None
     recordings = [open_recording(terminal, path, [start] if start else []).recording for path in paths]
 
@@ -102,7 +108,7 @@ def train(
         with progress_bar(f"Training {called}") as progress:
             pilots.append(replace((learn_live if live else learn)(lesson, seed, settings, progress), name=called))
     if gradient:
-        terminal.say(f"It learned with {gradient}, which agrees with the numeric gradient.")
+        terminal.say(f"The network learned with {gradient}, which agrees with the numeric gradient.")
     files = [file for _, file in targets]
     for pilot, file in zip(pilots, files, strict=True):
         pilot.save(file)

@@ -34,16 +34,19 @@ VIDEO_WIDTH = 960
 def watch(
     models: Models,
     on: Annotated[Path | None, Option(metavar="RECORDING", help="Play this recording or log, not a track.")] = None,
-    at: Annotated[str | None, Option(metavar="START:END", help="With --on: these seconds of it.")] = None,
+    at: Annotated[str | None, Option(metavar="START:END", help="With --on: play only these seconds.")] = None,
     road: Annotated[str | None, Option(help=f"{ROAD_HELP} By default, the models' own.")] = None,
     car: Car = None,
     track: Track = None,
     track_scale: TrackScale = None,
     reverse: Reverse = False,
     video: Annotated[Path | None, Option(help="Write the screen to an .mp4, .gif or .webp; opens no window.")] = None,
-    width: Annotated[int | None, Option(help=f"Of the video, in pixels [{VIDEO_WIDTH}].")] = None,
+    width: Annotated[int | None, Option(help=f"The video's width, in pixels [{VIDEO_WIDTH}].")] = None,
     seconds: Annotated[
-        float | None, Option(help=f"Headless, {WATCH_S:g}; of video, {VIDEO_S:g}; an MP4 of a recording has it all.")
+        float | None,
+        Option(
+            help=f"How long to watch [{WATCH_S:g} if headless; {VIDEO_S:g} for a video; all of a recording for an MP4]."
+        ),
     ] = None,
     headless: Headless = False,
     seed: Seed = 0,
@@ -66,25 +69,28 @@ def watch(
     from sim.world import World
 
     if width is not None and not video:
-        raise InputError("--width is the video's, so it needs --video")
+        raise InputError("--width sets the video's width, so it needs --video")
     if as_json and not (video or headless):
         raise InputError("--json reports on a drive without a window; add --headless")
-    pilots, terminal = [load_pilot(model) for model in models], Terminal(as_json)
-    if film := Film(Output(video, force), VIDEO_WIDTH if width is None else width) if video else None:
+    pilots = [load_pilot(model) for model in models]
+    terminal = Terminal(as_json)
+    film = Film(Output(video, force), VIDEO_WIDTH if width is None else width) if video else None
+    if film:
         film.output.check()
     if on:
         if reverse or {road, car, track, track_scale, speed} != {None} or (seed, conditions, delay) != (0, CLEAR, 0):
             raise InputError(
-                "--road, --car, --track, --track-scale, --reverse, --seed, --speed, --conditions and --delay are the "
-                "simulator's; --on has no use for them"
+                "--road, --car, --track, --track-scale, --reverse, --seed, --speed, --conditions and --delay are for "
+                "the simulator, so they cannot be used with --on"
             )
         watch_recording(terminal, on, pilots, film, at, seconds, pilot_delay, headless)
         return
     if at:
-        raise InputError("--at is a part of a recording, so it needs --on")
+        raise InputError("--at chooses a part of a recording, so it needs --on")
     if road is None and track is None and car != RC and not any(pilot.history.notes.road_toml for pilot in pilots):
-        raise InputError("say what to watch it on: a recording with --on, or a simulated --road")
-    arbiter, ticks = Arbiter(pilots, delay_s=pilot_delay), None if seconds is None else ticks_in(seconds)
+        raise InputError("say what to watch the model on: a recording with --on, or a simulated --road")
+    arbiter = Arbiter(pilots, delay_s=pilot_delay)
+    ticks = None if seconds is None else ticks_in(seconds)
     venue = venue_for(pilots, road, car, track, track_scale, reverse, seed)
     terminal.say(*venue.remarks(pilots))
     world = World(Scene(venue.roads, seed, conditions=conditions, track=venue.track), speed, delay, venue.car)
