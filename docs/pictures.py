@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +24,13 @@ from alvinn.cockpit.session import Session
 from alvinn.cockpit.video import Film
 from alvinn.data.files import Output
 from alvinn.driving.open_loop import play
-from alvinn.model.retina import side_by_side
-from alvinn.reports.figures import as_png, new_figure
+from alvinn.model.retina import first_channel, side_by_side
+from alvinn.reports.figures import BLUE, ORANGE, as_png, new_figure
 from alvinn.reports.unrolled import draw_road
 from alvinn.simulation.record import teaching_world
+from alvinn.training.augmentation.clutter import add_clutter
+from alvinn.training.augmentation.decoys import decoys
+from alvinn.training.augmentation.views import warp
 from alvinn.training.lesson import make_lesson
 from sim.camera import RATE_HZ, Camera
 from sim.defaults import CLEAR, CONDITIONS, ROADS
@@ -52,9 +56,83 @@ def contact_sheet() -> None:
     (DOCS / "conditions.png").write_bytes(as_png(figure))
 
 
+@cache
+def taught(road: str) -> alvinn.Pilot:
+    return alvinn.train(alvinn.record(road, seed=1))
+
+
+def show(axes, picture: np.ndarray, title: str = "") -> None:
+    axes.imshow(picture, cmap="gray")
+    axes.set(title=title, xticks=[], yticks=[], frame_on=False)
+
+
+def labels() -> None:
+    lesson, rows = make_lesson([alvinn.record("two-lane", "novice", 60, 1)]), np.arange(150, 450)
+    figure, [axes] = new_figure(size=(9, 2.6))
+    axes.plot(rows / RATE_HZ, lesson.wheel[rows], color=ORANGE, linewidth=1, label="recorded steering")
+    axes.plot(rows / RATE_HZ, lesson.steering[rows], color=BLUE, label="label, toward the usual line")
+    axes.set(xlabel="time (s)", ylabel="steering")
+    axes.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    (DOCS / "labels.png").write_bytes(as_png(figure))
+
+
+def augmentation() -> None:
+    lesson, rng = make_lesson([alvinn.record("two-lane", seconds=30, seed=1)]), np.random.default_rng(4)
+    labeller, ground = lesson.context.labeller, lesson.context.geometry.roi_ground
+    row = np.abs(lesson.steering).argmin()
+    moves = {
+        "as recorded": (0, 0, 0),
+        "1 m to the left": (-1, 0, 0),
+        "turned 6° right": (0, 0.1, 0),
+        "bent": (0, 0, 0.02),
+    }
+    planes = np.array([(warp(ground, *move) @ lesson.frames[row].reshape(-1, 3)).T for move in moves.values()], "f4")
+    steering = labeller.steering(
+        labeller.in_view(lesson.labels[[row] * 4], *np.array([*moves.values()]).T)["lookahead"]
+    )
+    add_clutter(cluttered := planes.copy(), ground, rng)
+    titles = [f"{name}\nlabel {each:+.2f}" for name, each in zip(moves, steering, strict=True)] + [""] * 8
+    figure, axes = new_figure(3, 4, (7, 5.4))
+    for each, picture, title in zip(
+        axes, [*planes, *cluttered, *decoys(ground)[[300, 301, 302, 5]]], titles, strict=True
+    ):
+        show(each, picture.T.reshape(30, 32, 3).astype(np.uint8), title)
+    for each, name in zip(axes[::4], ("views", "with clutter", "decoys"), strict=True):
+        each.set_ylabel(name)
+    (DOCS / "augmentation.png").write_bytes(as_png(figure))
+
+
+def reconstruction() -> None:
+    pilot, (figure, axes) = taught("two-lane"), new_figure(2, 3, (7, 4.2))
+    for road, row in zip(("two-lane", "dirt"), axes.reshape(2, 3), strict=True):
+        frame = alvinn.record(road, seconds=10, seed=2).frames[-1:]
+        inputs, readings = pilot.retina(frame), pilot.read(frame)
+        redrawn = pilot.network.predict(inputs)[0, pilot.heads.picture].reshape(15, 16)
+        show(row[0], frame[0], "its own road" if road == pilot.road else "another road")
+        show(row[1], first_channel(inputs).reshape(30, 32), "first channel")
+        show(row[2], redrawn, f"reconstruction\nconfidence {readings.confidence[0]:.2f}")
+    (DOCS / "reconstruction.png").write_bytes(as_png(figure))
+
+
+def arbiter() -> None:
+    """Two networks watch the expert drive three roads, of which they know two."""
+    roads = ("dirt", "two-lane", "snow")
+    drive = alvinn.Recording.joined([alvinn.record(road, seconds=6, seed=2) for road in roads])
+    judge = alvinn.Arbiter(list(map(taught, roads[:2])), closed_loop=False)
+    handed_back, confidences = zip(
+        *((judge.steer(frame).hand_back, judge.confidences[0]) for frame in drive.frames), strict=True
+    )
+    (figure, [axes]), time = new_figure(size=(9, 2.8)), np.arange(len(drive)) / RATE_HZ
+    axes.plot(time, confidences, label=[f"the {name} network" for name in judge.names])
+    axes.fill_between(time, 0, 1, handed_back, color="0.88", label="handed back")
+    axes.set(xticks=[3, 9, 15], xticklabels=[f"6 s of {road}" for road in roads], ylabel="confidence")
+    axes.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    (DOCS / "arbiter.png").write_bytes(as_png(figure))
+
+
 def network() -> None:
     """One frame's way through a trained network."""
-    pilot, drive = alvinn.train(alvinn.record("two-lane", seed=1)), alvinn.record("two-lane", seconds=60, seed=2)
+    pilot, drive = taught("two-lane"), alvinn.record("two-lane", seconds=60, seed=2)
     frame = drive.frames[int(np.abs(drive.steering - 0.35).argmin())]
     (inputs, hidden, outputs), _ = pilot.network.forward(pilot.retina(pilot.roi.of_frames(frame[None])))
     figure, axes = new_figure(1, 5, (13, 2.3), width_ratios=(1, 3, 1, 1.6, 1))
@@ -65,8 +143,7 @@ def network() -> None:
         "and reconstruction": outputs[0, pilot.heads.picture].reshape(15, 16),
     }
     for each, (title, picture) in zip(np.delete(axes, 3), pictures.items(), strict=True):
-        each.imshow(picture, cmap="gray")
-        each.set(title=title, xticks=[], yticks=[], frame_on=False)
+        show(each, picture, title)
     axes[3].bar(range(30), outputs[0, pilot.heads.steering])
     axes[3].set(title="hill: 30 steering outputs", xticks=[0, 14.5, 29], xticklabels=["left", "straight", "right"])
     (DOCS / "network.png").write_bytes(as_png(figure))
@@ -158,6 +235,10 @@ if __name__ == "__main__":
     contact_sheet()
     rooms()
     network()
+    labels()
+    augmentation()
+    reconstruction()
+    arbiter()
     route()
     playback()
     race()

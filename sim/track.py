@@ -133,7 +133,7 @@ def _close(share: Array, limit: Array, step_m: float, lap: float) -> Array | Non
         heading, position = _integrate(curvature(amounts), step_m)
         return np.array([(heading[-1] - lap) * 100, position[-1].real, position[-1].imag])
 
-    solved = root(gap, np.zeros(3), options={"maxfev": 40, "xtol": 1e-6})
+    solved = root(gap, np.zeros(3), tol=1e-6)
     closes = np.abs(solved.fun).max() < 1e-3 and np.abs(solved.x).max() <= 0.3
     return curvature(solved.x) if closes else None
 

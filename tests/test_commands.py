@@ -27,7 +27,7 @@ def test_drive_train_watch(run):
     drove = run("drive", "--road", "path", "--driver", "expert", "--headless", "--seconds", 15, "--json")
     assert (drove.json["frames"], drove.json["seconds"]) == (225, 15) and "Next: alvinn train" in drove.err
     assert Recording.open(drove.json["file"]).header.seed is not None
-    assert "It drives well" in run("train", drove.json["file"], "-o", "m.npz").out
+    assert "The network drives well" in run("train", drove.json["file"], "-o", "m.npz").out
     watched = run("watch", "m.npz", "--headless", "--seconds", 20, "--json").json
     assert set(EVALUATE_KEYS.split()) <= set(watched) and watched["interventions"] == 0
     assert run("info", "m.npz", "--json").json["road"] == "path"

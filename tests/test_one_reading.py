@@ -112,12 +112,12 @@ def test_a_mirrored_camera_is_judged_in_the_sign_that_the_servo_would_get(lesson
     for name, frames in (("log", lesson.frames), ("mirrored", lesson.frames[:, :, ::-1])):
         write_log(name, frames, steering=lesson.steering)
     run("train", "log", "-o", "m.npz", "--epochs", 30, "--channels", 1)
-    assert "It should drive" in run("score", "m.npz", "--on", "log").out
+    assert "The network should drive" in run("score", "m.npz", "--on", "log").out
     run("import", "mirrored", "-o", "mirrored.drive")
     for on in ("mirrored", "mirrored.drive"):
         result = run("score", "m.npz", "--on", on, "--json")
         assert (
-            "It will not drive" in result.err
+            "The network will not drive" in result.err
             and result.json["correlation"] < -0.5
             and result.json["replay_autonomy"] < 0.5
         )

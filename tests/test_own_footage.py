@@ -38,7 +38,7 @@ def other():
 )
 def test_the_diagnosis_names_the_fault_and_no_other(pilots, other, teacher, words):
     said = score({pilots["dirt"]: replace(other, steering=teacher(other.steering))}).diagnosis.sentences
-    assert words in said[0] and not any(line.startswith("It steers") for line in said[1:])
+    assert words in said[0] and not any(line.startswith("The network steers") for line in said[1:])
     assert words != "about as much" or len(said) == 1
 
 

@@ -278,3 +278,10 @@ def test_nothing_in_a_model_is_executed():
     assert not Path("sprung").exists()
     pickle.loads(pickle.dumps(Trap()))  # the trap does work
     assert Path("sprung").exists()
+
+
+def test_a_camera_that_refills_one_buffer_is_not_taken_for_frozen(pilots, lessons):
+    arbiter, buffer = alvinn.Arbiter([pilots["dirt"]], closed_loop=False), np.zeros((30, 32, 3), np.uint8)
+    for frame in lessons["dirt"].frames[:30]:
+        buffer[:] = frame
+        assert not arbiter.steer(buffer).hand_back

@@ -76,7 +76,7 @@ def test_a_network_that_cannot_drive_is_failed_with_the_times_at_which_it_left_t
     lesson, settings = taught[0], alvinn.Settings(epochs=1, l2=1e5)
     verdict = judge(learn(lesson, 0, settings), lesson, settings)
     assert verdict.as_dict()["will_drive"] is False
-    assert f"It leaves the lane at {verdict.score.footage_time[verdict.score.departures[0]]:.1f}" in " ".join(
+    assert f"The car leaves the lane at {verdict.score.footage_time[verdict.score.departures[0]]:.1f}" in " ".join(
         verdict.lines
     )
 

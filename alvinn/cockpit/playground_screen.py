@@ -154,7 +154,7 @@ class PlaygroundScreen:
         """Draw the test drive: each car's position across its lane, and the verdict."""
         trial = self.playground.trial
         canvas.box((894, 470, 376, 174), PANEL, 8)
-        canvas.text("Test drive: 16 cars, shoved every 10 s", 906, 486, 13, bold=True)
+        canvas.text("Test drive, with a kick every 10 s", 906, 486, 13, bold=True)
         canvas.box((982, 502, 200, 112), BACKGROUND)
         for x in (982, 1182):
             canvas.line([(x, 502), (x, 614)], FAINT, 2)

@@ -38,7 +38,7 @@ class FaultMonitor:
         """
         pixels = roi_frames.reshape(len(roi_frames), -1)
         self._repeats = (self._repeats + 1) * (pixels == self._last).all(axis=1)
-        self._last = pixels
+        self._last = pixels.copy()  # a camera may refill the same buffer for each image
         blank = shows_nothing(roi_frames)
         backwards = np.zeros(len(roi_frames), bool)
         if self._wiring and (geometry := model.geometry) and "steering" not in geometry.guessed:

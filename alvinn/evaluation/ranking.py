@@ -211,7 +211,8 @@ def rank(
 
 
 def _sort_key(entry: Entry) -> tuple[float, float, float, str]:
-    return entry.lap_seconds or np.inf, -entry.report.autonomy, entry.report.mean_offset_m or np.inf, entry.file
+    offset_m = entry.report.mean_offset_m
+    return entry.lap_seconds or np.inf, -entry.report.autonomy, np.inf if offset_m is None else offset_m, entry.file
 
 
 def rows_of(entries: Sequence[Entry]) -> tuple[list[str], list[list[str]]]:

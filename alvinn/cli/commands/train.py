@@ -98,7 +98,7 @@ def train(
     lessons, refusals = lessons_in(recordings, first, start, settings)
     if not lessons:
         raise InputError(f"{', '.join(map(str, paths))}: {refusals[0]}")
-    terminal.say(*(f"Left out, {refusal}" for refusal in refusals))
+    terminal.say(*(f"Left out: {refusal}" for refusal in refusals))
     targets = name_and_place(lessons, name, output, force)
     if (context := lessons[0].context).geometry.sureness is not None:
         terminal.say(*describe_geometry(context.geometry, context.header.source))

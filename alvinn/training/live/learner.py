@@ -127,7 +127,8 @@ class LiveLearner:
             self._earlier.pop()
         if not (self.start or len(self.buffer)):
             self.trainer = None
-            for kept in (self._earlier, self.curve):
+            self.updates = 0
+            for kept in (self._earlier, self.curve, self._costs):
                 kept.clear()
         elif self.trainer and self._earlier:
             _, self.trainer.network.vector[:], self.network.vector[:] = self._earlier[-1]
