@@ -1,6 +1,7 @@
 """Runs a benchmark with its peers, which it installs into benchmarks/.venv the first time.
 
-python benchmarks/run.py speed | decision | scaling | imports | cockpit | driving | trust | ablation | stops TUB...
+python benchmarks/run.py speed | decision | commands | scaling | imports | cockpit | driving | trust
+python benchmarks/run.py ablation | stops TUB...
 python benchmarks/run.py rooms | rigs | replay | ready | real FOLDER | racing FOLDER | metadrive_laps PYTHON
 """
 
@@ -13,6 +14,7 @@ from pathlib import Path
 NAMES = (
     "speed",
     "decision",
+    "commands",
     "scaling",
     "imports",
     "cockpit",

@@ -35,9 +35,9 @@ Work = Callable[[], int]  # does some, and returns how much
 PARTS = {
     "making the world": "scene.__init__ world._renderer",
     "rendering": "renderer.draw",
-    "retinas": "retina.light_of retina.inputs",
+    "retinas": "retina.log_images_of retina.inputs",
     "networks": "network.forward",
-    "confidence": "confidence.features confidence.clues",
+    "confidence": "confidence.measure confidence.features",
     "the wiring check": "wiring.backwards",
 }
 
@@ -120,7 +120,7 @@ def profile(arbiters: dict[str, alvinn.Arbiter]) -> None:
         with patch.object(Network, "forward", counted), cProfile.Profile() as profiler:
             steps = whole_loop(arbiter, conditions)()
         spent = {f"{Path(file).stem}.{name}": row[3] for (file, _, name), row in pstats.Stats(profiler).stats.items()}
-        whole = spent["evaluate.drive"]
+        whole = spent["closed_loop.drive"]
         shares = {part: sum(spent.get(name, 0) for name in names.split()) / whole for part, names in PARTS.items()}
         print(f"{conditions}: {', '.join(f'{part} {share:.0%}' for part, share in shares.items())}")
         print(

@@ -85,7 +85,7 @@ def test_the_small_car_is_taught_and_recorded_in_the_cockpit():
     app.close()
     assert app.session.draft.pilot.roi.lens and Recording.open(app.recordings[0]).image(80).size == (160, 120)
     chosen.choose("road", "snow")
-    assert chosen.place == Preferences(road="snow").context
+    assert chosen.place == Preferences(road="snow").place
 
 
 def test_pictures_of_a_mixed_route_on_a_track_are_drawn_while_it_is_taught():
