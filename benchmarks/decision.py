@@ -19,7 +19,7 @@ from PIL import Image
 
 ROUNDS, CALLS = 3, 500
 CROP = (0.35, 1.0, 0.0, 1.0)
-SIDES = ("alvinn", "alvinn, thin lines", "PilotNet, PyTorch", "PilotNet, onnxruntime")
+SIDES = ("DonkeyPart", "DonkeyPart, thin lines", "Pilot.steer", "Our ONNX file", "PilotNet, PyTorch", "PilotNet, ONNX")
 
 
 def prepare(folder: Path) -> None:
@@ -27,6 +27,8 @@ def prepare(folder: Path) -> None:
     import torch
 
     import alvinn
+    from alvinn.data.files import Output
+    from alvinn.deploy.onnx_export import export_onnx
 
     lesson = alvinn.record("two-lane", seconds=30)
     images = np.array([Image.fromarray(frame).resize((160, 120)) for frame in lesson.frames])
@@ -34,6 +36,7 @@ def prepare(folder: Path) -> None:
     pilot = alvinn.train(alvinn.Recording.from_arrays(images, lesson.steering, crop=CROP))
     for side in SIDES[:2]:
         replace(pilot, roi=replace(pilot.roi, top=0.1, lines="lines" in side)).save(folder / f"{side}.npz")
+    export_onnx(alvinn.load_pilot(folder / "DonkeyPart.npz"), Output(folder / "ours.onnx"), full_size=True)
     example = (torch.zeros(1, 3, *pilotnet.SIZE[::-1]),)
     torch.onnx.export(pilotnet.pilotnet().eval(), example, folder / "pilotnet.onnx", input_names=["x"], dynamo=False)
 
@@ -43,10 +46,14 @@ def decider(side: str, folder: Path) -> Callable[[np.ndarray], object]:
         small = Image.fromarray(image).resize((200, 66), Image.Resampling.BILINEAR, (0, 120 * CROP[0], 160, 120))
         return np.asarray(small, np.float32).transpose(2, 0, 1)[None] / 127.5 - 1
 
-    if side.startswith("alvinn"):
+    if side.startswith("DonkeyPart"):
         from alvinn import DonkeyPart
 
         return DonkeyPart(folder / f"{side}.npz", throttle=0.2).run
+    if side == "Pilot.steer":
+        from alvinn import load_pilot
+
+        return load_pilot(folder / "DonkeyPart.npz").steer
     if side.endswith("PyTorch"):
         import pilotnet
         import torch
@@ -58,6 +65,9 @@ def decider(side: str, folder: Path) -> Callable[[np.ndarray], object]:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    if side == "Our ONNX file":
+        ours = onnxruntime.InferenceSession(folder / "ours.onnx", options)
+        return lambda image: ours.run(None, {"image": image[None]})
     session = onnxruntime.InferenceSession(folder / "pilotnet.onnx", options)
     return lambda image: session.run(None, {"x": shrunk(image)})
 
@@ -80,5 +90,5 @@ if __name__ == "__main__":
             for _ in range(ROUNDS)
         ]
     best = np.min(rounds, axis=0)
-    for side, (ms, megabytes), ratios in zip(SIDES, best, best / best[0], strict=True):
-        print(f"{side}: {ms:.2f} ms ({ratios[0]:.1f}×), {megabytes:.0f} MB ({ratios[1]:.1f}×)")
+    for side, (ms, megabytes) in zip(SIDES, best, strict=True):
+        print(f"{side}: {ms:.2f} ms, {best[-1, 0] / ms:.1f}× as fast as the last; {megabytes:.0f} MB")

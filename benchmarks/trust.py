@@ -116,7 +116,7 @@ def unknown(taught: Callable, seeds: list[int], km: float) -> Rows:
 def spread(pilots: list[Pilot], roads: list[str], seeds: list[int], km: float) -> Report:
     """So far under `hard` for each seed. A batch of cars draws on its first seed's textures, so each has its own."""
     courses = (Course(load_roads(roads), km, seed, conditions=HARD, episode_km=0.4 * len(roads)) for seed in seeds)
-    return Report.total(course.run(Arbiter(pilots), 1) for course in courses)
+    return Report.total(each.drive(Arbiter(pilots), np.arange(each.episodes), False)[0] for each in courses)
 
 
 def hard(taught: Callable, seeds: list[int], km: float) -> Rows:

@@ -79,7 +79,7 @@ def labels() -> None:
 def augmentation() -> None:
     lesson, rng = make_lesson([alvinn.record("two-lane", seconds=30, seed=1)]), np.random.default_rng(4)
     labeller, ground = lesson.context.labeller, lesson.context.geometry.roi_ground
-    row = np.abs(lesson.steering).argmin()
+    row = np.abs(sliding_window_view(lesson.steering, 30)).max(axis=1).argmin()  # where a straight begins
     moves = {
         "as recorded": (0, 0, 0),
         "1 m to the left": (-1, 0, 0),
@@ -144,6 +144,7 @@ def network() -> None:
     }
     for each, (title, picture) in zip(np.delete(axes, 3), pictures.items(), strict=True):
         show(each, picture, title)
+    axes[1].vlines([31.5, 63.5], -0.5, 29.5, "white", linewidth=4)
     axes[3].bar(range(30), outputs[0, pilot.heads.steering])
     axes[3].set(title="hill: 30 steering outputs", xticks=[0, 14.5, 29], xticklabels=["left", "straight", "right"])
     (DOCS / "network.png").write_bytes(as_png(figure))

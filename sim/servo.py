@@ -13,8 +13,8 @@ from sim.arrays import Array
 def lagged(curvature: Array, wanted: Array, lag_s: float, seconds: float) -> tuple[Array, Array]:
     """The mean curvature while `wanted` is held for `seconds`, and the curvature at the end. The solution is exact."""
     behind = curvature - wanted
-    left = math.exp(-seconds / lag_s)  # the share of that difference that is left at the end
-    return wanted + behind * ((1 - left) * lag_s / seconds), wanted + behind * left
+    remaining = math.exp(-seconds / lag_s)  # the share of that difference that is remaining at the end
+    return wanted + behind * ((1 - remaining) * lag_s / seconds), wanted + behind * remaining
 
 
 class DelayLine:

@@ -37,8 +37,8 @@ def check_setup(car: Car, road: Road, speed: float | None, track: Track | None) 
 class World:
     """The moving state of a scene: one car on each of its tracks.
 
-    `along`, `offset` and `sample` give each car's true position on the road. Only scripted drivers and measurements
-    read them.
+    `along`, `offset` and `sample` give each car's true position on the road. No network and no
+    training code reads them.
     """
 
     def __init__(self, scene: Scene, speed: float | None = None, delay_s: float = 0.0, car: Car = VAN) -> None:

@@ -17,7 +17,7 @@ import alvinn
 from alvinn import Arbiter, InputError, Recording, load_pilot
 from alvinn.data.source import Source
 from alvinn.driving.selection import HAND_BACK, Votes, most_confident
-from alvinn.model.confidence import FIT
+from alvinn.model.confidence import MIN_CONFIDENCE
 from alvinn.model.hills import SteeringCode
 from alvinn.model.retina import Retina
 
@@ -175,7 +175,7 @@ def test_model_format_1_still_steers_the_same():
     frame = Recording.open(FIXTURES / "v1.drive").frames[7]
     readings = load_pilot(MODEL).read(np.array([frame, frame // 3]))
     assert readings.steering == pytest.approx([0.1925, 0.1894], abs=1e-3)
-    assert readings.confidence.min() > FIT
+    assert readings.confidence.min() > MIN_CONFIDENCE
 
 
 @pytest.mark.parametrize(

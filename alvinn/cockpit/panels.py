@@ -9,7 +9,7 @@ from alvinn.cockpit.handover import Control
 from alvinn.cockpit.session import TRACE_S, Session
 from alvinn.data.source import Source
 from alvinn.driving.pilot import Pilot
-from alvinn.model.confidence import FIT
+from alvinn.model.confidence import MIN_CONFIDENCE
 from alvinn.model.filters import SMALL_SHAPE
 from alvinn.model.hills import SteeringCode
 from alvinn.model.retina import Retina, first_channel
@@ -114,7 +114,7 @@ def draw_confidences(canvas: Canvas, names: Sequence[str], confidence: Array, st
             continue
         canvas.box((left, y - 6, width, 12), LINE, 3)
         canvas.box((left, y - 6, width * confidence[index], 12), NETWORK if steers else FAINT, 3)
-        canvas.line([(left + width * FIT, y - 9), (left + width * FIT, y + 8)], TEXT)
+        canvas.line([(left + width * MIN_CONFIDENCE, y - 9), (left + width * MIN_CONFIDENCE, y + 8)], TEXT)
         canvas.text(f"{confidence[index]:.2f}", _LEFT + _WIDTH - 12, y, 12, anchor="midright")
     canvas.text("▶ is steering.  Left of the line is unfit to drive.", _LEFT + 12, 555, 12, FAINT)
 

@@ -1,6 +1,7 @@
 """Turns a camera's full-size image into a 30×32 frame. Training and driving both use this code."""
 
 import io
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -167,11 +168,12 @@ class Source:
                 f"an image must have shape {(self.rows, self.columns, 3)}, like those of the recording, "
                 f"not {pixels.shape}"
             )
-        if self.crop == WHOLE and self.upright_shape == (rows, columns):
-            return self.upright(pixels)
         top, bottom, left, right = self.crop
         height, width = self.upright_shape
         box = (left * width, top * height, right * width, bottom * height)
+        x, y = round(box[0]), round(box[1])
+        if math.dist(box, (x, y, x + columns, y + rows)) < 1e-6:  # whole pixels of the right size need no resampling
+            return self.upright(pixels)[y : y + rows, x : x + columns]
         return Image.fromarray(self.upright(pixels)).resize((columns, rows), Image.Resampling.BILINEAR, box)
 
     def keep(self, image: Picture) -> tuple[Array, bytes]:

@@ -15,7 +15,7 @@ from alvinn.data.files import Output
 from alvinn.data.geometry import FINER
 from alvinn.data.source import WHOLE, Crop, Source
 from alvinn.driving.pilot import Pilot, Readings
-from alvinn.model.confidence import FIT
+from alvinn.model.confidence import MIN_CONFIDENCE
 from alvinn.model.filters import lines_on_ground, thin_lines
 from alvinn.model.roi import RegionOfInterest
 from sim.arrays import Array, evenly_spaced
@@ -39,6 +39,7 @@ IMAGE_TOLERANCE = 0.02  # Pillow rounds a few pixels the other way
 # When one pixel is rounded differently, a confidence near 0.5 moves about this many times as far as the steering.
 _CONFIDENCE_SENSITIVITY = 10
 _CHECKED_FRAMES = 16  # how many kept frames an export is checked on
+Shape = tuple[int, int]  # rows and columns
 
 
 def _rounded(g: Graph, pixels: str, matrix: Array) -> str:
@@ -51,26 +52,33 @@ def _stretched(g: Graph, pixels: str, matrix: Array) -> str:
     return g("Transpose", _rounded(g, g("Transpose", pixels, perm=[0, 1, 3, 2]), matrix), perm=[0, 1, 3, 2])
 
 
-def _resized(g: Graph, pixels: str, old: tuple[int, int], new: tuple[int, int], crop: Crop) -> str:
-    """Resize as Pillow does: across and then down, rounding each time. Pillow's own filter supplies the weights."""
+def _weights(old: Shape, new: Shape, crop: Crop) -> list[Array]:
+    """The matrices that resize a crop down and across. Pillow's own filter supplies them."""
 
-    def weights(old: int, new: int, start: float, stop: float) -> Array:
+    def along(old: int, new: int, start: float, stop: float) -> Array:
         identity = Image.fromarray(np.eye(old, dtype=np.float32))
         return np.asarray(identity.resize((new, old), Image.Resampling.BILINEAR, (start * old, 0, stop * old, old)))
 
-    return _stretched(g, _rounded(g, pixels, weights(old[1], new[1], *crop[2:])), weights(old[0], new[0], *crop[:2]))
+    return [along(old[0], new[0], *crop[:2]), along(old[1], new[1], *crop[2:])]
 
 
-def _by_rows(g: Graph, function: Callable[..., Any], shape: tuple[int, int], *planes: str) -> str:
+def _resampled(g: Graph, pixels: str, down: Array, across: Array) -> str:
+    """Apply the matrices as Pillow does: across and then down, rounding each time."""
+    return _stretched(g, _rounded(g, pixels, across), down)
+
+
+def _resized(g: Graph, pixels: str, old: Shape, new: Shape, crop: Crop) -> str:
+    return _resampled(g, pixels, *_weights(old, new, crop))
+
+
+def _by_rows(g: Graph, function: Callable[..., Any], shape: Shape, *planes: str) -> str:
     """Trace a filter of rows over planes that have this many rows and columns."""
     example = np.zeros((2, shape[1]), np.float32)
     filtered = function(*(Traced.of(g, g("Reshape", each, [-1, shape[1]]), example) for each in planes))
     return g("Reshape", filtered, [-1, 3, *shape])
 
 
-def _filtered(
-    g: Graph, roi: RegionOfInterest, planes: str, shape: tuple[int, int], shrunk: Callable[[str], str]
-) -> str:
+def _filtered(g: Graph, roi: RegionOfInterest, planes: str, shape: Shape, shrunk: Callable[[str], str]) -> str:
     """Add the nodes that match `RegionOfInterest._shrunk`."""
     if not roi.lines:
         return shrunk(planes)
@@ -99,7 +107,9 @@ def _roi_frame(g: Graph, roi: RegionOfInterest, source: Source, planes: str) -> 
             planes = _resized(g, planes, whole, detail if source.has_detail else frame, source.crop)
         planes = planes if detail == lens.shape else _resized(g, planes, detail, lens.shape, WHOLE)
         pixels = g("Reshape", planes, [-1, 3, lens.shape[0] * lens.shape[1]])
-        planes = g("Gather", pixels, lens.sources.ravel().tolist(), axis=2)
+        # Gathering whole pixels is three times as quick as gathering each colour on its own.
+        pixels = g("Gather", g("Transpose", pixels, perm=[0, 2, 1]), lens.sources.ravel().tolist(), axis=1)
+        planes = g("Transpose", pixels, perm=[0, 2, 1])
         finer = (FINER * ROWS, FINER * COLUMNS)
         planes = g("Reshape", planes, [-1, 3, *finer])
         return _filtered(g, roi, planes, finer, lambda each: _resized(g, each, finer, frame, rows))
@@ -108,6 +118,9 @@ def _roi_frame(g: Graph, roi: RegionOfInterest, source: Source, planes: str) -> 
         return planes if roi.plain else _filtered(g, roi, planes, frame, lambda p: _stretched(g, p, roi.stretching.T))
     if roi.plain:
         return _resized(g, planes, whole, frame, source.crop)
+    if not roi.lines:  # two resizings in a row are one product
+        both = map(np.matmul, _weights(whole, detail, source.crop), _weights(detail, frame, rows))
+        return _resampled(g, planes, *both)
     planes = _resized(g, planes, whole, detail, source.crop)
     return _filtered(g, roi, planes, detail, lambda pixels: _resized(g, pixels, detail, frame, rows))
 
@@ -128,7 +141,9 @@ def left_out(pilot: Pilot) -> list[str]:
         "for reversed wiring and for a blank or frozen camera."
     ]
     if pilot.reconstructs:
-        notes.append(f"The model does not hand back by itself: stop the car when the confidence stays under {FIT}.")
+        notes.append(
+            f"The model never hands back by itself: stop the car when confidence stays under {MIN_CONFIDENCE}."
+        )
     else:
         notes.append("The model has no confidence, so it cannot tell when it is lost.")
     if pilot.pace:

@@ -47,8 +47,9 @@ class Arbiter:
         delay_s: float = 0.0,
         closed_loop: bool = True,
     ) -> None:
-        """`delay_s` is how much later the car acts on its steering than it did in the lesson.
+        """`rule` chooses the network. With `hand_backs` false the arbiter drives on, but `why` still gives the cause.
 
+        `delay_s` is how much later the car acts on its steering than it did in the lesson.
         Set `closed_loop` to false if the arbiter's steering moves no car, as when a recording is played to it.
         """
         check_range("the pilot's delay", delay_s, 0, MAX_DELAY_S)
@@ -83,7 +84,7 @@ class Arbiter:
             self.reset()
 
     def reset(self) -> None:
-        """Forget the frames so far, as at the start of a drive."""
+        """Forget the frames so far, as at the start of a drive. The next frame then calls `_begin`."""
         self.confidences: Array | None = None  # (cars, networks), on the latest frames
 
     def _begin(self, cars: int) -> None:
@@ -104,15 +105,15 @@ class Arbiter:
         The arbiter keeps a separate memory for each car.
         """
         images = as_images(frames)
-        settings = [pilot.preprocessing for pilot in self.pilots]
+        preprocessing = [pilot.preprocessing for pilot in self.pilots]
         # A network that was taught with another camera gets its own crop of these images.
-        sources = [source for source, _ in settings]
-        size = next((each for each in sources if (each.rows, each.columns) == images.shape[1:3]), sources[0])
+        sources = [source for source, _ in preprocessing]
+        matching = next((each for each in sources if (each.rows, each.columns) == images.shape[1:3]), sources[0])
         roi_frames = {
-            (source, roi): roi.of_images(source.sized(size.rows, size.columns), images)
-            for source, roi in dict.fromkeys(settings)
+            (source, roi): roi.of_images(source.sized(matching.rows, matching.columns), images)
+            for source, roi in dict.fromkeys(preprocessing)
         }
-        return self.steer_roi_frames([roi_frames[each] for each in settings])
+        return self.steer_roi_frames([roi_frames[each] for each in preprocessing])
 
     def steer_roi_frames(self, roi_frames: Sequence[Array]) -> Decisions:
         """Like `steer_batch`, but from ROI frames that are already made: one array of them for each pilot."""
@@ -129,7 +130,7 @@ class Arbiter:
         faults = self._monitor.check(self.pilots[busiest], roi_frames[busiest], steering, ~declined)
         self._causes = np.column_stack([faults, declined])
         hand_back = np.asarray(self._causes.any(axis=1)) & self.hand_backs
-        self.confidences[cars, network] *= ~faults.any(axis=1)
+        self.confidences[cars, network] *= ~faults.any(axis=1)  # a fault makes the reported confidence 0
         confidence = self.confidences[cars, network]
         speed, throttle = self._paces(paces[cars, network], network, confidence, hand_back)
         return Decisions(steering, confidence, network, hand_back, speed, throttle)

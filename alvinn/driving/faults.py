@@ -7,6 +7,7 @@ from alvinn.model.model import Model
 from sim.arrays import Array, dot
 from sim.camera import COLUMNS, PIXELS
 
+# These are in the order of the columns that `check` returns. `Arbiter.why` gives the first that holds.
 FAULTS = ("the camera shows nothing", "the camera is frozen", "the picture turns against the steering")
 FROZEN_S = 0.4  # a loop that runs faster than its camera repeats a picture, but not for this long
 # The least correlation between neighbouring rows of a real picture. Pure noise has 0 ± 0.03, a road at dusk over 0.4.

@@ -10,7 +10,7 @@ import numpy as np
 
 from alvinn.data.files import PathLike
 from alvinn.data.source import Picture, as_images
-from alvinn.model.confidence import FIT, Measurements, Reference, log_odds, measure
+from alvinn.model.confidence import MIN_CONFIDENCE, Measurements, Reference, log_odds, measure
 from alvinn.model.file import load_model, save_model
 from alvinn.model.model import Model
 from alvinn.model.retina import first_channel
@@ -64,7 +64,7 @@ class Pilot(Model):
         """Judge one image, with no memory of earlier ones. An `Arbiter` adds such a memory."""
         readings = self.read([image])
         confidence = float(readings.confidence[0]) if self.reconstructs else None
-        unfit = confidence is not None and confidence < FIT
+        unfit = confidence is not None and confidence < MIN_CONFIDENCE
         decision = Decision(float(readings.steering[0]), confidence, self.name, unfit)
         if not self.pace:
             return decision
@@ -81,7 +81,7 @@ class Pilot(Model):
         return Readings(*map(np.concatenate, zip(*parts, strict=True)))
 
     def read_log_images(self, log_images: Array) -> Readings:
-        """Read (n, 3, 960) log images of ROI frames. The ONNX export traces this method."""
+        """Read log images of ROI frames, (n, 3 colours, 960). The ONNX export traces this method."""
         inputs = self.retina.inputs(log_images)
         heads = self.heads
         unknown = np.full(len(log_images), np.nan)

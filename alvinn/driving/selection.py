@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alvinn.model.confidence import FIT
+from alvinn.model.confidence import MIN_CONFIDENCE
 from alvinn.net.costs import sigmoid
 from sim.arrays import Array
 from sim.errors import InputError
@@ -14,7 +14,7 @@ from sim.errors import InputError
 SMOOTHING_S = 0.11  # each network's log-odds are smoothed over this long, which is enough to ride out one bad frame
 TAKEOVER_RATIO = 2.0  # a rival takes over when its odds are this many times those of the network in control
 # A shadow or a change of road type is a brief dip in confidence, and an unknown road is a lasting one. So the default
-# rule hands back when the last second or so averages below FIT, and resumes at RESUME.
+# rule hands back when the last second or so averages below MIN_CONFIDENCE, and resumes at RESUME.
 LATELY_S = 1.2
 RESUME = 0.8
 SURE = 3.0  # log-odds are capped at this in that average, or a run of high ones would hide a doubt for too long
@@ -41,7 +41,7 @@ def most_confident(votes: Votes) -> Array:
     odds = confidence / (1 - confidence)
     odds[np.arange(odds.shape[1]) == in_control[:, None]] *= TAKEOVER_RATIO
     choice: Array = odds.argmax(axis=1)
-    needed = np.where(in_control == HAND_BACK, RESUME, FIT)
+    needed = np.where(in_control == HAND_BACK, RESUME, MIN_CONFIDENCE)
     choice[votes.lately < needed] = HAND_BACK
     return choice
 

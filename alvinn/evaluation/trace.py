@@ -9,7 +9,7 @@ import numpy as np
 
 from alvinn.data.files import Output
 from alvinn.evaluation.closed_loop import Episode
-from alvinn.model.confidence import FIT
+from alvinn.model.confidence import MIN_CONFIDENCE
 from alvinn.reports.figures import BLUE, COLOURS, ORANGE, as_png, label, new_figure
 from sim.arrays import Array
 from sim.car import STEP_S
@@ -99,7 +99,7 @@ class RoutePlot:
         offset.set(ylabel="offset (m, right is up)", ylim=(-1.1 * edge, 1.1 * edge), xlim=(0, km[-1]))
         confidence.plot(km, log["confidence"], linewidth=0.7)
         confidence.axhline(
-            FIT, color="grey", linestyle="--", linewidth=1, label="staying below this causes a hand-back"
+            MIN_CONFIDENCE, color="grey", linestyle="--", linewidth=1, label="staying below this causes a hand-back"
         )
         confidence.set(ylabel="confidence", ylim=(0, 1.03))
 

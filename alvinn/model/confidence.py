@@ -21,12 +21,13 @@ from alvinn.net import Network
 from sim.arrays import Array, dot
 from sim.camera import PIXELS
 
-FIT = 0.68  # below this confidence, which is odds of about two to one, a network is not fit to drive
+MIN_CONFIDENCE = 0.68  # below this confidence, which is odds of about two to one, a network is not fit to drive
 MAX_LOG_ODDS = 6.0
 WEIGHTS = Path(__file__).with_suffix(".json")
 # A kept frame is not compared with those within 1/32 of the lesson on either side, because they are near copies of it.
 _NEIGHBOUR_DIVISOR = 32
 # Fewer kept frames than this miss many bends and offsets, so the distance to their retinas is given less weight.
+_BEYOND_ANY = 9.0  # larger than any squared distance or change of a score
 _ENOUGH_FRAMES = 64
 # The lower limit of a log distance, relative to its usual value. Being still closer to a kept frame earns no credit.
 _MIN_LOG_DISTANCE = -0.3
@@ -103,9 +104,9 @@ class Reference:
         count = len(kept.scores)
         order = np.arange(count)
         near = np.abs(order[:, None] - order) <= count // _NEIGHBOUR_DIVISOR
-        self._usual = self._measure(kept, 9.0 * near).mean(axis=0).astype(np.float32)
+        self._usual = self._measure(kept, _BEYOND_ANY * near).mean(axis=0).astype(np.float32)
         self._lower_limits = np.array(
-            [-9] * kept.scores.shape[1] + [_MIN_LOG_DISTANCE] * len(_DISTANCE_FLOORS), np.float32
+            [-_BEYOND_ANY] * kept.scores.shape[1] + [_MIN_LOG_DISTANCE] * len(_DISTANCE_FLOORS), np.float32
         )
         self._weights = np.array([1] * (len(self._lower_limits) - 1) + [min(count / _ENOUGH_FRAMES, 1)], np.float32)
 
@@ -128,7 +129,8 @@ class Reference:
         1 for a small car or 0 for any other.
         """
         relative = np.maximum(self._measure(found) - self._usual, self._lower_limits) * self._weights
-        return np.concatenate([relative, found.scores[:, :2], 0 * found.scores[:, :1] + self._small_car], axis=1)
+        small_car = 0 * found.scores[:, :1] + self._small_car  # a constant column, in a form that ONNX can trace
+        return np.concatenate([relative, found.scores[:, :2], small_car], axis=1)
 
 
 @cache

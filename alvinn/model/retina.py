@@ -16,13 +16,13 @@ GAIN = 0.7  # a row of typical contrast stays clear of the soft limit
 GREY = (1 / 3, 1 / 3, 1 / 3)
 
 
-def _by_channel(pictures: Array) -> Array:
+def _by_colour(pictures: Array) -> Array:
     return pictures.reshape(-1, PIXELS, 3).transpose(0, 2, 1)
 
 
 def as_planes(pictures: Array) -> Array:
     """Convert uint8 (n, 30, 32, 3) pictures to float32 (n, 3, 960) planes, the layout for all image arithmetic."""
-    return _by_channel(pictures).astype(np.float32, order="C")
+    return _by_colour(pictures).astype(np.float32, order="C")
 
 
 def first_channel(values: Array) -> Array:
@@ -91,7 +91,7 @@ class Retina:
 
     def log_images_of(self, roi_frames: Array) -> Array:
         """The logarithm of uint8 (n, 30, 32, 3) ROI frames, as planes. A look-up table halves the time taken."""
-        return self._logarithms.take(_by_channel(roi_frames))
+        return self._logarithms.take(_by_colour(roi_frames))
 
     def inputs(self, log_images: Array) -> Array:
         """Turn (n, 3, 960) log images into (n, `size`) network inputs, channel after channel."""

@@ -8,7 +8,7 @@ from alvinn.calibration import calibrate
 from alvinn.data.files import PathLike
 from alvinn.data.recording import Recording
 from alvinn.driving.pilot import Pilot, as_pilot
-from alvinn.model.confidence import FIT
+from alvinn.model.confidence import MIN_CONFIDENCE
 from alvinn.model.filters import SMALL_SHAPE
 from alvinn.model.hills import PACE_UNITS
 from alvinn.model.retina import first_channel, side_by_side
@@ -167,13 +167,13 @@ def _hand_backs(pilot: Pilot, frames: Array) -> list[Html]:
     readings = pilot.read(frames)
     figures = []
     for frame, correlation, confidence in zip(frames, readings.correlation, readings.confidence, strict=True):
-        said = "hands back" if confidence < FIT else "drives"
+        said = "hands back" if confidence < MIN_CONFIDENCE else "drives"
         figures.append(captioned(f"r {correlation:.2f}, conf. {confidence:.2f}, {said}", pixels(frame, "frame")))
     said = (
         "Confidence is the chance that the network can drive this road. Confidence falls when the reconstruction is "
         "worse than usual, when the hill is low, and when the picture is unlike any in the lesson. These are the "
         "network's least confident frames, followed by two that were spoiled on purpose. Judging a single frame, the "
-        f"network hands back if its confidence is under {FIT}."
+        f"network hands back if its confidence is under {MIN_CONFIDENCE}."
     )
     return [tag("h2", "Why the network hands back"), tag("p", said), row(figures)]
 

@@ -24,10 +24,10 @@ _GROUND = Camera().to_ground(np.maximum(_ROW, 4), _COLUMN)
 _MASKS = 768  # shapes of each kind, which is too many for a network to memorise
 _NOISE = 2**18  # all the sensor noise is cut from this many random numbers
 _BANK, _MILD = 2560, 512  # how many combinations of clutter there are, and how many of them are mild
-MILD_SHARE = 0.4  # mild clutter scales each kind's share by this, for a network that must trust the far road
+MILD_SHARE = 0.4  # scales each share but that of dim light, for a network that must trust the far road
 
 # The share of views that get each kind of clutter. On average a view has three.
-OWN_ROAD_AHEAD = 0.09
+OWN_ROAD_AHEAD = 0.09  # the far rows are swapped for those of another view
 SHARES = {
     "far": 0.21,
     "near": 0.12,
@@ -90,6 +90,7 @@ def _bank(ground: Ground, other_roads: bool) -> tuple[Array, Array]:
     """Make a fixed bank of clutter, because painting every view afresh would take longer than learning from it.
 
     Any combination of clutter comes to picture × gain + glow. Returns the gains and the glows, each (_BANK, 3, 960).
+    Each step paints over the steps before it. All draw on one generator, so a new step changes the later ones' draws.
     """
     rng = np.random.default_rng(0)
     made_up_roads = decoys(ground)
@@ -103,8 +104,8 @@ def _bank(ground: Ground, other_roads: bool) -> tuple[Array, Array]:
 
     def some(kind: str, wanted: bool = True) -> tuple[Array, int]:
         """Choose the entries of the bank that get this kind of clutter. Return their indices and their number."""
-        odds = wanted * SHARES[kind] * np.where(np.arange(_BANK) < _MILD, MILD_SHARE, 1)
-        chosen = np.flatnonzero(rng.random(_BANK) < odds)
+        chance = wanted * SHARES[kind] * np.where(np.arange(_BANK) < _MILD, MILD_SHARE, 1)
+        chosen = np.flatnonzero(rng.random(_BANK) < chance)
         return chosen, len(chosen)
 
     def pick(bank: Array, count: int) -> Array:

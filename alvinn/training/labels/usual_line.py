@@ -106,7 +106,8 @@ def lane_middle(template: Array, edges: Array, wander_m: float) -> tuple[float |
     """
     for profile in (template, np.linalg.norm(template, axis=1, keepdims=True)) if edges.size else ():
         if (axis := _symmetry_axis(profile, edges)) is not None:
-            return (axis, profile is template) if abs(axis) < max(wander_m, LEAST_WANDER_M) else (None, False)
+            same_colours = profile is template
+            return (axis, same_colours) if abs(axis) < max(wander_m, LEAST_WANDER_M) else (None, False)
     return None, False
 
 
