@@ -120,13 +120,11 @@ def spread(pilots: list[Pilot], roads: list[str], seeds: list[int], km: float) -
 
 
 def hard(taught: Callable, seeds: list[int], km: float) -> Rows:
-    for seed in seeds:
-        yield "taught under hard", alvinn.evaluate(Arbiter(taught(HARD)), ROADS, km, seed=seed, conditions=HARD, jobs=1)
+    yield "taught under hard", spread(taught(HARD), ROADS, seeds, km)
 
 
 def clear_taught(taught: Callable, seeds: list[int], km: float) -> Rows:
-    for seed in seeds:
-        yield "taught in clear", alvinn.evaluate(Arbiter(taught(CLEAR)), ROADS, km, seed=seed, conditions=HARD, jobs=1)
+    yield "taught in clear", spread(taught(CLEAR), ROADS, seeds, km)
 
 
 def untold(taught: Callable, seeds: list[int], km: float) -> Rows:

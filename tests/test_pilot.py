@@ -68,12 +68,19 @@ def test_the_arbiter_follows_the_road_type_and_hands_back_an_unknown_one(pilots,
 
 
 @pytest.mark.parametrize(
-    ("confidence", "in_control", "chosen"),
-    [((0.85, 0.9), 0, 0), ((0.85, 0.95), 0, 1), ((0.75, 0.1), 0, 0), ((0.75, 0.1), HAND_BACK, HAND_BACK)],
+    ("confidence", "in_control", "tenure", "chosen"),
+    [
+        ((0.85, 0.9), 0, 0, 0),
+        ((0.85, 0.95), 0, 0, 1),
+        ((0.85, 0.95), 0, 1, 0),
+        ((0.3, 0.95), 0, 1, 1),
+        ((0.75, 0.1), 0, 0, 0),
+        ((0.75, 0.1), HAND_BACK, 0, HAND_BACK),
+    ],
 )
-def test_a_small_lead_changes_nothing(confidence, in_control, chosen):
-    votes = Votes(np.zeros((1, 2)), np.array([confidence]), np.array([max(confidence)]), np.array([in_control]))
-    assert most_confident(votes).tolist() == [chosen]
+def test_a_rival_needs_a_lead_and_more_against_a_network_that_has_long_driven(confidence, in_control, tenure, chosen):
+    columns = (0, 0), confidence, max(confidence), in_control, (tenure, 0)
+    assert most_confident(Votes(*(np.array([each]) for each in columns))).tolist() == [chosen]
 
 
 def test_a_camera_that_hangs_upside_down_is_not_trusted(pilots, unseen):

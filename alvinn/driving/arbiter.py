@@ -115,12 +115,15 @@ class Arbiter:
         }
         return self.steer_roi_frames([roi_frames[each] for each in preprocessing])
 
-    def steer_roi_frames(self, roi_frames: Sequence[Array]) -> Decisions:
-        """Like `steer_batch`, but from ROI frames that are already made: one array of them for each pilot."""
+    def steer_roi_frames(self, roi_frames: Sequence[Array], read: Array | None = None) -> Decisions:
+        """Like `steer_batch`, but from ROI frames that are already made: one array of them for each pilot.
+
+        If the pilots have `read` the frames already, pass their steering, log-odds and pace, as (3, cars, networks).
+        """
         cars = np.arange(len(roi_frames[0]))
         if self.confidences is None or len(self.confidences) != len(cars):
             self._begin(len(cars))
-        answers, log_odds, paces = self._read(roi_frames, self._selector.looking)
+        answers, log_odds, paces = self._read(roi_frames, self._selector.looking) if read is None else read
         network, declined, self.confidences = self._selector.choose(answers, log_odds)
         steering, self._filter_state = self._compensator.steer(answers[cars, network], network, self._filter_state)
 

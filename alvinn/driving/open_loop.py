@@ -36,12 +36,17 @@ def play(seen: Mapping[Pilot, Recording], delay_s: float = 0.0) -> Played:
     arbiter = Arbiter(list(seen), recording.header.rate_hz, delay_s=delay_s, closed_loop=False)
     by_preprocessing = {pilot.preprocessing: each for pilot, each in seen.items()}
     roi_frames = {(source, roi): roi.of_recording(each) for (source, roi), each in by_preprocessing.items()}
+    frames = [roi_frames[pilot.preprocessing] for pilot in seen]
+    # Open loop, no frame depends on the steering. So the networks read them in batches, which is ten times as quick.
+    readings = map(Pilot.read_roi_frames, seen, frames)
+    read = np.stack([(each.steering, each.log_odds, each.pace) for each in readings], axis=2)
     rows = []
     for index, starts in enumerate(np.diff(recording.segment, prepend=np.nan) != 0):
         if starts:
             arbiter.reset()
-        decided = arbiter.steer_roi_frames([roi_frames[pilot.preprocessing][index : index + 1] for pilot in seen])
+        now = slice(index, index + 1)
+        decided = arbiter.steer_roi_frames([each[now] for each in frames], read[:, now])
         why = np.array([arbiter.why()], object)
         rows.append((decided.steering, arbiter.confidences, decided.network, decided.hand_back, why))
     columns = map(np.concatenate, zip(*rows, strict=True))
-    return Played(arbiter, {pilot: roi_frames[pilot.preprocessing] for pilot in seen}, *columns)
+    return Played(arbiter, dict(zip(seen, frames, strict=True)), *columns)

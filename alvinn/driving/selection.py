@@ -12,7 +12,10 @@ from sim.arrays import Array
 from sim.errors import InputError
 
 SMOOTHING_S = 0.11  # each network's log-odds are smoothed over this long, which is enough to ride out one bad frame
-TAKEOVER_RATIO = 2.0  # a rival takes over when its odds are this many times those of the network in control
+# A road rarely changes type, and a wrong network can lose the lane in a few frames. So a rival needs better odds than
+# the network in control: by the first ratio, times up to the second if that network has driven for the last TENURE_S.
+TAKEOVER_RATIO, TENURE_RATIO = 2.0, 8.0
+TENURE_S = 2.0
 # A shadow or a change of road type is a brief dip in confidence, and an unknown road is a lasting one. So the default
 # rule hands back when the last second or so averages below MIN_CONFIDENCE, and resumes at RESUME.
 LATELY_S = 1.2
@@ -29,6 +32,7 @@ class Votes(NamedTuple):
     confidence: Array  # (cars, networks), smoothed over time
     lately: Array  # (cars,): the best confidence, smoothed over longer
     in_control: Array  # (cars,): the rule's last choice; before the first, the most confident
+    tenure: Array  # (cars, networks): the share of the last few seconds for which each network was in control
 
 
 Rule = Callable[[Votes], Array]  # for each car, a network's index or HAND_BACK
@@ -38,7 +42,7 @@ def most_confident(votes: Votes) -> Array:
     """The default rule. Changing network and handing back both have hysteresis, so that neither flickers."""
     confidence = votes.confidence
     in_control = votes.in_control
-    odds = confidence / (1 - confidence)
+    odds = confidence / (1 - confidence) * TENURE_RATIO**votes.tenure
     odds[np.arange(odds.shape[1]) == in_control[:, None]] *= TAKEOVER_RATIO
     choice: Array = odds.argmax(axis=1)
     needed = np.where(in_control == HAND_BACK, RESUME, MIN_CONFIDENCE)
@@ -70,6 +74,7 @@ class Selector:
         self._rest = math.ceil(REST_S * rate_hz) if rule is most_confident else 1
         self._smoothed = _Average(SMOOTHING_S, rate_hz)
         self._lately = _Average(LATELY_S, rate_hz)
+        self._tenure = _Average(TENURE_S, rate_hz)
         self._log_odds = np.zeros((cars, networks))  # from the last frame that each network read
         self._choice: Array = np.full(cars, HAND_BACK)
         self.looking: Array = np.ones((cars, networks), bool)  # which networks must read each car's next picture
@@ -84,7 +89,9 @@ class Selector:
         confidence = sigmoid(self._smoothed.add(latest))
         leader = latest.argmax(axis=1)
         lately = sigmoid(self._lately.add(np.minimum(latest.max(axis=1), SURE)))
-        votes = Votes(steering, confidence, lately, self._choice if self._frames else leader)
+        in_control = self._choice if self._frames else leader
+        tenure = self._tenure.add((np.arange(latest.shape[1]) == in_control[:, None]) * float(self._frames > 0))
+        votes = Votes(steering, confidence, lately, in_control, tenure)
         choice = self._checked(np.asarray(self._rule(votes)))
         declined = choice == HAND_BACK
         # Smoothed odds lag, so they can favour a rival that has just gone to rest. That rival has no answer for this
