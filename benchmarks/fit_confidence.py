@@ -1,9 +1,9 @@
-"""Fits the small network that turns any pilot's clues into its confidence, and writes alvinn/model/confidence.json.
+"""Fits the small network that turns any pilot's features into its confidence, and writes alvinn/model/confidence.json.
 
 python benchmarks/fit_confidence.py [--keep FOLDER]
 
 Pilots of many kinds are shown their own road and their rivals' roads, or their own room and other rooms. All of it is
-simulated, with seeds below 100. Run it again after a change to the clues, or a large one to training.
+simulated, with seeds below 100. Run it again after a change to the features, or a large one to training.
 """
 
 import argparse
@@ -153,13 +153,13 @@ def changed(pictures: np.ndarray, share: float) -> np.ndarray:
 
 
 def cases(pilot: alvinn.Pilot, pictures: np.ndarray, drivable, weight: float) -> np.ndarray:
-    """A row for each picture: its clues, whether the pilot can drive there, and its share of the `weight`."""
+    """A row for each picture: its features, whether the pilot can drive there, and its share of the `weight`."""
     roi_frames = pilot.roi.of_images(pilot.source, np.ascontiguousarray(pictures))
     features = pilot.reference.features(pilot.measurements(roi_frames))
     return np.column_stack([features, np.full(len(features), drivable), np.full(len(features), weight / len(features))])
 
 
-# The weights on file may be for other clues, so nothing that is done here may use them.
+# The weights on file may be for other features, so nothing that is done here may use them.
 without_confidence = patch("alvinn.driving.pilot.log_odds", lambda features: np.zeros(len(features)))
 
 
@@ -208,7 +208,7 @@ def racing_cases(folder: Path, seed: int) -> np.ndarray:
 
 
 def fitted(rows: np.ndarray) -> Network:
-    """By Adam on the cross-entropy. The network that is returned takes the raw clues, and gives log-odds."""
+    """By Adam on the cross-entropy. The network that is returned takes the raw features, and gives log-odds."""
     features, drivable, weight, rng = rows[:, :-2], rows[:, -2:-1], rows[:, -1], np.random.default_rng(0)
     mean, spread = features.mean(axis=0), features.std(axis=0)
     network = Network.random((features.shape[1], HIDDEN, 1), rng, 0.5)
