@@ -178,7 +178,7 @@ def _assemble(
         causes = ", ".join(f"{count} {cause}" for cause, count in (+skipped).most_common()) or "it is empty"
         hint = "; name a folder that holds both the log and its images" if OUTSIDE in skipped else ""
         raise InputError(f"{container.path}: this {layout.name} has no usable frame ({causes}){hint}")
-    if max(frames.max(), samples.max()) <= _BLACK:
+    if not excerpt and max(frames.max(), samples.max()) <= _BLACK:
         raise InputError(
             f"{container.path}: the pictures are black. If they hold 10- or 12-bit data in 16-bit files, or "
             "floating-point numbers, save them with 8 bits from 0 to 255"
