@@ -19,7 +19,7 @@ def draw_road(weaving: Any, straightened: Any, road: Array, wander: Array) -> No
     cells = np.rint(wander / CELL_M).astype(int)
     frames = np.arange(len(road)) + 0.5
     for axes, picture, driven, title in (
-        (weaving, road, 0 * wander, "The road, unrolled along the line driven. The car drives from left to right."),
+        (weaving, road, 0 * wander, "The road as driven, unrolled from left to right"),
         (straightened, slid(road, cells), wander, "The same road, straightened along the teacher's usual line"),
     ):
         axes.imshow(picture.swapaxes(0, 1), extent=(0, len(road), ACROSS[-1], ACROSS[0]), aspect="auto")
