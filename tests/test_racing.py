@@ -83,6 +83,9 @@ def test_the_speed_is_saved_exported_scored_and_explained(pupil, run):
     [speeds] = onnxruntime.InferenceSession("m.onnx").run(["speed"], {"frame": drive.frames[::15]})
     readings = pupil.read(drive.frames[::15])  # `steer` would give 0 on a hand-back, and the ONNX file never does
     assert speeds == pytest.approx(pupil.cautious(readings.pace, readings.confidence), abs=0.05)
+    decisions = list(map(pupil.steer, drive.frames[::15]))
+    driving = np.array([not each.hand_back for each in decisions])
+    assert [each.speed for each in decisions] == pytest.approx(speeds * driving, abs=0.05) and driving.mean() > 0.9
     scored = run("score", "m.npz", "--on", "a.drive", "--json").json
     assert scored["pace_rmse"] < 0.7 * scored["baseline_pace_rmse"]
     run("explain", "m.npz", "-o", "m.html")
