@@ -11,7 +11,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.optimize import root
 
 from sim.arrays import Array
 
@@ -132,6 +131,8 @@ def _close(share: Array, limit: Array, step_m: float, lap: float) -> Array | Non
     def gap(amounts: Array) -> Array:
         heading, position = _integrate(curvature(amounts), step_m)
         return np.array([(heading[-1] - lap) * 100, position[-1].real, position[-1].imag])
+
+    from scipy.optimize import root  # slow to import, and most commands generate no track
 
     solved = root(gap, np.zeros(3), tol=1e-6)
     closes = np.abs(solved.fun).max() < 1e-3 and np.abs(solved.x).max() <= 0.3

@@ -40,4 +40,6 @@ def filled(frames: Array, **given: Any) -> dict[str, Any]:
 
 def from_rows(frames: Array, rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
     """Return every column as an array. Each of the `rows` holds a `Row`'s values, without the frame itself."""
-    return filled(frames, **{name: [row[index] for row in rows] for index, name in enumerate(_DTYPES)})
+    return {"frames": frames} | {
+        name: np.array([row[index] for row in rows], dtype) for index, (name, dtype) in enumerate(_DTYPES.items())
+    }
